@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(curig VERSION 0.1.0 LANGUAGES CXX)
+
+option(CURIG_TESTS "Build the unit tests" OFF)
+option(CURIG_WERROR "Treat compiler warnings as errors" OFF)
+set(CURIG_SANITIZE "" CACHE STRING "The value for -fsanitize=")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections
+                    -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+if(CURIG_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CURIG_SANITIZE)
+  add_compile_options(-fsanitize=${CURIG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CURIG_SANITIZE})
+else()
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+include(cmake/Dependencies.cmake)
+add_subdirectory(src)
+if(CURIG_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

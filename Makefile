@@ -1,0 +1,49 @@
+# Thin: CMake builds, pytest and ctest test, and scripts/install-deps installs what is missing.
+PRESET ?= release
+BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+export CURIG_DEV_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/curig-dev
+TOOLS := $(CURIG_DEV_CACHE)/tools/bin
+CURIG := $(abspath $(BUILD))/bin/curig
+PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
+
+.PHONY: all demo test test-full test-gpu bench lint format clean
+
+all:
+	@scripts/install-deps build
+	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
+	cmake --build --preset $(PRESET) --target curig
+
+demo: all
+	@scripts/install-deps demo
+	PATH="$(dir $(CURIG)):$$PATH:$(TOOLS)" examples/nvrtc/demo
+
+test: all
+	@scripts/install-deps test
+	cmake --build --preset $(PRESET)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	$(PYTEST) -n auto tests/e2e
+
+test-full: test
+	$(PYTEST) -m "not gpu" tests/real
+	$(MAKE) test PRESET=asan
+	$(MAKE) test PRESET=tsan
+
+test-gpu: all
+	@scripts/install-deps test
+	$(PYTEST) -m gpu tests/real
+
+bench: all
+	@scripts/install-deps bench
+	"$(TOOLS)/python" bench/sync.py "$(CURIG)"
+
+lint: all
+	@scripts/install-deps lint
+	PATH="$(dir $(CURIG)):$$PATH:$(TOOLS)" scripts/lint $(BUILD)
+
+format:
+	@scripts/install-deps lint
+	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs "$(TOOLS)/clang-format" -i
+	"$(TOOLS)/ruff" format
+
+clean:
+	rm -rf build

@@ -1,0 +1,28 @@
+# Everything is header-only or linked statically where the system has a static build, so that the
+# command starts in a millisecond and can be released as one file. docs/architecture.md says why
+# each was chosen.
+find_package(Threads REQUIRED)
+
+# curig_dependency(NAME HEADER [LIBRARY]) defines dep::NAME.
+function(curig_dependency name header)
+  find_path(CURIG_${name}_INCLUDE ${header} REQUIRED)
+  add_library(dep::${name} INTERFACE IMPORTED)
+  target_include_directories(dep::${name} SYSTEM INTERFACE ${CURIG_${name}_INCLUDE})
+  if(ARGC GREATER 2)
+    find_library(CURIG_${name}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} REQUIRED)
+    target_link_libraries(dep::${name} INTERFACE ${CURIG_${name}_LIBRARY})
+  endif()
+endfunction()
+
+curig_dependency(fmt fmt/core.h)
+curig_dependency(toml toml++/toml.h)
+curig_dependency(json nlohmann/json.hpp)
+curig_dependency(cli11 CLI/CLI.hpp)
+curig_dependency(xxhash xxhash.h xxhash)
+curig_dependency(curl curl/curl.h) # opened on first use: see src/net/curl_api.h
+curig_dependency(crypto openssl/sha.h crypto)
+curig_dependency(libarchive archive.h archive)
+curig_dependency(isal isa-l/igzip_lib.h isal)
+curig_dependency(lzma lzma.h lzma)
+curig_dependency(zstd zstd.h zstd)
+curig_dependency(bz2 bzlib.h bz2)

@@ -1,0 +1,28 @@
+# One folder and one target per module. A module may include only what it USES, transitively;
+# tests/e2e/test_layers.py reads these lines and fails on any other include.
+function(curig_module name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(curig_${name} STATIC ${sources})
+  target_include_directories(curig_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(curig_${name} PRIVATE CURIG_VERSION="${PROJECT_VERSION}")
+  list(TRANSFORM ARG_USES PREPEND curig_)
+  target_link_libraries(curig_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+endfunction()
+
+curig_module(base LINKS dep::fmt Threads::Threads ${CMAKE_DL_LIBS})
+curig_module(pyenv USES base)
+curig_module(catalog USES base)
+curig_module(host USES catalog pyenv)
+curig_module(project USES catalog pyenv LINKS dep::toml)
+curig_module(net USES base LINKS dep::curl)
+curig_module(archive USES base LINKS dep::libarchive dep::isal dep::lzma dep::zstd dep::bz2)
+curig_module(store USES archive LINKS dep::crypto dep::xxhash)
+curig_module(fetch USES project net store LINKS dep::json)
+curig_module(resolve USES fetch LINKS dep::json)
+curig_module(emit USES project store)
+curig_module(cli USES host resolve emit LINKS dep::cli11 dep::json)
+
+add_executable(curig main.cc)
+target_link_libraries(curig PRIVATE curig_cli)
+install(TARGETS curig)

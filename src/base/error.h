@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "base/format.h"
+
+namespace curig {
+
+// The values are the command's exit codes.
+enum class Kind { check = 1, usage = 2, network = 3, integrity = 4, io = 5 };
+
+class Error : public std::runtime_error {
+ public:
+  Error(Kind kind, const std::string& message, std::string hint = {})
+      : std::runtime_error(message), kind_(kind), hint_(std::move(hint)) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] const std::string& hint() const { return hint_; }
+
+  // The same failure, introduced by what was being done.
+  [[nodiscard]] Error during(std::string_view doing) const {
+    return {kind_, strf("{}: {}", doing, what()), hint_};
+  }
+  [[nodiscard]] Error or_hint(std::string hint) const {
+    return {kind_, what(), hint_.empty() ? std::move(hint) : hint_};
+  }
+
+ private:
+  Kind kind_;
+  std::string hint_;
+};
+
+// "cannot <verb> <path>: <reason>". A full disk is reported with the bytes needed and free.
+Error io_error(std::string_view verb, const fs::path& path, int code, uint64_t needed = 0);
+
+// Throws the full-disk error before work that cannot fit is started.
+void require_space(const fs::path& folder, uint64_t needed);
+
+}  // namespace curig

@@ -1,0 +1,237 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
+#include <random>
+#include <utility>
+
+namespace curig {
+namespace {
+
+std::string random_suffix() {
+  std::random_device device;
+  return strf("{:08x}{:08x}", device(), device());
+}
+
+}  // namespace
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(path_, other.path_);
+  std::swap(reserved_, other.reserved_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+File File::try_open(const fs::path& path, int flags, mode_t mode) {
+  File file(-1, path);
+  file.descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, mode);
+  return file;
+}
+
+File File::open(const fs::path& path, int flags, mode_t mode) {
+  File file = try_open(path, flags, mode);
+  if (!file) throw io_error((flags & O_CREAT) != 0 ? "create" : "open", path, errno);
+  return file;
+}
+
+uint64_t File::size() const {
+  struct stat info{};
+  if (::fstat(descriptor_, &info) != 0) throw io_error("examine", path_, errno);
+  return info.st_size;
+}
+
+size_t File::read_at(uint64_t offset, char* buffer, size_t size) const {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t got =
+        ::pread(descriptor_, buffer + done, size - done, static_cast<off_t>(offset + done));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) throw io_error("read", path_, errno);
+    if (got > 0) done += got;
+  }
+  return done;
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t wrote = ::write(descriptor_, bytes.data(), bytes.size());
+    if (wrote < 0 && errno != EINTR) {
+      throw io_error("write", path_, errno, std::max<uint64_t>(reserved_, bytes.size()));
+    }
+    if (wrote > 0) bytes.remove_prefix(wrote);
+  }
+}
+
+void File::reserve(uint64_t size) {
+  reserved_ = size;
+  if (size < kChunkSize) return;
+  if (::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size)) == 0) return;
+  if (const int code = errno; code == ENOSPC || code == EDQUOT) {
+    // A failed fallocate may keep what it got.
+    std::ignore = ::ftruncate(descriptor_, static_cast<off_t>(this->size()));
+    throw io_error("write", path_, code, size - std::min(size, this->size()));
+  }
+}
+
+void File::truncate() {
+  if (::ftruncate(descriptor_, 0) != 0) throw io_error("truncate", path_, errno);
+}
+
+void File::flush() const {
+  if (::fdatasync(descriptor_) != 0 && errno != EINVAL && errno != EROFS) {
+    throw io_error("flush", path_, errno, reserved_);
+  }
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
+    throw io_error("write", path_, errno, reserved_);
+  }
+}
+
+std::optional<struct stat> link_status(const fs::path& path) {
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) != 0) return std::nullopt;
+  return info;
+}
+
+std::optional<struct stat> file_status(const fs::path& path) {
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0) return std::nullopt;
+  return info;
+}
+
+bool is_folder(const fs::path& path) {
+  const auto info = file_status(path);
+  return info && S_ISDIR(info->st_mode);
+}
+
+bool is_regular(const fs::path& path) {
+  const auto info = file_status(path);
+  return info && S_ISREG(info->st_mode);
+}
+
+std::optional<std::string> read_file(const fs::path& path, size_t limit) {
+  const File file = File::try_open(path, O_RDONLY | O_NONBLOCK);
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  if (!file) throw io_error("read", path, errno);
+  std::string content;
+  file.each_chunk([&](std::string_view chunk) {
+    if (content.size() + chunk.size() > limit) {
+      throw Error(Kind::usage, strf("cannot read {}: larger than {}", path, human_size(limit)));
+    }
+    content += chunk;
+  });
+  return content;
+}
+
+Strings list_folder(const fs::path& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
+  if (!folder && (errno == ENOENT || errno == ENOTDIR)) return {};
+  if (!folder) throw io_error("list", path, errno);
+  Strings names;
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code code;
+  fs::create_directories(path, code);
+  if (code) throw io_error("create", path, code.value());
+}
+
+void rename_path(const fs::path& from, const fs::path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) throw io_error("replace", to, errno);
+}
+
+void remove_tree(const fs::path& path) {
+  std::error_code code;
+  fs::remove_all(path, code);
+  if (code) throw io_error("remove", path, code.value());
+}
+
+Replacement::Replacement(const fs::path& path, std::string_view content, Flush flush)
+    : path_(fs::is_symlink(path) ? fs::weakly_canonical(path) : path),
+      temporary_(path_.parent_path() / strf("{}{}", ScratchDir::kPrefix, random_suffix())) {
+  File file(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path_);
+  if (!file) throw io_error("write", path_, errno, content.size());
+  try {
+    if (const auto old = file_status(path_)) ::fchmod(file.descriptor(), old->st_mode & 0777U);
+    file.write(content);
+    if (flush == Flush::yes) file.flush();
+    file.close();
+  } catch (...) {
+    ::unlink(temporary_.c_str());
+    throw;
+  }
+}
+
+Replacement::~Replacement() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void Replacement::commit() {
+  rename_path(temporary_, path_);
+  temporary_.clear();
+}
+
+ScratchDir::ScratchDir(const fs::path& parent) {
+  sweep(parent);
+  // Another process may sweep the new folder before it is locked; then there is another round.
+  while (!lock_ || !is_folder(lock_.path())) {
+    const fs::path path = parent / strf("{}{}", kPrefix, random_suffix());
+    if (::mkdir(path.c_str(), 0700) != 0) {
+      throw errno == ENOSPC ? io_error("create", path, errno) : io_error("write in", parent, errno);
+    }
+    lock_ = File::try_open(path, O_RDONLY | O_DIRECTORY);
+    if (!lock_ && errno != ENOENT) throw io_error("open", path, errno);
+    if (lock_) ::flock(lock_.descriptor(), LOCK_EX);
+  }
+}
+
+ScratchDir::~ScratchDir() {
+  std::error_code ignored;
+  fs::remove_all(path(), ignored);
+}
+
+void ScratchDir::sweep(const fs::path& parent) {
+  if (::access(parent.c_str(), R_OK | W_OK) != 0) return;
+  for (const std::string& name : list_folder(parent)) {
+    if (!name.starts_with(kPrefix)) continue;
+    const File folder = File::try_open(parent / name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (folder && ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) {
+      std::error_code ignored;
+      fs::remove_all(folder.path(), ignored);
+    }
+  }
+}
+
+File lock_folder(const fs::path& folder) {
+  File file = File::open(folder, O_RDONLY | O_DIRECTORY);
+  while (::flock(file.descriptor(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  return file;
+}
+
+std::optional<std::string> env_value(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace curig

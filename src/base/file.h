@@ -1,0 +1,111 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace curig {
+
+// Big enough to make system calls rare, small enough to stay in the CPU's cache.
+inline constexpr size_t kChunkSize = size_t{256} << 10U;
+
+// An open descriptor that names its path in errors.
+class File {
+ public:
+  File() = default;
+  File(int descriptor, fs::path path) : descriptor_(descriptor), path_(std::move(path)) {}
+  File(File&& other) noexcept { *this = std::move(other); }
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  static File open(const fs::path& path, int flags, mode_t mode = 0666);
+  static File try_open(const fs::path& path, int flags, mode_t mode = 0666);  // errno says why not
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] uint64_t size() const;
+
+  // Fills the buffer unless the file ends first.
+  size_t read_at(uint64_t offset, char* buffer, size_t size) const;
+  void write(std::string_view bytes);
+  // Claims disk for a file of `size` bytes now: writes get faster and a full disk shows early.
+  void reserve(uint64_t size);
+  void truncate();
+  void flush() const;
+  void close();  // network filesystems report failed writes only here
+
+  template <typename Use>
+  void each_chunk(Use use) const {
+    std::string buffer(std::min<uint64_t>(kChunkSize, size() + 4096), '\0');
+    uint64_t offset = 0;
+    for (size_t got = 0; (got = read_at(offset, buffer.data(), buffer.size())) > 0; offset += got) {
+      use(std::string_view(buffer.data(), got));
+    }
+  }
+
+ private:
+  int descriptor_ = -1;
+  fs::path path_;
+  uint64_t reserved_ = 0;
+};
+
+std::optional<struct stat> link_status(const fs::path& path);  // does not follow a link
+std::optional<struct stat> file_status(const fs::path& path);
+bool is_folder(const fs::path& path);
+bool is_regular(const fs::path& path);
+
+// Absent if there is no such file; an error if it cannot be read or is larger than `limit`.
+std::optional<std::string> read_file(const fs::path& path, size_t limit = size_t{64} << 20U);
+Strings list_folder(const fs::path& path);  // sorted; empty if there is no such folder
+void make_folders(const fs::path& path);
+void rename_path(const fs::path& from, const fs::path& to);
+void remove_tree(const fs::path& path);
+
+// The new content of a file, written beside it. It deletes itself unless committed.
+class Replacement {
+ public:
+  enum class Flush { no, yes };
+
+  Replacement(const fs::path& path, std::string_view content, Flush flush);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path temporary_;
+};
+
+// A private folder that deletes itself. Its owner holds a kernel lock on it, so one that a killed
+// process left behind is recognised and swept by the next.
+class ScratchDir {
+ public:
+  static constexpr std::string_view kPrefix = ".curig-tmp-";
+
+  explicit ScratchDir(const fs::path& parent);
+  ScratchDir(const ScratchDir&) = delete;
+  ScratchDir& operator=(const ScratchDir&) = delete;
+  ~ScratchDir();
+
+  [[nodiscard]] const fs::path& path() const { return lock_.path(); }
+  static void sweep(const fs::path& parent);
+
+ private:
+  File lock_;
+};
+
+// Waits for an exclusive lock on a folder, where its filesystem has such locks.
+File lock_folder(const fs::path& folder);
+
+std::optional<std::string> env_value(const char* name);  // absent if unset or empty
+
+}  // namespace curig

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/format.h"
+#include "base/text.h"
+
+namespace curig {
+
+struct Command {
+  Strings arguments;                               // no shell reads them
+  std::map<std::string, std::string> environment;  // on top of ours
+  std::optional<std::chrono::milliseconds> time_limit;
+  std::function<void()> on_tick;  // ten times a second; if it throws, the child is killed
+};
+
+struct Outcome {
+  int status = 0;      // the exit code, or 128 plus a signal
+  std::string output;  // stdout and stderr together
+  bool timed_out = false;
+};
+
+Outcome run_child(const Command& command);
+
+std::optional<fs::path> find_program(std::string_view name);  // on PATH
+
+}  // namespace curig

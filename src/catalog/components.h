@@ -1,0 +1,52 @@
+// What NVIDIA publishes and under which names. Versions are not here: they come from NVIDIA's own
+// metadata, so that a release newer than curig works.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+#include "base/version.h"
+
+namespace curig {
+
+inline constexpr std::string_view kToolkitProduct = "cuda";
+
+struct Component {
+  std::string_view name;        // curig's short name
+  std::string_view product;     // the redistrib folder; empty if there are no archives
+  std::string_view redist_key;  // in that product's manifests
+  std::string_view wheel;       // `%` is the CUDA major; empty if there are no wheels
+
+  [[nodiscard]] bool in_toolkit() const { return product == kToolkitProduct; }
+  [[nodiscard]] std::string wheel_project(uint64_t cuda_major) const;
+};
+
+// By any of its spellings.
+const Component* find_component(std::string_view spelling);
+
+// Equal for all spellings of a package, known or not: `libcublas`, `nvidia-cublas-cu12`, `cuBLAS`.
+std::string package_identity(std::string_view spelling);
+
+// The CUDA major that a spelling such as `nvidia-cublas-cu12` names.
+std::optional<uint64_t> spelled_major(std::string_view spelling);
+
+// The short name that `spelling` is probably a typo of.
+std::optional<std::string> similar_component(std::string_view spelling);
+
+// What a package links, or opens by name at run time. Without its own version, only what every
+// version needs.
+Strings needs_of(std::string_view name, uint64_t cuda_major,
+                 const std::optional<Version>& version = {});
+
+// The package that holds this one's files in releases from before it had its own.
+std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda_major);
+
+bool is_build_only(std::string_view name);  // only headers and static libraries
+bool is_known_bad(std::string_view name, const Version& version);
+
+// `capability` is 10 * major + minor: 90 for sm_90.
+bool release_supports_gpu(const Version& cuda, int capability);
+
+}  // namespace curig

@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/json_report.h"
+#include "cli/settings.h"
+#include "store/upkeep.h"
+
+namespace curig {
+namespace {
+
+constexpr std::chrono::days kDefaultAge{30};
+
+uint64_t total_size(const std::vector<EntryInfo>& entries) {
+  uint64_t size = 0;
+  for (const EntryInfo& entry : entries) size += entry.size;
+  return size;
+}
+
+std::string ago(std::chrono::system_clock::time_point time) {
+  const auto minutes =
+      std::chrono::duration_cast<std::chrono::minutes>(std::chrono::system_clock::now() - time)
+          .count();
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return counted(minutes, "minute") + " ago";
+  return (minutes < 1440 ? counted(minutes / 60, "hour") : counted(minutes / 1440, "day")) + " ago";
+}
+
+std::string table(const std::vector<EntryInfo>& entries) {
+  if (entries.empty()) return "";
+  std::string text = strf("{:<12}  {:>8}  {:<14}  FILE\n", "SHA256", "SIZE", "LAST USED");
+  for (const EntryInfo& entry : entries) {
+    text += strf("{}  {:>8}  {:<14}  {}{}\n", entry.sha256.substr(0, 12), human_size(entry.size),
+                 ago(entry.last_used), printable(entry.file_name),
+                 entry.complete ? "" : " (unfinished)");
+  }
+  return text;
+}
+
+void list(const Options& options, const Store& store, Terminal& terminal) {
+  std::vector<EntryInfo> entries = list_entries(store);
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const auto& a, const auto& b) { return a.file_name < b.file_name; });
+  terminal.print(options.json ? cache_list_json(store.root(), entries) : table(entries));
+  terminal.note(strf("{}, {} with what is unpacked, in {}", counted(entries.size(), "file"),
+                     human_size(total_size(entries)), store.root()));
+}
+
+void verify(const Options& options, Store& store, Terminal& terminal) {
+  const std::vector<EntryInfo> entries = list_entries(store);
+  const std::vector<Damage> damages = verify_entries(store, entries);
+  if (options.json) terminal.print(cache_verify_json(entries.size(), damages));
+  if (damages.empty()) {
+    return terminal.note(strf("Verified {} ({}): nothing is damaged",
+                              counted(entries.size(), "file"), human_size(total_size(entries))));
+  }
+  std::string message = "the store had damage, which is now removed";
+  for (const Damage& damage : damages) {
+    message += strf("\n  {}: {}", damage.entry.file_name, join(damage.paths, ", "));
+  }
+  throw Error(Kind::integrity, message, "run `curig sync` in each project that uses them");
+}
+
+void gc(const Options& options, Store& store, Terminal& terminal) {
+  Collection collection{.dry_run = options.dry_run};
+  if (options.max_size) collection.max_size = parse_size(*options.max_size);
+  if (options.older_than) collection.older_than = parse_age(*options.older_than);
+  if (!options.max_size && !options.older_than) collection.older_than = kDefaultAge;
+  const Collected collected = collect(store, collection);
+  if (options.json) {
+    terminal.print(cache_gc_json(collected, options.dry_run));
+  } else if (options.dry_run) {
+    terminal.print(table(collected.removed));
+  }
+  terminal.note(
+      strf("{} {} ({}), leaving {}{}", options.dry_run ? "Would remove" : "Removed",
+           counted(collected.removed.size(), "file"), human_size(total_size(collected.removed)),
+           human_size(collected.size_left),
+           collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
+}
+
+}  // namespace
+
+void cache_command(const Options& options, Terminal& terminal) {
+  Store store(store_root(), current_boot());
+  if (options.command == "cache list") return list(options, store, terminal);
+  if (options.command == "cache verify") return verify(options, store, terminal);
+  if (options.command == "cache gc") return gc(options, store, terminal);
+  terminal.print(options.json ? cache_dir_json(store.root()) : store.root().native() + "\n");
+}
+
+}  // namespace curig

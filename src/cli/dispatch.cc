@@ -1,0 +1,68 @@
+#include "cli/dispatch.h"
+
+#include <csignal>
+
+#include "cli/commands.h"
+#include "host/machine.h"
+
+namespace curig {
+namespace {
+
+constexpr int kRunFailed = 125;  // as `env` does, so that it is not taken for the program's code
+
+// These should be errors from write(), not death. A handler, unlike SIG_IGN, is not inherited by
+// the program that `run` starts.
+void survive(int signal) {
+  if (std::signal(signal, [](int /*signal*/) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
+}
+
+void run_command(const Options& options, Terminal& terminal) {
+  if (options.command == "add") return add_command(options, terminal);
+  if (options.command == "remove") return remove_command(options, terminal);
+  if (options.command == "lock") return lock_command(options, terminal);
+  if (options.command == "sync") return sync_command(options, terminal);
+  if (options.command == "env") return env_command(options, terminal);
+  if (options.command == "run") return prepare_run(options, terminal);
+  if (options.command.starts_with("cache ")) return cache_command(options, terminal);
+  terminal.print(options.help);
+}
+
+Error current_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const fs::filesystem_error& error) {
+    return io_error("use", error.path1(), error.code().value());
+  } catch (const std::bad_alloc&) {
+    return {Kind::io, "out of memory"};
+  } catch (const std::exception& error) {
+    return {Kind::io, strf("unexpected failure: {}", error.what())};
+  }
+}
+
+}  // namespace
+
+int dispatch(const Strings& arguments) {
+  survive(SIGPIPE);
+  survive(SIGXFSZ);
+  Options options;
+  try {
+    if (arguments.size() == 1 && arguments[0] == kProbeArgument) {
+      options.help = describe_gpus();
+    } else {
+      parse_options(arguments, options);
+    }
+    Terminal terminal(options.quiet, options.verbose);
+    run_command(options, terminal);
+  } catch (const std::exception&) {
+    const Error error = current_failure();
+    Terminal(false, false).fail(error);
+    return options.command == "run" ? kRunFailed : static_cast<int>(error.kind());
+  }
+  if (options.command != "run") return 0;
+  Terminal terminal(false, false);
+  return exec_program(options.program, terminal);
+}
+
+}  // namespace curig

@@ -1,0 +1,96 @@
+#include "cli/json_report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace curig {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+std::string report(const Json& fields) {
+  Json document{{"schema", kSchema}};
+  document.update(fields);
+  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json artifact_json(const Artifact& artifact) {
+  return {{"name", artifact.name},
+          {"version", text_or_null(artifact.version)},
+          {"source", name_of(artifact.source)},
+          {"platform", artifact.platform.name},
+          {"file", artifact.file_name()},
+          {"sha256", artifact.sha256},
+          {"size", artifact.size ? Json(*artifact.size) : Json()},
+          {"license", text_or_null(artifact.license)},
+          {"needs", artifact.needs}};
+}
+
+Json entries_json(const std::vector<EntryInfo>& entries) {
+  Json list = Json::array();
+  for (const EntryInfo& entry : entries) {
+    list.push_back({{"file", entry.file_name},
+                    {"sha256", entry.sha256},
+                    {"size", entry.size},
+                    {"complete", entry.complete},
+                    {"last_used", std::chrono::system_clock::to_time_t(entry.last_used)}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string lock_json(const Lock& lock) {
+  Json artifacts = Json::array();
+  for (const Artifact& artifact : lock.artifacts) artifacts.push_back(artifact_json(artifact));
+  return report({{"cuda", text_or_null(lock.cuda)},
+                 {"platforms", names_of(lock.platforms)},
+                 {"artifacts", artifacts}});
+}
+
+std::string sync_json(const SyncRequest& request, const SyncReport& sync) {
+  Json artifacts = Json::array();
+  for (const SyncReport::Package& package : sync.packages) {
+    artifacts.push_back(artifact_json(package.artifact));
+    artifacts.back()["fetched"] = package.fetched;
+  }
+  return report({{"prefix", request.prefix.native()},
+                 {"platform", request.platform.name},
+                 {"changed", sync.changed},
+                 {"fetched_bytes", sync.fetched_bytes},
+                 {"artifacts", artifacts}});
+}
+
+std::string env_json(const Variables& variables) {
+  Json values = Json::object();
+  for (const auto& [name, value] : variables) values[name] = value;
+  return report({{"env", values}});
+}
+
+std::string cache_dir_json(const fs::path& root) { return report({{"dir", root.native()}}); }
+
+std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries) {
+  return report({{"dir", root.native()}, {"entries", entries_json(entries)}});
+}
+
+std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages) {
+  Json list = Json::array();
+  for (const Damage& damage : damages) {
+    list.push_back({{"file", damage.entry.file_name},
+                    {"sha256", damage.entry.sha256},
+                    {"paths", damage.paths}});
+  }
+  return report({{"checked", checked}, {"damaged", list}});
+}
+
+std::string cache_gc_json(const Collected& collected, bool dry_run) {
+  return report({{"dry_run", dry_run},
+                 {"removed", entries_json(collected.removed)},
+                 {"in_use", collected.in_use},
+                 {"size_left", collected.size_left}});
+}
+
+}  // namespace curig

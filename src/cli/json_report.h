@@ -1,0 +1,18 @@
+// What --json prints. Fields may be added within a schema, but never renamed or removed.
+#pragma once
+
+#include "cli/syncer.h"
+#include "emit/environment.h"
+#include "store/upkeep.h"
+
+namespace curig {
+
+std::string lock_json(const Lock& lock);
+std::string sync_json(const SyncRequest& request, const SyncReport& sync);
+std::string env_json(const Variables& variables);
+std::string cache_dir_json(const fs::path& root);
+std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries);
+std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages);
+std::string cache_gc_json(const Collected& collected, bool dry_run);
+
+}  // namespace curig

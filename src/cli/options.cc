@@ -1,0 +1,215 @@
+#include "cli/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+
+namespace curig {
+namespace {
+
+class Parser {
+ public:
+  explicit Parser(Options& options) : options_(options) {
+    app_.set_version_flag("-V,--version", "curig " CURIG_VERSION);
+    app_.footer(
+        "Example:\n  curig add nvrtc cublas --cuda 13.0\n  curig sync\n  curig run -- "
+        "./my_program");
+    app_.allow_extras();
+    app_.require_subcommand(0, 1);
+    add_common(app_);
+    add_project_commands();
+    add_prefix_commands();
+    add_cache_commands();
+  }
+
+  void parse(Strings arguments) {
+    std::reverse(arguments.begin(), arguments.end());
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::CallForVersion& version) {
+      options_.help = strf("{}\n", version.what());
+      return;
+    } catch (const CLI::Success&) {
+      options_.help = help();
+      return;
+    } catch (const CLI::ParseError& error) {
+      options_.command = chosen_name();
+      throw Error(Kind::usage, error.what(), see_help());
+    }
+    options_.command = chosen_name();
+    Strings extras = app_.remaining(true);
+    if (options_.command == "run" && app_.remaining().empty() && !extras.empty() &&
+        !extras[0].starts_with('-')) {
+      options_.program.insert(options_.program.begin(), extras.begin(), extras.end());
+      extras.clear();
+    }
+    if (!extras.empty()) throw unexpected(extras[0]);
+    if (options_.command.empty() || options_.command == "cache") {
+      throw Error(Kind::usage, strf("a command is missing\n\n{}", trim(help())));
+    }
+  }
+
+ private:
+  static CLI::Option* value(CLI::App& app, const std::string& name, const std::string& type,
+                            std::optional<std::string>& field, const std::string& description) {
+    const auto store = [&field](const std::string& text) { field = text; };
+    return app.add_option_function<std::string>(name, store, description)->type_name(type);
+  }
+
+  // CLI11 would reset a bound variable each time that another command declares it.
+  static CLI::Option* flag(CLI::App& app, const std::string& name, bool& field,
+                           const std::string& description) {
+    return app.add_flag_callback(name, [&field] { field = true; }, description);
+  }
+
+  void add_common(CLI::App& app) {
+    const std::string group = "Common options";
+    value(app, "--project", "DIR", options_.project,
+          "The folder of curig.toml [the nearest upward]")
+        ->group(group);
+    value(app, "--index", "URL|pip", options_.index, "Where wheels come from [CURIG_INDEX]")
+        ->group(group);
+    flag(app, "--offline", options_.offline, "Use only the store and local folders")->group(group);
+    flag(app, "-q,--quiet", options_.quiet, "Print only errors and data")->group(group);
+    flag(app, "-v,--verbose", options_.verbose, "Also print each request")->group(group);
+  }
+
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& description,
+                    const std::string& example) {
+    CLI::App& app = *parent.add_subcommand(name, description);
+    app.group("Commands")->footer("Example:\n  " + example);
+    app.require_subcommand(0, 1);
+    if (name != "run" && name != "cache")
+      flag(app, "--json", options_.json, "Print the result as JSON");
+    add_common(app);
+    return app;
+  }
+
+  void add_project_commands() {
+    CLI::App& add = command(app_, "add", "Add packages to curig.toml, and lock them",
+                            "curig add cublas cudnn@9.19 --cuda 13.0");
+    add.add_option("packages", options_.packages, "Short names, or NVIDIA's own")
+        ->type_name("PKG[@VERSION]");
+    value(add, "--cuda", "V", options_.cuda, "The CUDA release [the newest that this GPU can run]");
+    value(add, "--source", "wheel|redist", options_.source, "Wheels, or NVIDIA's tar.xz archives");
+    add.add_option("--platform", options_.platforms, "Lock for this platform too; may be repeated")
+        ->type_name("P")
+        ->allow_extra_args(false);
+
+    command(app_, "remove", "Remove packages from curig.toml, and lock", "curig remove cudnn")
+        .add_option("packages", options_.packages, "As they were added, or by any other spelling")
+        ->type_name("PKG")
+        ->required();
+
+    CLI::App& lock = command(app_, "lock", "Write curig.lock", "curig lock --upgrade");
+    CLI::Option* upgrade = flag(lock, "--upgrade", options_.upgrade, "Choose all versions anew");
+    flag(lock, "--check", options_.check, "Write nothing; exit 1 if the lock is stale")
+        ->excludes(upgrade);
+  }
+
+  void add_prefix_commands() {
+    const auto add_target = [&](CLI::App& app) {
+      value(app, "--target", "DIR", options_.target, "The prefix [.curig in the project]");
+    };
+    const auto add_locked = [&](CLI::App& app) {
+      flag(app, "--locked", options_.locked, "Fail if curig.lock is missing or stale");
+    };
+    CLI::App& sync = command(app_, "sync", "Make a folder hold exactly the locked set",
+                             "curig sync --locked --only runtime --no-cache --target /opt/cuda");
+    add_target(sync);
+    value(sync, "--platform", "P", options_.platform, "One of the project's [this machine]");
+    add_locked(sync);
+    value(sync, "--link", "auto|copy", options_.link, "copy: share no file with the store [auto]");
+    value(sync, "--only", "runtime", options_.only, "Leave out what only a build needs");
+    flag(sync, "--no-cache", options_.no_cache, "Leave no store behind");
+
+    CLI::App& run = command(app_, "run", "Sync if needed, and run a program on the project's set",
+                            "curig run -- ./my_program --its-flag");
+    add_target(run);
+    add_locked(run);
+    run.prefix_command();
+
+    CLI::App& env =
+        command(app_, "env", "Print the exports for the project's set", "eval \"$(curig env)\"");
+    add_target(env);
+    value(env, "--shell", "sh|fish|csh", options_.shell,
+          "The syntax [sh, which bash and zsh read]");
+  }
+
+  void add_cache_commands() {
+    CLI::App& cache =
+        command(app_, "cache", "Look after the store", "curig cache gc --max-size 10G");
+    command(cache, "dir", "Print the store's folder", "du -sh \"$(curig cache dir)\"");
+    command(cache, "list", "List what is stored", "curig cache list --json");
+    command(cache, "verify", "Rehash everything, and remove what is damaged", "curig cache verify");
+    CLI::App& gc = command(cache, "gc", "Remove what has not been used for a while",
+                           "curig cache gc --max-size 10G --older-than 14d");
+    value(gc, "--max-size", "SIZE", options_.max_size,
+          "Remove the least recently used down to this");
+    value(gc, "--older-than", "AGE", options_.older_than, "Remove what is unused this long [30d]");
+    flag(gc, "--dry-run", options_.dry_run, "Only say what would go");
+  }
+
+  [[nodiscard]] const CLI::App& chosen() const {
+    const CLI::App* app = &app_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands()[0];
+    return *app;
+  }
+
+  [[nodiscard]] std::string chosen_name() const {
+    Strings names;
+    for (const CLI::App* app = &chosen(); app != &app_; app = app->get_parent()) {
+      names.insert(names.begin(), app->get_name());
+    }
+    return join(names, " ");
+  }
+
+  [[nodiscard]] std::string help() const {
+    const std::string name = chosen_name();
+    std::string text = chosen().help(name.starts_with("cache ") ? "curig cache" : "curig");
+    text = replace_all(replace_all(text, "curig curig", "curig"), "SUBCOMMAND", "COMMAND");
+    return replace_all(text, "curig run [OPTIONS]", "curig run [OPTIONS] -- PROGRAM [ARG...]");
+  }
+
+  [[nodiscard]] std::string see_help() const {
+    return strf("see `{} --help`", trim("curig " + chosen_name()));
+  }
+
+  [[nodiscard]] Error unexpected(const std::string& argument) const {
+    Strings known;
+    for (const CLI::Option* option : chosen().get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    const auto commands = chosen().get_subcommands([](const CLI::App*) { return true; });
+    for (const CLI::App* app : commands) known.push_back(app->get_name());
+    const auto similar = closest(split(argument, '=')[0], known);
+    std::string_view kind = commands.empty() ? "argument" : "command";
+    if (argument.starts_with('-')) kind = "option";
+    return {Kind::usage, strf("unknown {} {}", kind, ticked(argument)),
+            similar ? strf("did you mean `{}`?", *similar) : see_help()};
+  }
+
+  Options& options_;
+  CLI::App app_{"Gives a program the NVIDIA CUDA libraries that it needs.", "curig"};
+};
+
+}  // namespace
+
+void parse_options(Strings arguments, Options& options) {
+  // What follows `--` is a program and its arguments, which are none of the parser's business.
+  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  const Strings all = arguments;
+  const bool runs = std::find(arguments.begin(), dashes, "run") != dashes;
+  if (runs && dashes != arguments.end()) {
+    options.program.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  const size_t after_dashes = options.program.size();
+  const bool had_dashes = arguments.size() != all.size();
+  Parser(options).parse(std::move(arguments));
+  if (had_dashes && options.program.size() > after_dashes) {  // `run tool -- file`: the tool's own
+    options.program.insert(options.program.end() - static_cast<ptrdiff_t>(after_dashes), "--");
+  }
+}
+
+}  // namespace curig

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+
+namespace curig {
+
+// The command line, as typed. Each command checks its own values.
+struct Options {
+  std::string command;  // "sync", "cache gc"; empty if `help` is to be printed
+  std::string help;
+
+  std::optional<std::string> project;
+  std::optional<std::string> index;
+  bool offline = false;
+  bool quiet = false;
+  bool verbose = false;
+  bool json = false;
+
+  Strings packages;
+  std::optional<std::string> cuda;
+  std::optional<std::string> source;
+  Strings platforms;
+  bool upgrade = false;
+  bool check = false;
+
+  std::optional<std::string> target;
+  std::optional<std::string> platform;
+  bool locked = false;
+  std::optional<std::string> link;
+  std::optional<std::string> only;
+  bool no_cache = false;
+
+  std::optional<std::string> shell;
+  Strings program;
+
+  std::optional<std::string> max_size;
+  std::optional<std::string> older_than;
+  bool dry_run = false;
+};
+
+// Throws a usage error; `options.command` is set by then if it was recognised.
+void parse_options(Strings arguments, Options& options);
+
+}  // namespace curig

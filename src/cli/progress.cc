@@ -1,0 +1,58 @@
+#include "cli/progress.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/text.h"
+
+namespace curig {
+namespace {
+
+constexpr std::chrono::seconds kSpeedWindow{3};
+constexpr size_t kNameWidth = 20;
+constexpr size_t kFiguresWidth = 42;
+constexpr size_t kWidestBar = 30;
+
+}  // namespace
+
+std::string human_duration(std::chrono::duration<double> duration) {
+  const double seconds = duration.count();
+  if (seconds < 0.9995) return strf("{:.0f} ms", seconds * 1000);
+  if (seconds < 59.95) return strf("{:.1f} s", seconds);
+  const auto whole = static_cast<uint64_t>(std::min(seconds, 1e9) + 0.05);
+  return whole < 3600 ? strf("{}m {:02}s", whole / 60, whole % 60)
+                      : strf("{}h {:02}m", whole / 3600, whole / 60 % 60);
+}
+
+std::string Bar::render(Time now, size_t width) {
+  const auto meter = meter_.lock();
+  if (!meter) return "";
+  const uint64_t done = meter->done;
+  const uint64_t total = meter->total;
+  if (!samples_.empty() && done < samples_.back().second) samples_.clear();  // it started over
+  samples_.emplace_back(now, done);
+  while (now - samples_.front().first > kSpeedWindow) samples_.pop_front();
+
+  std::string figures = human_size(done);
+  if (total > 0) figures += " / " + human_size(total);
+  const std::chrono::duration<double> span = now - samples_.front().first;
+  if (const uint64_t gained = done - samples_.front().second; gained > 0 && span.count() > 0) {
+    const double speed = static_cast<double>(gained) / span.count();
+    figures += strf("  {}/s", human_size(static_cast<uint64_t>(speed)));
+    if (total > done) {
+      const std::chrono::duration<double> left(static_cast<double>(total - done) / speed);
+      figures += strf("  {} left", human_duration(left));
+    }
+  }
+  std::string line =
+      strf("{:<6} {:<{}} ", meter->work == Meter::Work::download ? "fetch" : "unpack",
+           printable(meter->name).substr(0, kNameWidth), kNameWidth);
+  if (total > 0 && width > line.size() + kFiguresWidth + 6) {
+    const size_t cells = std::min(kWidestBar, width - line.size() - kFiguresWidth - 3);
+    const size_t filled = std::min(done, total) * cells / total;
+    line += strf("[{}{}] ", std::string(filled, '#'), std::string(cells - filled, '-'));
+  }
+  return (line + figures).substr(0, width);
+}
+
+}  // namespace curig

@@ -1,0 +1,157 @@
+#include "cli/settings.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "base/file.h"
+#include "project/toml_tree.h"
+#include "pyenv/index_setting.h"
+
+namespace curig {
+namespace {
+
+constexpr std::string_view kNvidiaIndex = "https://pypi.nvidia.com";
+constexpr std::string_view kNvidiaRedist = "https://developer.download.nvidia.com/compute";
+
+bool env_flag(const char* name) {
+  const std::string value = lower(env_value(name).value_or("0"));
+  if (holds(words("1 true yes on"), value)) return true;
+  if (holds(words("0 false no off"), value)) return false;
+  throw Error(Kind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
+}
+
+uint64_t env_number(const char* name, uint64_t fallback, uint64_t least) {
+  constexpr uint64_t kMost = 86'400;
+  const auto text = env_value(name);
+  const auto number = text ? parse_unsigned(*text) : fallback;
+  if (number && *number >= least && *number <= kMost) return *number;
+  throw Error(Kind::usage, strf("{} must be a whole number from {} to {}", name, least, kMost));
+}
+
+std::optional<std::string> uv_toml_index(const fs::path& path) {
+  if (!is_regular(path) || ::access(path.c_str(), R_OK) != 0) return std::nullopt;
+  const TomlNode root = parse_toml(read_file(path).value_or(""), path);
+  if (const TomlNode* indexes = root.find("index")) {
+    for (const TomlNode& index : indexes->array()) {
+      const TomlNode* is_default = index.find("default");
+      if (is_default != nullptr && is_default->boolean()) return index.at("url").string();
+    }
+  }
+  for (const TomlNode* table : {root.find("pip"), &root}) {
+    const TomlNode* url = table != nullptr ? table->find("index-url") : nullptr;
+    if (url != nullptr) return url->string();
+  }
+  return std::nullopt;
+}
+
+// Variables before files, and pip's before uv's.
+std::optional<std::string> users_index(const fs::path& project) {
+  for (const char* name : {"PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"}) {
+    const auto value = env_value(name);
+    if (!value) continue;
+    const size_t first = value->find_first_of("=:/");  // uv allows `name=URL`
+    return first != std::string::npos && (*value)[first] == '=' ? value->substr(first + 1) : *value;
+  }
+  if (auto url = pip_configured_index()) return url;
+  for (const fs::path& folder :
+       {project, user_config_folder().value_or("/etc") / "uv", fs::path("/etc/uv")}) {
+    if (auto url = uv_toml_index(folder / "uv.toml")) return url;
+  }
+  return std::nullopt;
+}
+
+void choose_index(Origins& origins, const Options& options, const Config& config,
+                  const fs::path& project) {
+  const auto use = [&](std::string_view setting, const std::string& text, const fs::path& base) {
+    if (lower(text) == "pip") return;
+    origins.index = Url::from_setting(setting, text, base);
+    if (origins.index->is_file() && !is_folder(origins.index->local_path())) {
+      throw Error(Kind::usage,
+                  strf("{} names {}, which is not a folder", setting, origins.index->local_path()),
+                  "give a URL with its https://, a folder, or the word pip");
+    }
+  };
+  if (options.index) return use("--index", *options.index, ".");
+  if (const auto text = env_value("CURIG_INDEX")) return use("CURIG_INDEX", *text, ".");
+  if (config.index) return use("`index` in curig.toml", *config.index, project);
+  origins.pip_if_unreachable = true;
+  origins.index =
+      Url::from_setting("the index in pip's or uv's settings",
+                        users_index(project).value_or(std::string(kNvidiaIndex)), project);
+}
+
+struct Quantity {
+  double number = 0;
+  std::string unit;
+};
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+  Quantity quantity;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, quantity.number, std::chars_format::fixed);
+  if (parsed.ec != std::errc() || !is_digit(text[0])) return std::nullopt;
+  quantity.unit = lower(trim({parsed.ptr, end}));
+  return quantity;
+}
+
+constexpr double kLargest = 9e18;
+
+}  // namespace
+
+fs::path store_root() {
+  if (const auto folder = env_value("CURIG_CACHE")) return fs::absolute(*folder).lexically_normal();
+  const auto cache = env_value("XDG_CACHE_HOME");
+  if (cache && cache->starts_with('/')) return fs::path(*cache) / "curig";
+  if (const auto home = env_value("HOME")) return fs::absolute(*home) / ".cache/curig";
+  throw Error(Kind::usage, "there is no place for the store: HOME is not set",
+              "set CURIG_CACHE to a folder");
+}
+
+Origins read_origins(const Options& options, const Config& config, const fs::path& project) {
+  Origins origins;
+  const std::string folders =
+      replace_all(env_value("CURIG_FIND_LINKS").value_or(""), "file://", "");
+  for (const std::string_view folder : words(folders, ':'))
+    origins.folders.push_back(fs::absolute(folder));
+  choose_index(origins, options, config, project);
+  origins.redist = Url::from_setting(
+      "CURIG_REDIST_URL", env_value("CURIG_REDIST_URL").value_or(std::string(kNvidiaRedist)), ".");
+  NetOptions& net = origins.net;
+  net.offline = options.offline || env_flag("CURIG_OFFLINE");
+  net.retries = env_number("CURIG_HTTP_RETRIES", net.retries, 0);
+  net.stall_limit =
+      std::chrono::seconds(env_number("CURIG_HTTP_TIMEOUT", net.stall_limit.count(), 1));
+  return origins;
+}
+
+uint64_t parse_size(std::string_view text) {
+  if (const auto quantity = parse_quantity(text)) {
+    std::string_view unit = quantity->unit;
+    eat_suffix(unit, "b");
+    const double base = unit.size() == 2 && eat_suffix(unit, "i") ? 1024 : 1000;
+    const size_t power = unit.empty() ? 0 : std::string_view(" kmgt").find(unit);
+    if (unit.size() <= 1 && power != std::string_view::npos) {
+      return static_cast<uint64_t>(std::min(kLargest, quantity->number * std::pow(base, power)));
+    }
+  }
+  throw Error(Kind::usage, strf("{} is not a size", ticked(text)),
+              "write it like 10G, 500MB or 2GiB");
+}
+
+std::chrono::seconds parse_age(std::string_view text) {
+  static const std::map<std::string, double> seconds_in{
+      {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86'400}, {"w", 604'800}};
+  const auto quantity = parse_quantity(text);
+  if (quantity && quantity->number == 0 && quantity->unit.empty()) return {};
+  const auto unit = quantity ? seconds_in.find(quantity->unit) : seconds_in.end();
+  if (unit == seconds_in.end()) {
+    throw Error(Kind::usage, strf("{} is not an age", ticked(text)),
+                "write it like 30d, 12h or 2w");
+  }
+  return std::chrono::seconds(
+      static_cast<int64_t>(std::min(kLargest, quantity->number * unit->second)));
+}
+
+}  // namespace curig

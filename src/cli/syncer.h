@@ -1,0 +1,32 @@
+// What `sync` and `run` share: lock if needed, fetch, slice, and write the prefix.
+#pragma once
+
+#include "cli/workspace.h"
+
+namespace curig {
+
+struct SyncRequest {
+  fs::path prefix;
+  Platform platform;
+  std::optional<bool> only_runtime;  // absent: as the prefix was last synced
+  std::optional<bool> copy;
+};
+
+struct SyncReport {
+  struct Package {
+    Artifact artifact;
+    bool fetched = false;
+  };
+  std::vector<Package> packages;
+  uint64_t fetched_bytes = 0;
+  bool changed = false;
+};
+
+SyncReport sync_project(const Options& options, Project& project, const SyncRequest& request,
+                        Terminal& terminal);
+
+// The closing line.
+std::string describe(const SyncReport& report, const fs::path& prefix,
+                     std::chrono::duration<double> took);
+
+}  // namespace curig

@@ -1,0 +1,103 @@
+#include "cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <utility>
+
+#include "base/file.h"
+
+namespace curig {
+namespace {
+
+constexpr std::chrono::milliseconds kFrame{100};
+
+void to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+Terminal::Terminal(bool quiet, bool verbose)
+    : quiet_(quiet),
+      verbose_(verbose && !quiet),
+      live_(::isatty(STDERR_FILENO) != 0 && env_value("TERM") != "dumb"),
+      coloured_(live_ && !env_value("NO_COLOR")) {}
+
+Terminal::~Terminal() {
+  painter_ = {};
+  to_stderr(erase_bars());
+}
+
+std::string Terminal::erase_bars() {
+  const size_t lines = std::exchange(lines_drawn_, 0);
+  return lines == 0 ? "" : strf("\x1b[{}A\r\x1b[J", lines);
+}
+
+void Terminal::write(std::string_view label, std::string_view colour, std::string_view message) {
+  std::string text(label);
+  if (coloured_ && !label.empty()) text = strf("\x1b[1;{}m{}\x1b[0m", colour, label);
+  const std::lock_guard guard(mutex_);
+  to_stderr(strf("{}{}{}{}\n", erase_bars(), text, label.empty() ? "" : " ", printable(message)));
+}
+
+void Terminal::warn(std::string_view message) {
+  if (!quiet_) write("warning:", "33", message);
+}
+
+void Terminal::note(std::string_view message) {
+  if (!quiet_) write("", "", message);
+}
+
+void Terminal::detail(std::string_view message) {
+  if (verbose_) write("debug:", "34", message);
+}
+
+void Terminal::fail(const Error& error) {
+  write("error:", "31", error.what());
+  if (!error.hint().empty()) write("hint:", "36", error.hint());
+}
+
+void Terminal::print(std::string_view text) {
+  const std::lock_guard guard(mutex_);
+  to_stderr(erase_bars());
+  const bool failed =
+      std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0;
+  if (failed && errno != EPIPE) {
+    throw Error(Kind::io, "cannot write the output: " + std::generic_category().message(errno));
+  }
+}
+
+void Terminal::show(const std::shared_ptr<const Meter>& meter) {
+  if (quiet_) return;
+  if (!live_) {
+    if (meter->work != Meter::Work::download) return;
+    const uint64_t total = meter->total;
+    return note(
+        strf("Fetching {}{}", meter->name, total > 0 ? strf(" ({})", human_size(total)) : ""));
+  }
+  const std::lock_guard guard(mutex_);
+  bars_.emplace_back(meter);
+  if (painter_.joinable()) return;
+  painter_ = std::jthread([this](const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (!wake_.wait_for(lock, stop, kFrame, [&] { return stop.stop_requested(); })) draw();
+  });
+}
+
+void Terminal::draw() {
+  winsize size{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) size = {24, 80, 0, 0};
+  std::erase_if(bars_, [](const Bar& bar) { return bar.has_ended(); });
+  std::string frame = erase_bars();
+  const auto now = std::chrono::steady_clock::now();
+  for (Bar& bar : bars_) {
+    const std::string line = bar.render(now, size.ws_col - 1);
+    // A line that wraps or scrolls could not be erased again.
+    if (line.empty() || lines_drawn_ + 2 > size.ws_row) continue;
+    frame += line + "\n";
+    ++lines_drawn_;
+  }
+  to_stderr(frame);
+}
+
+}  // namespace curig

@@ -1,0 +1,114 @@
+#include "emit/layout.h"
+
+#include <utility>
+
+#include "base/process.h"
+#include "base/rel_path.h"
+
+namespace curig {
+namespace {
+
+constexpr int kMaxLinkHops = 40;
+
+// One option at a time: several at once corrupt the file in some releases of patchelf.
+void run_patchelf(const Strings& patches, const std::string& path, const fs::path& copy) {
+  if (!find_program("patchelf")) {
+    throw Error(Kind::io, strf("cannot patch {}: patchelf is not on PATH", path),
+                "install it: `apt install patchelf` or `pip install patchelf`");
+  }
+  for (size_t i = 0; i + 1 < patches.size(); i += 2) {
+    if (patches[i + 1].starts_with('@')) {  // patchelf would read the value from that file
+      throw Error(Kind::usage, strf("cannot patch {}: a value cannot start with `@`", path));
+    }
+    const Outcome outcome =
+        run_child({.arguments = {"patchelf", patches[i], patches[i + 1], copy}});
+    if (outcome.status == 0) continue;
+    if (contains(outcome.output, "No space")) throw io_error("write", copy, ENOSPC);
+    throw Error(Kind::usage, strf("cannot patch {}: {}", path, trim(outcome.output)),
+                "`patch.files` must match only ELF libraries and programs");
+  }
+}
+
+Error conflict(const std::string& path, const std::string& first, const std::string& second) {
+  if (first == second) {
+    return {Kind::usage, strf("{} has two different files for {}", first, ticked(path)),
+            "leave that path out with `files`"};
+  }
+  return {Kind::usage, strf("{} and {} both have {}, and they differ", first, second, ticked(path)),
+          "remove one of them, or leave that path out of one with `files`"};
+}
+
+void add_node(Layout& layout, const std::string& path, Layout::Node node) {
+  const auto [place, is_new] = layout.nodes.try_emplace(path, std::move(node));
+  if (is_new) return;
+  // NOLINTBEGIN(bugprone-use-after-move): try_emplace moves only when it inserts
+  const Layout::Node& first = place->second;
+  if (first.target != node.target || first.file.stamp.checksum != node.file.stamp.checksum) {
+    throw conflict(path, first.package, node.package);
+  }
+  // NOLINTEND(bugprone-use-after-move)
+}
+
+bool leads_somewhere(const Layout& layout, const std::set<std::string>& folders, std::string path) {
+  for (int hops = 0; hops < kMaxLinkHops; ++hops) {
+    const auto node = layout.nodes.find(path);
+    if (node == layout.nodes.end()) return folders.contains(path);
+    if (node->second.target.empty()) return true;
+    path = node->second.target;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::set<std::string> Layout::folders() const {
+  std::set<std::string> result{"lib"};
+  std::string_view last;
+  for (const auto& [path, node] : nodes) {
+    std::string_view folder = dir_name(path);
+    if (folder == std::exchange(last, folder)) continue;
+    while (!folder.empty() && result.emplace(folder).second) folder = dir_name(folder);
+  }
+  return result;
+}
+
+void add_part(Layout& layout, const std::string& package, const Part& part, Entry& entry) {
+  for (const auto& [path, item] : part.items) {
+    if (!item.target.empty()) add_node(layout, path, {package, item.target});
+    const auto patch = [&, &item = item, &path = path](const fs::path& copy) {
+      run_patchelf(item.patches, path, copy);
+    };
+    for (const size_t content : item.contents) {
+      add_node(layout, path,
+               {package, "",
+                item.patches.empty() ? entry.file(content)
+                                     : entry.derive(content, join(item.patches, "\n"), patch)});
+    }
+  }
+}
+
+void finish_layout(Layout& layout) {
+  const auto link = [&](const std::string& path, const std::string& target) {
+    layout.nodes.try_emplace(path, Layout::Node{"curig", target});
+  };
+  link("lib64", "lib");
+  // Numba and others look for NVVM where an installed toolkit has it.
+  if (layout.nodes.contains("lib/libnvvm.so.4")) link("nvvm/lib64", "lib");
+  if (layout.nodes.contains("include/nvvm.h")) link("nvvm/include/nvvm.h", "include/nvvm.h");
+
+  const std::set<std::string> folders = layout.folders();
+  for (const std::string& folder : folders) {
+    const auto node = layout.nodes.find(folder);
+    if (node == layout.nodes.end()) continue;
+    const auto inside = layout.nodes.lower_bound(folder + "/");
+    const bool found = inside != layout.nodes.end() && is_under(inside->first, folder);
+    throw conflict(folder, node->second.package, found ? inside->second.package : "curig");
+  }
+  Strings dangling;
+  for (const auto& [path, node] : layout.nodes) {
+    if (!node.target.empty() && !leads_somewhere(layout, folders, path)) dangling.push_back(path);
+  }
+  for (const std::string& path : dangling) layout.nodes.erase(path);
+}
+
+}  // namespace curig

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "store/stamp.h"
+
+namespace curig {
+
+// Gives a stored file a second name: by reflink, else hard link, else copy. A way that the
+// filesystem refuses once is not tried again.
+class Linker {
+ public:
+  // With `copy`, no file shares an inode with the store. A reflink does not, so it is still used.
+  explicit Linker(bool copy) : can_link_(!copy) {}
+
+  // `bytes_left` is all that is still to be placed, for the message about a full disk.
+  void place(const StoredFile& stored, const fs::path& path, uint64_t bytes_left);
+
+  [[nodiscard]] size_t copies() const { return copies_; }
+
+ private:
+  bool can_reflink_ = true;
+  bool can_link_;
+  size_t copies_ = 0;
+};
+
+}  // namespace curig

@@ -1,0 +1,84 @@
+// Finds files at their origins and brings them into the store. Safe from any thread.
+#pragma once
+
+#include <atomic>
+
+#include "base/memo.h"
+#include "fetch/origin.h"
+#include "project/lock.h"
+#include "store/store.h"
+
+namespace curig {
+
+class Fetcher {
+ public:
+  // Enough to fill a link whose connections are each capped, few enough to be polite.
+  static constexpr size_t kConnections = 8;
+
+  Fetcher(std::function<Origins()> origins, Store& store, Reporter& reporter);
+
+  [[nodiscard]] Store& store() const { return store_; }
+  [[nodiscard]] Reporter& reporter() const { return reporter_; }
+  // Settings are read on first use, which a warm sync never gets to.
+  const Origins& origins() { return state().origins; }
+  Client& client() { return state().client; }
+
+  const WheelFiles& folder_wheels(const std::string& project);
+  const WheelFiles& index_wheels(const std::string& project);
+  std::string describe_index();
+
+  Url redist_folder(std::string_view product) {
+    return origins().redist.child(strf("{}/redist/", product));
+  }
+  // Copies of a file in the local folders.
+  std::vector<Location> in_folders(const std::string& file_name);
+  // The artifact's own origin. `address` is that of a `url` package, with any credentials.
+  Location locate(const Artifact& artifact, const std::optional<Url>& address);
+
+  // Puts the file at `from` in the store as the writer's archive, if it has the entry's sha256.
+  void download(const Location& from, Entry& entry, Entry::Writer& writer,
+                std::optional<uint64_t> locked_size, const std::string& title);
+
+  // The sha256 to lock. If the index gives none, the wheel is fetched, and kept for the sync.
+  std::string sha256_of(const WheelFile& wheel, const std::string& title);
+
+  struct Traffic {
+    std::atomic<size_t> files = 0;
+    std::atomic<uint64_t> bytes = 0;
+  };
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+
+ private:
+  struct State {
+    State(Origins settings, Reporter& reporter)
+        : origins(std::move(settings)), client(origins.net, reporter), uses_pip(!origins.index) {}
+    Origins origins;
+    Client client;
+    std::atomic<bool> uses_pip;
+  };
+  struct Arrival {
+    std::unique_ptr<ScratchDir> scratch;
+    fs::path path;
+    std::string sha256;
+  };
+
+  State& state() {
+    return *state_.get("", [&] { return std::make_unique<State>(read_origins_(), reporter_); });
+  }
+  WheelFiles list_index(const std::string& project);
+  void require_online_for_pip(const std::string& what);
+  Arrival receive(const Location& from, const std::function<fs::path()>& resumable_path,
+                  const std::string& expected, std::optional<uint64_t> locked_size,
+                  const std::string& title);
+
+  std::function<Origins()> read_origins_;
+  Store& store_;
+  Reporter& reporter_;
+  Memo<std::unique_ptr<State>> state_;
+  Memo<WheelFiles> folder_wheels_;
+  Memo<WheelFiles> index_wheels_;
+  Budget connections_{kConnections};
+  Traffic traffic_;
+};
+
+}  // namespace curig

@@ -1,0 +1,98 @@
+// The Fetcher's first half: which files there are, and where.
+#include "fetch/fetcher.h"
+#include "fetch/pip.h"
+#include "fetch/simple_index.h"
+
+namespace curig {
+
+Fetcher::Fetcher(std::function<Origins()> origins, Store& store, Reporter& reporter)
+    : read_origins_(std::move(origins)), store_(store), reporter_(reporter) {}
+
+const WheelFiles& Fetcher::folder_wheels(const std::string& project) {
+  return folder_wheels_.get(project, [&] {
+    WheelFiles files;
+    for (const fs::path& folder : origins().folders) {
+      for (const std::string& name : list_folder(folder)) {
+        auto file = wheel_at(Url::from_path(folder / name));
+        if (file && file->name.project == project) files.push_back(std::move(*file));
+      }
+    }
+    return files;
+  });
+}
+
+const WheelFiles& Fetcher::index_wheels(const std::string& project) {
+  return index_wheels_.get(project, [&] { return list_index(project); });
+}
+
+std::string Fetcher::describe_index() {
+  return state().uses_pip ? "pip's index" : Location{.url = *origins().index}.describe();
+}
+
+void Fetcher::require_online_for_pip(const std::string& what) {
+  if (!origins().net.offline) return;
+  throw Error(Kind::network,
+              strf("cannot ask pip for {}\n  curig is offline, and it is not in the store or a "
+                   "local folder",
+                   what),
+              "run it once without --offline or CURIG_OFFLINE");
+}
+
+WheelFiles Fetcher::list_index(const std::string& project) {
+  if (!state().uses_pip) {
+    const Url& index = *origins().index;
+    try {
+      Page page = client().get(index.child(project + "/"), kIndexTypes);
+      if (!page.found() && index.is_file()) {  // a flat folder of wheels
+        page = client().get(index);
+        if (!page.found()) throw page.failure();
+      }
+      return page.found() ? wheels_on_page(page, project) : WheelFiles();
+    } catch (const Error& error) {
+      client().throw_if_cancelled();
+      if (!origins().pip_if_unreachable || origins().net.offline || error.kind() != Kind::network) {
+        throw error.or_hint("check the network, or name another index with CURIG_INDEX");
+      }
+      if (!state().uses_pip.exchange(true)) {
+        reporter_.warn(
+            strf("{}\n  using pip instead; CURIG_INDEX=pip skips this try", error.what()));
+      }
+    }
+  }
+  require_online_for_pip(project);
+  return pip_list(project, reporter_);
+}
+
+std::vector<Location> Fetcher::in_folders(const std::string& file_name) {
+  std::vector<Location> found;
+  for (const fs::path& folder : origins().folders) {
+    if (is_regular(folder / file_name))
+      found.push_back({file_name, Url::from_path(folder / file_name)});
+  }
+  return found;
+}
+
+Location Fetcher::locate(const Artifact& artifact, const std::optional<Url>& address) {
+  Location location{.file_name = artifact.file_name(), .size = artifact.size};
+  if (artifact.source == Source::url) {
+    location.url = address ? *address : Url::parse(artifact.location).value();
+    return location;
+  }
+  if (artifact.source == Source::redist) {
+    location.url = redist_folder(artifact.product).child(artifact.location);
+    return location;
+  }
+  location.through_pip = true;
+  if (state().uses_pip) return location;
+  const WheelFile* named = nullptr;
+  for (const WheelFile& file : index_wheels(WheelName::parse(artifact.location).value().project)) {
+    if (file.sha256 == artifact.sha256 && file.name.file == artifact.location) return file.location;
+    if (file.name.file == artifact.location) named = &file;
+  }
+  // If the index gives another hash, the download shows whether the index or the file is wrong.
+  if (named != nullptr) return named->location;
+  throw Error(Kind::network, strf("{} does not have {}", describe_index(), artifact.location),
+              "name another index with CURIG_INDEX, or run `curig lock --upgrade`");
+}
+
+}  // namespace curig

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/url.h"
+#include "net/client.h"
+#include "pyenv/wheel_name.h"
+
+namespace curig {
+
+// Where this run may get things from. None of it goes into a lock.
+struct Origins {
+  std::vector<fs::path> folders;
+  std::optional<Url> index;  // absent: let pip do it
+  bool pip_if_unreachable = false;
+  Url redist;  // what `<product>/redist/` follows
+  NetOptions net;
+};
+
+// One place that has one file.
+struct Location {
+  std::string file_name;
+  Url url;  // for pip, where it says that it found the file, if it was asked
+  bool through_pip = false;
+  std::optional<uint64_t> size;
+
+  [[nodiscard]] std::string describe() const {
+    if (through_pip) return "pip";
+    return url.is_file() ? url.local_path().native() : url.str();
+  }
+};
+
+// A line of an index.
+struct WheelFile {
+  WheelName name;
+  Location location;
+  std::string sha256;  // empty if the index gives none
+  bool yanked = false;
+};
+
+using WheelFiles = std::vector<WheelFile>;
+
+}  // namespace curig

@@ -1,0 +1,214 @@
+#include "net/client.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "base/file.h"
+
+namespace curig {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr int kMaxRedirects = 10;
+constexpr size_t kMaxPageSize = size_t{16} << 20U;
+constexpr uint64_t kMaxRetryAfterSeconds = 60;
+constexpr uint64_t kUnreachableRetries = 2;  // a dead server should cost little
+
+Error fetch_error(const Url& url, std::string_view reason, std::string hint = {}) {
+  return {Kind::network, strf("cannot fetch {}\n  {}", url.str(), reason), std::move(hint)};
+}
+
+Error status_error(const Url& url, uint64_t status) {
+  if (url.is_file()) return fetch_error(url, "there is no such file");
+  const bool refused = status == 401 || status == 403;
+  return fetch_error(url, strf("the server answered HTTP {}", status),
+                     refused ? "if it needs credentials, put them in ~/.netrc or in the URL" : "");
+}
+
+bool is_passing(uint64_t status) { return status == 408 || status == 429 || status / 100 == 5; }
+
+milliseconds pause_before_retry(uint64_t failures, const Reply& reply) {
+  if (const auto seconds = parse_unsigned(reply.header("retry-after"))) {
+    return milliseconds(std::min(*seconds, kMaxRetryAfterSeconds) * 1000);
+  }
+  const uint64_t base = uint64_t{100} << std::min<uint64_t>(failures, 7);
+  return milliseconds(base + std::random_device()() % base);
+}
+
+Page read_local(const Url& url) {
+  const fs::path path = url.local_path();
+  if (!is_folder(path)) {
+    auto body = read_file(path, kMaxPageSize);
+    return {.url = url, .status = body ? 200U : 404U, .body = std::move(body).value_or("")};
+  }
+  Page page{.url = url.child(""), .status = 200};
+  page.body = read_file(path / "index.html", kMaxPageSize).value_or("");
+  if (!page.body.empty()) return page;
+  for (const std::string& name : list_folder(path)) {
+    page.body += strf("<a href=\"{}\"></a>\n", Url::from_path(path / name).str());
+  }
+  return page;
+}
+
+// Weak ETags are not allowed in If-Range.
+std::string validator_of(const Reply& reply) {
+  const std::string tag = reply.header("etag");
+  return tag.starts_with('"') ? tag : reply.header("last-modified");
+}
+
+struct WrongRange {};
+
+// Decides what the first bytes of a reply mean for what the sink already holds.
+void begin_body(const Reply& reply, DownloadSink& sink) {
+  if (reply.status != 206) {
+    sink.restart(validator_of(reply));
+  } else if (!reply.header("content-range").starts_with(strf("bytes {}-", sink.size()))) {
+    throw WrongRange();
+  }
+  if (const auto length = parse_unsigned(reply.header("content-length"))) {
+    const std::string range = reply.header("content-range");
+    sink.expect(parse_unsigned(range.substr(range.find('/') + 1)).value_or(sink.size() + *length));
+  }
+}
+
+// True if a 206 reply, though whole, stopped short of the file's end.
+bool stops_short(const Reply& reply, const DownloadSink& sink) {
+  const std::string range = reply.header("content-range");
+  return reply.status == 206 &&
+         sink.size() < parse_unsigned(range.substr(range.find('/') + 1)).value_or(0);
+}
+
+}  // namespace
+
+Error Page::failure() const { return status_error(url, status); }
+
+void Client::throw_if_cancelled() const {
+  if (cancelled_) throw Error(Kind::network, "stopped after another failure");
+}
+
+Reply Client::follow(Exchange& exchange) {
+  for (int hops = 0; hops <= kMaxRedirects; ++hops) {
+    reporter_.detail(strf("{} {}", exchange.head_only ? "HEAD" : "GET", exchange.url.str()));
+    Reply reply = transport_.perform(exchange);
+    const std::string location = reply.header("location");
+    if (reply.status / 100 != 3 || location.empty()) return reply;
+    const auto next = exchange.url.resolve(location);
+    if (!next || (exchange.url.is_secure() && !next->is_secure())) {
+      throw fetch_error(exchange.url, "it redirects to a less secure or unsupported address");
+    }
+    exchange.url = *next;
+  }
+  throw fetch_error(exchange.url, strf("more than {} redirects", kMaxRedirects));
+}
+
+Reply Client::with_retries(const Url& url, const std::function<Reply(bool&)>& attempt) {
+  if (options_.offline) {
+    throw fetch_error(url, "curig is offline, and it is not in the store or a local folder",
+                      "run it once without --offline or CURIG_OFFLINE");
+  }
+  for (uint64_t failures = 0;; ++failures) {
+    throw_if_cancelled();
+    bool progressed = false;
+    Reply reply = attempt(progressed);
+    if (reply.fault == Reply::Fault::none && !is_passing(reply.status)) return reply;
+    throw_if_cancelled();
+    if (progressed) failures = 0;
+    uint64_t allowed = reply.fault == Reply::Fault::final ? 0 : options_.retries;
+    if (reply.fault == Reply::Fault::unreachable) allowed = std::min(allowed, kUnreachableRetries);
+    if (failures >= allowed) {
+      throw reply.fault == Reply::Fault::none ? status_error(url, reply.status)
+                                              : fetch_error(url, reply.reason);
+    }
+    reporter_.detail(strf("retrying {}: {}", url.str(),
+                          reply.reason.empty() ? strf("HTTP {}", reply.status) : reply.reason));
+    const auto until = std::chrono::steady_clock::now() + pause_before_retry(failures, reply);
+    while (!cancelled_ && std::chrono::steady_clock::now() < until) {
+      std::this_thread::sleep_for(milliseconds(20));
+    }
+  }
+}
+
+Page Client::get(const Url& url, std::string_view accept) {
+  if (url.is_file()) return read_local(url);
+  Page page;
+  const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
+    page.body.clear();
+    Exchange exchange{.url = url, .compressed = true};
+    if (!accept.empty()) exchange.headers.push_back(strf("Accept: {}", accept));
+    exchange.on_body = [&](const Reply& /*reply*/, std::string_view bytes) {
+      page.body += bytes;
+      if (page.body.size() > kMaxPageSize) {
+        throw fetch_error(url, strf("the page is larger than {}", human_size(kMaxPageSize)));
+      }
+    };
+    Reply result = follow(exchange);
+    page.url = exchange.url;
+    return result;
+  });
+  page.status = reply.status;
+  page.content_type = lower(reply.header("content-type"));
+  if (!page.found() && page.status != 403 && page.status != 404 && page.status != 410) {
+    throw page.failure();
+  }
+  return page;
+}
+
+std::optional<uint64_t> Client::size_of(const Url& url) {
+  if (url.is_file()) {
+    const auto info = file_status(url.local_path());
+    return info ? std::optional<uint64_t>(info->st_size) : std::nullopt;
+  }
+  if (options_.offline) return std::nullopt;
+  Exchange exchange{
+      .url = url, .head_only = true, .on_body = [](const Reply&, std::string_view) {}};
+  const Reply reply = follow(exchange);
+  return reply.status == 200 ? parse_unsigned(reply.header("content-length")) : std::nullopt;
+}
+
+void Client::download(const Url& url, DownloadSink& sink) {
+  if (url.is_file()) {
+    if (!is_regular(url.local_path())) throw status_error(url, 404);
+    const File file = File::open(url.local_path(), O_RDONLY);
+    sink.restart("");
+    sink.expect(file.size());
+    file.each_chunk([&](std::string_view bytes) {
+      throw_if_cancelled();
+      sink.write(bytes);
+    });
+    return;
+  }
+  uint64_t furthest = sink.size();
+  const Reply last = with_retries(url, [&](bool& progressed) -> Reply {
+    Exchange exchange{.url = url};
+    if (sink.size() > 0) {
+      exchange.headers.push_back(strf("Range: bytes={}-", sink.size()));
+      if (!sink.validator().empty()) exchange.headers.push_back("If-Range: " + sink.validator());
+    }
+    bool begun = false;
+    exchange.on_body = [&](const Reply& reply, std::string_view bytes) {
+      if (!std::exchange(begun, true)) begin_body(reply, sink);
+      sink.write(bytes);
+    };
+    try {
+      Reply reply = follow(exchange);
+      progressed = sink.size() > furthest;
+      furthest = std::max(furthest, sink.size());
+      if (reply.fault != Reply::Fault::none || !stops_short(reply, sink)) return reply;
+      return {.fault = Reply::Fault::passing, .reason = "the server sent only a part"};
+    } catch (const WrongRange&) {
+      sink.restart("");
+      return {.fault = Reply::Fault::passing, .reason = "the server sent the wrong range"};
+    }
+  });
+  // 416 says that we hold the whole file or more. The hash decides.
+  if (last.status / 100 != 2 && (last.status != 416 || sink.size() == 0)) {
+    throw status_error(url, last.status);
+  }
+}
+
+}  // namespace curig

@@ -1,0 +1,70 @@
+// Fetches http, https and file URLs, with retries and resumption. Redirects are followed by hand,
+// so that credentials are chosen for each hop. Safe from any thread.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/reporter.h"
+#include "net/transport.h"
+
+namespace curig {
+
+struct NetOptions {
+  bool offline = false;
+  uint64_t retries = 4;
+  std::chrono::seconds stall_limit{30};
+};
+
+struct Page {
+  Url url;  // after redirects: what its links are relative to
+  uint64_t status = 0;
+  std::string content_type;
+  std::string body;
+
+  [[nodiscard]] bool found() const { return status == 200; }
+  // The error for a page that had to be there.
+  [[nodiscard]] Error failure() const;
+};
+
+// Where a download goes. It may hold the start of the file from an earlier attempt.
+class DownloadSink {
+ public:
+  virtual ~DownloadSink() = default;
+  [[nodiscard]] virtual uint64_t size() const = 0;
+  [[nodiscard]] virtual std::string validator() const = 0;  // of the bytes that it holds
+  virtual void restart(const std::string& validator) = 0;
+  virtual void expect(uint64_t total) = 0;
+  virtual void write(std::string_view bytes) = 0;
+};
+
+class Client {
+ public:
+  Client(NetOptions options, Reporter& reporter)
+      : options_(options), reporter_(reporter), transport_(options.stall_limit, cancelled_) {}
+
+  [[nodiscard]] bool offline() const { return options_.offline; }
+
+  // A small document. A local folder reads as its index.html, else as a page of links to its
+  // files. 403, 404 and 410 are answers, not errors: object stores say 403 for what is not there.
+  Page get(const Url& url, std::string_view accept = {});
+  std::optional<uint64_t> size_of(const Url& url);
+  void download(const Url& url, DownloadSink& sink);
+
+  // Makes running and later transfers fail soon, once their result cannot be used.
+  void cancel() { cancelled_ = true; }
+  void throw_if_cancelled() const;
+
+ private:
+  Reply follow(Exchange& exchange);
+  // `attempt` says whether it got further than any before. The last reply has no fault.
+  Reply with_retries(const Url& url, const std::function<Reply(bool& progressed)>& attempt);
+
+  NetOptions options_;
+  Reporter& reporter_;
+  std::atomic<bool> cancelled_ = false;
+  Transport transport_;
+};
+
+}  // namespace curig

@@ -1,0 +1,172 @@
+#include "net/transport.h"
+
+#include <array>
+#include <memory>
+
+#include "base/file.h"
+#include "net/curl_api.h"
+
+namespace curig {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMaxHeaders = 200;
+
+struct Transfer {
+  const Exchange& exchange;
+  std::chrono::seconds stall_limit;
+  const std::atomic<bool>& cancelled;
+  Reply reply;
+  std::exception_ptr failure;
+  Clock::time_point last_byte = Clock::now();
+  size_t discarded = 0;
+  bool stalled = false;
+};
+
+size_t on_header(char* data, size_t /*one*/, size_t size, void* context) {
+  auto& transfer = *static_cast<Transfer*>(context);
+  Reply& reply = transfer.reply;
+  const std::string_view line(data, size);
+  const size_t colon = line.find(':');
+  if (line.starts_with("HTTP/")) {  // a proxy's or an interim reply may have come first
+    const auto fields = words(trim(line));
+    reply = {.status = fields.size() > 1 ? parse_unsigned(fields[1]).value_or(0) : 0};
+  } else if (colon != std::string_view::npos && reply.headers.size() < kMaxHeaders) {
+    reply.headers[lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+size_t on_data(char* data, size_t /*one*/, size_t size, void* context) {
+  auto& transfer = *static_cast<Transfer*>(context);
+  if (transfer.reply.status / 100 != 2) {
+    // Reading a short error page keeps the connection; an endless one is cut off.
+    transfer.discarded += size;
+    return transfer.discarded > kChunkSize ? 0 : size;
+  }
+  try {
+    transfer.exchange.on_body(transfer.reply, {data, size});
+    transfer.last_byte = Clock::now();
+    return size;
+  } catch (...) {
+    transfer.failure = std::current_exception();
+    return 0;
+  }
+}
+
+int on_progress(void* context, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
+                curl_off_t /*up_now*/) {
+  auto& transfer = *static_cast<Transfer*>(context);
+  transfer.stalled = Clock::now() - transfer.last_byte > transfer.stall_limit;
+  return transfer.stalled || transfer.cancelled ? 1 : 0;
+}
+
+Reply::Fault classify(CURLcode code) {
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT:
+      return Reply::Fault::unreachable;
+    case CURLE_ABORTED_BY_CALLBACK:
+    case CURLE_GOT_NOTHING:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_RECV_ERROR:
+    case CURLE_SEND_ERROR:
+    case CURLE_SSL_CONNECT_ERROR:
+      return Reply::Fault::passing;
+    default:
+      return Reply::Fault::final;
+  }
+}
+
+// The curl command reads these variables; the library does not.
+void apply_environment(CURL* handle) {
+  const auto setopt = curl_api().setopt;
+  auto bundle = env_value("CURL_CA_BUNDLE");
+  if (!bundle) bundle = env_value("SSL_CERT_FILE");
+  if (bundle) setopt(handle, CURLOPT_CAINFO, bundle->c_str());
+  if (const auto folder = env_value("SSL_CERT_DIR"))
+    setopt(handle, CURLOPT_CAPATH, folder->c_str());
+  if (const auto netrc = env_value("NETRC")) setopt(handle, CURLOPT_NETRC_FILE, netrc->c_str());
+}
+
+void apply_request(CURL* handle, const Exchange& exchange) {
+  const auto setopt = curl_api().setopt;
+  setopt(handle, CURLOPT_URL, exchange.url.request_target().c_str());
+  setopt(handle, CURLOPT_USERAGENT, "curig/" CURIG_VERSION);
+  setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  setopt(handle, CURLOPT_BUFFERSIZE, static_cast<long>(kChunkSize));
+  setopt(handle, CURLOPT_NOBODY, exchange.head_only ? 1L : 0L);
+  if (exchange.compressed) setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
+  if (exchange.url.has_credentials()) {
+    setopt(handle, CURLOPT_USERNAME, exchange.url.user().c_str());
+  }
+  if (exchange.url.password().empty()) {
+    setopt(handle, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  } else {
+    setopt(handle, CURLOPT_PASSWORD, exchange.url.password().c_str());
+  }
+}
+
+}  // namespace
+
+Transport::~Transport() {
+  for (CURL* handle : idle_) curl_api().cleanup(handle);
+}
+
+void* Transport::take_handle() {
+  const std::lock_guard guard(mutex_);
+  if (idle_.empty()) {
+    CURL* handle = curl_api().init();
+    if (handle == nullptr) throw std::bad_alloc();
+    return handle;
+  }
+  CURL* handle = idle_.back();
+  idle_.pop_back();
+  return handle;
+}
+
+Reply Transport::perform(const Exchange& exchange) {
+  const CurlApi& curl = curl_api();
+  curl_slist* list = nullptr;
+  for (const std::string& header : exchange.headers) list = curl.list_append(list, header.c_str());
+  const std::unique_ptr<curl_slist, decltype(curl.list_free)> headers(list, curl.list_free);
+
+  CURL* handle = take_handle();
+  Transfer transfer{exchange, stall_limit_, cancelled_};
+  std::array<char, CURL_ERROR_SIZE> reason{};
+  apply_environment(handle);
+  apply_request(handle, exchange);
+  curl.setopt(handle, CURLOPT_HTTPHEADER, headers.get());
+  curl.setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
+  curl.setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
+  curl.setopt(handle, CURLOPT_HEADERDATA, &transfer);
+  curl.setopt(handle, CURLOPT_WRITEFUNCTION, on_data);
+  curl.setopt(handle, CURLOPT_WRITEDATA, &transfer);
+  curl.setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+  curl.setopt(handle, CURLOPT_XFERINFODATA, &transfer);
+  curl.setopt(handle, CURLOPT_NOPROGRESS, 0L);
+  const CURLcode code = curl.perform(handle);
+  curl.reset(handle);
+  {
+    const std::lock_guard guard(mutex_);
+    idle_.push_back(handle);
+  }
+
+  if (transfer.failure) std::rethrow_exception(transfer.failure);
+  Reply reply = std::move(transfer.reply);
+  if (code == CURLE_OK || transfer.discarded > kChunkSize) return reply;
+  reply.fault = classify(code);
+  reply.reason = redact_urls(reason[0] != '\0' ? reason.data() : curl.strerror(code));
+  if (transfer.stalled) {
+    reply.reason = strf("nothing arrived for {} s", stall_limit_.count());
+    if (reply.status == 0) reply.fault = Reply::Fault::unreachable;
+  }
+  return reply;
+}
+
+}  // namespace curig

@@ -1,0 +1,59 @@
+// One HTTP exchange: no redirects and no retries, which are the client's business.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/url.h"
+
+namespace curig {
+
+struct Reply {
+  uint64_t status = 0;
+  std::map<std::string, std::string, std::less<>> headers;  // names in lower case
+
+  enum class Fault { none, passing, unreachable, final };
+  Fault fault = Fault::none;  // of the connection, not the status
+  std::string reason;
+
+  [[nodiscard]] std::string header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
+};
+
+struct Exchange {
+  Url url;
+  Strings headers;
+  bool head_only = false;
+  bool compressed = false;  // never for archives: an encoded body cannot be resumed
+  std::function<void(const Reply&, std::string_view)> on_body;  // of a 2xx reply
+};
+
+class Transport {
+ public:
+  Transport(std::chrono::seconds stall_limit, const std::atomic<bool>& cancelled)
+      : stall_limit_(stall_limit), cancelled_(cancelled) {}
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  ~Transport();
+
+  // Safe from any thread. What on_body throws is rethrown.
+  Reply perform(const Exchange& exchange);
+
+ private:
+  void* take_handle();
+
+  std::chrono::seconds stall_limit_;
+  const std::atomic<bool>& cancelled_;
+  std::mutex mutex_;
+  std::vector<void*> idle_;  // each keeps its connections open
+};
+
+}  // namespace curig

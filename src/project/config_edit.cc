@@ -1,0 +1,83 @@
+#include "project/config_edit.h"
+
+#include "project/toml_editor.h"
+#include "project/toml_tree.h"
+
+namespace curig {
+namespace {
+
+void add_package(TomlEditor& editor, const Config& config, const Addition& addition,
+                 const std::optional<Source>& wanted) {
+  const Package* listed = config.find(addition.name);
+  if (listed != nullptr && listed->source == Source::url && (wanted || addition.version)) {
+    throw Error(Kind::usage, strf("{} is pinned by `url` in {}", listed->name, kConfigFile),
+                strf("edit it there, or first run `curig remove {}`", listed->name));
+  }
+  const std::string key = listed != nullptr ? listed->key : addition.name;
+  const TomlNode root = parse_toml(editor.text(), std::string(kConfigFile));
+  const TomlNode* packages = root.find("packages");
+  const TomlNode* entry = packages != nullptr ? packages->find(key) : nullptr;
+  const bool is_implied = wanted == config.source && (listed == nullptr || !listed->source);
+  const std::string_view source = wanted && !is_implied ? name_of(*wanted) : "";
+
+  if (entry != nullptr && entry->type == TomlNode::Type::table) {
+    if (addition.version) {
+      editor.set({"packages", key, "version"}, toml_string(addition.version->str()));
+    }
+    if (!source.empty()) editor.set({"packages", key, "source"}, toml_string(source));
+    return;
+  }
+  if (entry != nullptr && !addition.version && source.empty()) return;
+  const std::string kept = entry != nullptr ? entry->text : "*";
+  const std::string version = toml_string(addition.version ? addition.version->str() : kept);
+  editor.set({"packages", key}, !source.empty()
+                                    ? strf("{{ version = {}, source = \"{}\" }}", version, source)
+                                    : version);
+}
+
+void remove_package(TomlEditor& editor, const Config& config, const std::string& spelling) {
+  if (const Package* listed = config.find(spelling)) return editor.erase({"packages", listed->key});
+  Strings names;
+  for (const Package& package : config.packages) names.push_back(package.name);
+  const auto similar = closest(lower(spelling), names);
+  throw Error(Kind::usage, strf("cannot remove {}: it is not in {}", ticked(spelling), kConfigFile),
+              similar ? strf("did you mean `{}`?", *similar)
+                      : strf("it lists: {}", names.empty() ? "nothing" : join(names, ", ")));
+}
+
+}  // namespace
+
+Addition Addition::parse(std::string_view argument) {
+  const std::string_view spelling = argument.substr(0, argument.find_first_of("@=<>~!"));
+  Addition addition{.spelling = std::string(spelling), .name = parse_package_name(spelling)};
+  if (std::string_view rest = argument.substr(spelling.size()); !rest.empty()) {
+    eat_prefix(rest, "@");
+    addition.version = parse_versions(rest);
+  }
+  return addition;
+}
+
+std::string edit_config(std::string_view text, const Config& config, const Edit& edit) {
+  TomlEditor editor(decode_text(text));
+  if (edit.cuda && (!config.cuda || config.cuda->str() != edit.cuda->str())) {
+    editor.set({"cuda"}, toml_string(edit.cuda->str()));
+  }
+  const bool sets_default = edit.source && config.packages.empty();
+  if (sets_default) editor.set({"source"}, toml_string(name_of(*edit.source)));
+
+  const bool keeps_platforms = config.names_platforms || !config.packages.empty();
+  Platforms platforms = keeps_platforms ? config.platforms : Platforms();
+  for (const Platform& platform : edit.platforms) {
+    if (!holds(platforms, platform)) platforms.push_back(platform);
+  }
+  if (!edit.platforms.empty() && (platforms != config.platforms || !config.names_platforms)) {
+    editor.set({"platforms"}, toml_array(names_of(platforms)));
+  }
+  for (const Addition& addition : edit.additions) {
+    add_package(editor, config, addition, sets_default ? std::nullopt : edit.source);
+  }
+  for (const std::string& spelling : edit.removals) remove_package(editor, config, spelling);
+  return editor.text();
+}
+
+}  // namespace curig

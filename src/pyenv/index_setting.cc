@@ -1,0 +1,67 @@
+#include "pyenv/index_setting.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+namespace curig {
+namespace {
+
+// Most important first.
+std::vector<fs::path> pip_conf_files() {
+  std::vector<fs::path> files;
+  const auto chosen = env_value("PIP_CONFIG_FILE");
+  if (chosen == "/dev/null") return files;  // pip's way to say "read none"
+  if (chosen) files.emplace_back(*chosen);
+  if (const auto venv = env_value("VIRTUAL_ENV")) files.push_back(fs::path(*venv) / "pip.conf");
+  if (!chosen || !is_regular(*chosen)) {
+    if (const auto config = user_config_folder()) files.push_back(*config / "pip/pip.conf");
+    if (const auto home = env_value("HOME")) files.push_back(fs::path(*home) / ".pip/pip.conf");
+  }
+  files.emplace_back("/etc/pip.conf");
+  const std::string shared = env_value("XDG_CONFIG_DIRS").value_or("/etc/xdg");
+  for (const std::string_view folder : words(shared, ':')) {
+    files.push_back(fs::path(folder) / "pip/pip.conf");
+  }
+  return files;
+}
+
+}  // namespace
+
+std::optional<std::string> pip_conf_index(std::string_view text) {
+  std::optional<std::string> global;
+  std::optional<std::string> install;
+  std::string section;
+  const auto lines = split(text, '\n');
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const std::string_view line = trim(lines[i]);
+    if (line.starts_with('[')) section = line;
+    const size_t separator = line.find_first_of("=:");
+    if (separator == std::string_view::npos) continue;
+    if (replace_all(lower(trim(line.substr(0, separator))), "_", "-") != "index-url") continue;
+    std::string_view value = trim(line.substr(separator + 1));
+    const bool continues = i + 1 < lines.size() && lines[i + 1].find_first_of(" \t") == 0;
+    if (value.empty() && continues) value = trim(lines[i + 1]);
+    if (value.empty()) continue;
+    if (section == "[global]") global = value;
+    if (section == "[install]") install = value;
+  }
+  return install ? install : global;
+}
+
+std::optional<std::string> pip_configured_index() {
+  if (auto url = env_value("PIP_INDEX_URL")) return url;
+  for (const fs::path& file : pip_conf_files()) {
+    if (!is_regular(file) || ::access(file.c_str(), R_OK) != 0) continue;
+    if (auto url = pip_conf_index(read_file(file).value_or(""))) return url;
+  }
+  return std::nullopt;
+}
+
+std::optional<fs::path> user_config_folder() {
+  if (const auto folder = env_value("XDG_CONFIG_HOME")) return *folder;
+  if (const auto home = env_value("HOME")) return fs::path(*home) / ".config";
+  return std::nullopt;
+}
+
+}  // namespace curig

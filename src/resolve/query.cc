@@ -1,0 +1,32 @@
+#include "resolve/query.h"
+
+#include <algorithm>
+
+namespace curig {
+namespace {
+
+// The newest of those that share most leading numbers with what was asked for.
+const Version& likeliest(const std::vector<Version>& known, const std::optional<Version>& wanted) {
+  const auto rank = [&](const Version& version) {
+    size_t shared = 0;
+    while (wanted && shared < wanted->release().size() && version.starts_with(*wanted, shared + 1))
+      ++shared;
+    return std::pair(shared, version);
+  };
+  return *std::max_element(known.begin(), known.end(),
+                           [&](const Version& a, const Version& b) { return rank(a) < rank(b); });
+}
+
+}  // namespace
+
+Error no_such_version(const Query& query, const std::vector<Version>& known,
+                      std::string_view where) {
+  const auto wanted = query.version.mentioned();
+  return {
+      Kind::usage,
+      strf("no version of {} matches {} for CUDA {} at {}\n  nearest versions: {}", query.name,
+           ticked(query.version.str()), query.cuda.part(0), where, nearest_versions(known, wanted)),
+      known.empty() ? "" : strf("curig add {}@{}", query.name, likeliest(known, wanted).str())};
+}
+
+}  // namespace curig

@@ -1,0 +1,313 @@
+#include "resolve/resolver.h"
+
+#include <algorithm>
+
+#include "resolve/pins.h"
+#include "resolve/query.h"
+
+namespace curig {
+namespace {
+
+Source other(Source source) { return source == Source::wheel ? Source::redist : Source::wheel; }
+
+bool offers(Source source, const Component* component) {
+  if (component == nullptr) return true;
+  return !(source == Source::wheel ? component->wheel : component->product).empty();
+}
+
+Answer from_urls(const Package& package, const Platforms& platforms) {
+  Answer answer;
+  for (const Platform& platform : platforms) {
+    const PinnedUrl* pinned = package.url_for(platform);
+    if (pinned == nullptr) {
+      throw Error(Kind::usage, strf("{} has no `url` for {}", package.name, platform.name),
+                  strf("add {} = {{ url = \"...\", sha256 = \"...\" }} to it", platform.name));
+    }
+    answer.items.push_back({Artifact{.name = package.name,
+                                     .version = package.label,
+                                     .source = Source::url,
+                                     .platform = platform,
+                                     .location = pinned->url.str(),
+                                     .sha256 = pinned->sha256}});
+  }
+  return answer;
+}
+
+class Resolver {
+ public:
+  Resolver(const Config& config, Lock old, Fetcher& fetcher)
+      : config_(config),
+        old_(std::move(old)),
+        pins_(old_.manifests),
+        manifests_(fetcher, pins_),
+        releases_(fetcher, manifests_, pins_),
+        sources_{fetcher, manifests_, releases_} {}
+
+  Lock run() {
+    for (std::vector<Package> wave = config_.packages; !wave.empty();) wave = resolve_wave(wave);
+    std::vector<Answer::Item*> items;
+    for (auto& [name, answer] : answers_) {
+      if (!answer) continue;
+      std::erase_if(answer->needs, [&](const std::string& need) { return !answers_.at(need); });
+      for (Answer::Item& item : answer->items) {
+        item.artifact.needs = answer->needs;
+        items.push_back(&item);
+      }
+    }
+    parallel_for(items.size(), Fetcher::kConnections, [&](size_t i) {
+      Artifact& artifact = items[i]->artifact;
+      if (!items[i]->wheel) return;
+      try {
+        artifact.sha256 = sources_.fetcher.sha256_of(*items[i]->wheel, artifact.title());
+      } catch (const Error& error) {
+        throw error.during(strf("cannot lock {}", artifact.title()));
+      }
+    });
+    Lock lock = empty_lock_for(config_);
+    for (const Answer::Item* item : items) lock.artifacts.push_back(item->artifact);
+    note_releases(lock);
+    return lock;
+  }
+
+ private:
+  // Returns what this wave needs that has not been looked up yet.
+  std::vector<Package> resolve_wave(const std::vector<Package>& wave) {
+    std::vector<std::optional<Answer>> answers(wave.size());
+    std::vector<std::optional<Error>> errors(wave.size());
+    parallel_for(wave.size(), Fetcher::kConnections, [&](size_t i) {
+      try {
+        answers[i] = resolve_package(wave[i]);
+      } catch (const Error& error) {
+        errors[i] = error.during(strf("cannot lock {}", wave[i].name));
+      }
+    });
+    for (const auto& error : errors) {
+      if (error) throw Error(*error);  // the same one every time, whichever thread was first
+    }
+    for (size_t i = 0; i < wave.size(); ++i) answers_[wave[i].name] = answers[i];
+    std::vector<Package> next;
+    for (const auto& answer : answers) {
+      for (const std::string& need : answer ? answer->needs : Strings()) {
+        if (answers_.emplace(need, std::nullopt).second) next.push_back({.name = need});
+      }
+    }
+    return next;
+  }
+
+  [[nodiscard]] Source source_of(const Package& package) const {
+    if (package.source) return *package.source;
+    return offers(config_.source, find_component(package.name)) ? config_.source
+                                                                : other(config_.source);
+  }
+
+  // One release serves the whole project, so it is chosen among those that all its sources have.
+  Version project_release() {
+    if (auto kept = kept_release(old_, config_)) return *kept;
+    std::set<Source> used;
+    for (const Package& package : config_.packages) {
+      if (package.source == Source::url) continue;
+      const Component* component = find_component(package.name);
+      if (!package.cuda && (component == nullptr || component->in_toolkit())) {
+        used.insert(source_of(package));
+      }
+      if (package.deps && !needs_of(package.name, config_.cuda->part(0)).empty()) {
+        used.insert(config_.source);
+      }
+    }
+    const Source first = used.size() == 1 ? *used.begin() : config_.source;
+    return releases_.choose(*config_.cuda, first,
+                            used.size() > 1 ? std::optional(other(first)) : std::nullopt);
+  }
+
+  Query query_for(const Package& package) {
+    if (!package.cuda && !config_.cuda) {
+      throw Error(Kind::usage, strf("{} does not say which CUDA to use", kConfigFile),
+                  "add a line such as cuda = \"13.0\" at its top");
+    }
+    Query query{.name = package.name,
+                .component = find_component(package.name),
+                .version = package.version,
+                .cuda = package.cuda ? *package.cuda : *config_.cuda,
+                .platforms = config_.platforms};
+    query.release = [this, &package] {
+      return package.cuda ? releases_.choose(*package.cuda, source_of(package)) : project_release();
+    };
+    query.only_in_release =
+        query.component == nullptr && !package.source && similar_component(package.name);
+    return query;
+  }
+
+  std::optional<Answer> ask(Source source, const Query& query) {
+    if (!offers(source, query.component)) return std::nullopt;
+    auto answer =
+        source == Source::wheel ? resolve_wheel(query, sources_) : resolve_redist(query, sources_);
+    if (answer) {
+      const Strings known = needs_of(query.name, query.cuda.part(0),
+                                     Version::parse(answer->items[0].artifact.version));
+      answer->needs.insert(answer->needs.end(), known.begin(), known.end());
+    }
+    return answer;
+  }
+
+  // Absent if it is only a need, and this release does not have it.
+  std::optional<Answer> resolve_package(const Package& package) {
+    if (package.source == Source::url) return from_urls(package, config_.platforms);
+    const Query query = query_for(package);
+    const Artifact* pin = kept_pin(old_, config_, package);
+    auto answer = pin != nullptr ? keep(package, query, *pin) : choose(package, query);
+    if (answer) settle_needs(package, query, *answer);
+    return answer;
+  }
+
+  // Only platforms that the earlier lock lacks are looked up, at its version.
+  Answer keep(const Package& package, Query query, const Artifact& pin) {
+    const auto before = old_.requests.find(package.name);
+    const bool had_needs = before == old_.requests.end() || before->second.deps;
+    Answer kept{.needs = pin.needs};
+    std::erase_if(query.platforms, [&](const Platform& platform) {
+      const Artifact* artifact = old_.find(package.name, platform);
+      if (artifact == nullptr || (package.deps && !had_needs)) return false;
+      kept.items.push_back({*artifact});
+      return true;
+    });
+    if (query.platforms.empty()) return kept;
+
+    query.version = Specifier::exactly(
+        Version::parse(pin.source == Source::redist ? pin.release : pin.version).value());
+    if (is_from_toolkit(pin)) {
+      query.version = {};
+      query.release = [&] { return Version::parse(pin.release).value(); };
+    }
+    auto added = ask(pin.source, query);
+    if (!added) throw not_found(package, query, pin.source);
+    added->items.insert(added->items.end(), kept.items.begin(), kept.items.end());
+    return *added;
+  }
+
+  std::optional<Answer> choose(const Package& package, const Query& query) {
+    const Source source = source_of(package);
+    const bool in_toolkit = query.component == nullptr || query.component->in_toolkit();
+    const bool is_listed = config_.find(package.name) != nullptr;
+    if (const auto home = former_home(package.name, query.cuda.part(0)); home && is_listed) {
+      throw Error(Kind::usage, strf("before CUDA 13 it is a part of {}", *home),
+                  strf("curig add {}", *home));
+    }
+    std::optional<Answer> answer;
+    try {
+      answer = ask(source, query);
+    } catch (const Error& error) {
+      if (!query.only_in_release || error.kind() == Kind::integrity) throw;
+    }
+    if (!answer && in_toolkit && !is_listed) return std::nullopt;
+    if (!answer && in_toolkit && !package.source && !query.only_in_release) {
+      answer = ask_other(other(source), query);
+    }
+    if (!answer) throw not_found(package, query, source);
+    if (const Artifact& chosen = answer->items[0].artifact;
+        is_known_bad(chosen.name, Version::parse(chosen.version).value())) {
+      sources_.fetcher.reporter().warn(
+          strf("{} is known to be bad; prefer a later one", chosen.title()));
+    }
+    return answer;
+  }
+
+  // A package that only one source has comes from that source, which may be out of reach or lack
+  // the release.
+  std::optional<Answer> ask_other(Source source, const Query& query) {
+    try {
+      if (source == Source::wheel) releases_.wheels(query.release());
+      if (source == Source::redist) releases_.manifest(query.release());
+    } catch (const Error& error) {
+      if (error.kind() != Kind::network && error.kind() != Kind::usage) throw;
+      sources_.fetcher.reporter().detail(error.what());
+      return std::nullopt;
+    }
+    return if_reachable([&] { return ask(source, query); }).value_or(std::nullopt);
+  }
+
+  Error not_found(const Package& package, const Query& query, Source source) {
+    if (query.component == nullptr) {
+      const auto similar = similar_component(package.name);
+      return {Kind::usage, "there is no such package",
+              similar ? strf("did you mean `{}`?", *similar)
+                      : "use a short name such as cublas, a manifest key or a wheel's name"};
+    }
+    const std::string_view kind = source == Source::wheel ? "wheel" : "archive";
+    const std::string try_other = offers(other(source), query.component)
+                                      ? strf("try source = \"{}\"", name_of(other(source)))
+                                      : "";
+    if (!offers(source, query.component)) {
+      return {Kind::usage, strf("NVIDIA publishes no {} of it", kind), try_other};
+    }
+    if (query.component->in_toolkit() && query.version.is_any()) {
+      return {Kind::usage, strf("CUDA {} has no {} of it", query.release().str(), kind),
+              strf("take it from another release: {} = {{ cuda = \"...\" }}", package.name)};
+    }
+    const std::string where = source == Source::wheel
+                                  ? sources_.fetcher.describe_index()
+                                  : manifests_.describe(std::string(query.component->product));
+    return {Kind::usage, strf("{} has no {} of it for CUDA {}", where, kind, query.cuda.part(0)),
+            try_other};
+  }
+
+  void settle_needs(const Package& package, const Query& query, Answer& answer) const {
+    std::set<std::string> needs;
+    for (const std::string& name : package.deps ? answer.needs : Strings()) {
+      const Package* listed = config_.find(name);
+      if (listed == nullptr && (!config_.cuda || config_.cuda->part(0) != query.cuda.part(0))) {
+        throw Error(
+            Kind::usage,
+            strf("it needs {} of CUDA {}, which is not the project's", name, query.cuda.part(0)),
+            strf("list {} with the same `cuda`, or set deps = false", name));
+      }
+      needs.insert(listed != nullptr ? listed->name : parse_package_name(name));
+    }
+    answer.needs.assign(needs.begin(), needs.end());
+  }
+
+  // The project's release, and the hash of each document that an artifact was read from.
+  void note_releases(Lock& lock) const {
+    const auto documents = pins_.all();
+    for (const Artifact& artifact : lock.artifacts) {
+      if (artifact.release.empty()) continue;
+      const Package* package = config_.find(artifact.name);
+      if (is_from_toolkit(artifact) &&
+          (package == nullptr || (!package->cuda && package->version.is_any()))) {
+        lock.cuda = artifact.release;
+      }
+      const bool is_wheel = artifact.source == Source::wheel;
+      auto document = documents.find(
+          manifest_path(is_wheel ? kToolkitProduct : artifact.product, artifact.release));
+      for (auto it = documents.begin(); is_wheel && it != documents.end(); ++it) {
+        if (toolkit_label(it->first) == Version::parse(artifact.release)) document = it;
+      }
+      if (document != documents.end()) lock.manifests.insert(*document);
+    }
+  }
+
+  const Config& config_;
+  Lock old_;
+  DocumentPins pins_;
+  Manifests manifests_;
+  Releases releases_;
+  Sources sources_;
+  std::map<std::string, std::optional<Answer>> answers_;
+};
+
+}  // namespace
+
+Lock resolve(const Config& config, const std::optional<Lock>& old, Fetcher& fetcher) {
+  return Resolver(config, old.value_or(Lock()), fetcher).run();
+}
+
+std::optional<Version> newest_release(Source source,
+                                      const std::function<bool(const Version&)>& accepts,
+                                      Fetcher& fetcher) {
+  DocumentPins pins({});
+  Manifests manifests(fetcher, pins);
+  const auto labels = Releases(fetcher, manifests, pins).matching(source, accepts);
+  if (labels.empty()) return std::nullopt;
+  return labels[0];
+}
+
+}  // namespace curig

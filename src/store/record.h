@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "store/stamp.h"
+
+namespace curig {
+
+// What is known of one stored archive: its members, and which of them are unpacked.
+struct Record {
+  std::string boot;
+  Members members;
+  std::map<std::string, Stamp, std::less<>> files;  // by name in the entry's files/
+
+  // The path in the archive of one of `files`.
+  [[nodiscard]] std::string path_of(const std::string& name) const;
+
+  // Absent if it is missing or damaged: the archive can give it again.
+  static std::optional<Record> load(const fs::path& path);
+  void save(const fs::path& path) const;
+};
+
+}  // namespace curig

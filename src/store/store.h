@@ -1,0 +1,146 @@
+// The store, by sha256. It knows no URL.
+//
+//   v1/lock                    never written: byte ranges of it are kernel locks, two per entry
+//   v1/entries/<sha256>/       its mtime is the last use
+//     name, archive            the file as it was published
+//     partial                  a download that has not ended
+//     files/<n>, record        unpacked members, by number, so that no archive chooses a path
+//   v1/aliases/<hash of a key> a link that names the sha256 last seen for that key
+//   v1/tmp/
+//
+// Whoever opens an entry shares its `use` lock until the Store is gone, which keeps gc away.
+// Whoever changes it also holds its `write` lock. Both end with the process, however it ends.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "base/archive_format.h"
+#include "base/parallel.h"
+#include "base/reporter.h"
+#include "store/record.h"
+
+namespace curig {
+
+// Which members of an archive are wanted.
+struct Selection {
+  // The answer, as Member::content numbers. It can only be given for the whole list, as links may
+  // come before or after their targets.
+  std::function<std::vector<size_t>(const Members&)> needed;
+  // A guess for a tar's first pass, which is when the list is made. A miss costs a second pass.
+  std::function<bool(const Member&)> likely;
+};
+
+// What the unpacking of all archives shares.
+struct Unpackers {
+  Unpackers();
+  WorkPool pool;
+  Budget decoder_memory;
+};
+
+class Store;
+
+class Entry {
+ public:
+  class Writer;
+
+  [[nodiscard]] const std::string& sha256() const { return sha256_; }
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  [[nodiscard]] fs::path archive_path() const { return folder_ / "archive"; }
+
+  // The warm path: no lock, no hashing. False means only that a Writer must look.
+  bool is_ready(const Selection& selection);
+
+  // After is_ready(), or a Writer's has() or unpack().
+  [[nodiscard]] const Members& members() const { return record_.value().members; }
+  [[nodiscard]] StoredFile file(size_t content) const { return named(std::to_string(content)); }
+
+  // A changed copy of a file, made once for each `recipe`. `change` edits a private copy in place.
+  StoredFile derive(size_t content, std::string_view recipe,
+                    const std::function<void(const fs::path&)>& change);
+
+ private:
+  friend class Store;
+  Entry(Store& store, std::string sha256);
+  [[nodiscard]] StoredFile named(const std::string& name) const;
+
+  Store* store_;
+  std::string sha256_;
+  fs::path folder_;
+  std::optional<Record> record_;
+};
+
+// The right to change an entry. Making one waits for any other, in any process.
+class Entry::Writer {
+ public:
+  explicit Writer(Entry& entry);
+
+  // Rehashes the archive, unless this writer has just published it. A damaged one is removed.
+  bool has_archive();
+  // Takes a file whose sha256 the caller has checked.
+  void publish(const fs::path& verified, std::string_view file_name);
+  // Makes the entry's folder, and says where a download goes.
+  fs::path partial_path(std::string_view file_name);
+
+  // True if all of the selection is unpacked and intact. Damaged files are dropped.
+  bool has(const Selection& selection);
+  // Unpacks what has() found lacking. Requires has_archive().
+  void unpack(Format format, const Selection& selection, Unpackers& unpackers, Meter& meter);
+
+  void drop_damaged(Check check);
+
+ private:
+  friend class Entry;
+  [[nodiscard]] std::vector<size_t> lacking(const Selection& selection) const;
+  bool keep_if_intact(const std::string& name, Check check);
+  Stamp write(const Member& member, const Content& content) const;
+  void unpack_zip(const File& archive, const Selection& selection, WorkPool& pool, Meter& meter);
+  void unpack_tar(const File& archive, Format format, const Selection& selection,
+                  Unpackers& unpackers, Meter& meter);
+  void save(std::string_view boot);
+
+  Entry& entry_;
+  File lock_;
+  bool archive_checked_ = false;
+};
+
+class Store {
+ public:
+  // Touches nothing until it is used.
+  Store(fs::path root, std::string boot) : root_(std::move(root)), boot_(std::move(boot)) {}
+
+  [[nodiscard]] const fs::path& root() const { return root_; }
+  [[nodiscard]] const std::string& boot() const { return boot_; }
+  [[nodiscard]] fs::path entries_folder() const { return root_ / "v1/entries"; }
+  [[nodiscard]] fs::path aliases_folder() const { return root_ / "v1/aliases"; }
+  [[nodiscard]] fs::path scratch_folder() const { return root_ / "v1/tmp"; }
+
+  Entry open(const std::string& sha256);
+  void mark_used(const std::string& sha256) const;
+  std::unique_ptr<ScratchDir> scratch();
+
+  // Small documents, such as manifests.
+  std::optional<std::string> read(const std::string& sha256);
+  std::string put(std::string_view file_name, std::string_view bytes);
+
+  // The sha256 of a file that had none, for as long as the file is stored.
+  void remember(std::string_view key, const std::string& sha256);
+  std::optional<std::string> recall(std::string_view key);
+
+  // An exclusive `use` lock, for gc. Not valid if the entry is in use.
+  File try_claim(const std::string& sha256);
+
+ private:
+  friend class Entry::Writer;
+  const File& lock_file();
+  File lock_for_writing(const std::string& sha256);
+
+  fs::path root_;
+  std::string boot_;
+  std::mutex mutex_;
+  File lock_file_;
+  bool writable_ = true;
+};
+
+}  // namespace curig

@@ -1,0 +1,44 @@
+// `curig cache`: listing, verifying and collecting the store.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "store/store.h"
+
+namespace curig {
+
+struct EntryInfo {
+  std::string sha256;
+  std::string file_name;
+  uint64_t size = 0;  // on disk: the archive, and what is unpacked from it
+  bool complete = false;
+  std::chrono::system_clock::time_point last_used;
+};
+
+std::vector<EntryInfo> list_entries(const Store& store);  // least recently used first
+
+struct Damage {
+  EntryInfo entry;
+  Strings paths;  // in the archive; its own file name if the archive is what is damaged
+};
+
+// Rehashes everything, and removes what is damaged so that the next sync restores it.
+std::vector<Damage> verify_entries(Store& store, const std::vector<EntryInfo>& entries);
+
+struct Collection {
+  std::optional<uint64_t> max_size;
+  std::optional<std::chrono::seconds> older_than;
+  bool dry_run = false;
+};
+
+struct Collected {
+  std::vector<EntryInfo> removed;
+  size_t in_use = 0;  // would have gone too
+  uint64_t size_left = 0;
+};
+
+// Writes nothing, so it works on a full disk. Prefixes keep their files.
+Collected collect(Store& store, const Collection& collection);
+
+}  // namespace curig
