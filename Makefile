@@ -42,7 +42,7 @@ lint: all
 
 format:
 	@scripts/install-deps lint
-	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs "$(TOOLS)/clang-format" -i
+	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs clang-format -i
 	"$(TOOLS)/ruff" format
 
 clean:

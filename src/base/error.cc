@@ -15,7 +15,7 @@ namespace {
 constexpr uint64_t kSmallestNeed = 4096;  // any new file or folder takes a block
 
 std::optional<uint64_t> free_bytes(fs::path path) {
-  struct statvfs info{};
+  struct statvfs info {};
   while (::statvfs(path.c_str(), &info) != 0) {
     if (!path.has_relative_path()) return std::nullopt;
     path = path.parent_path();

@@ -46,7 +46,7 @@ File File::open(const fs::path& path, int flags, mode_t mode) {
 }
 
 uint64_t File::size() const {
-  struct stat info{};
+  struct stat info {};
   if (::fstat(descriptor_, &info) != 0) throw io_error("examine", path_, errno);
   return info.st_size;
 }
@@ -101,13 +101,13 @@ void File::close() {
 }
 
 std::optional<struct stat> link_status(const fs::path& path) {
-  struct stat info{};
+  struct stat info {};
   if (::lstat(path.c_str(), &info) != 0) return std::nullopt;
   return info;
 }
 
 std::optional<struct stat> file_status(const fs::path& path) {
-  struct stat info{};
+  struct stat info {};
   if (::stat(path.c_str(), &info) != 0) return std::nullopt;
   return info;
 }

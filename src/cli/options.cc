@@ -59,7 +59,8 @@ class Parser {
   // CLI11 would reset a bound variable each time that another command declares it.
   static CLI::Option* flag(CLI::App& app, const std::string& name, bool& field,
                            const std::string& description) {
-    return app.add_flag_callback(name, [&field] { field = true; }, description);
+    return app.add_flag_callback(
+        name, [&field] { field = true; }, description);
   }
 
   void add_common(CLI::App& app) {

@@ -118,7 +118,7 @@ class Syncer {
       const Artifact& artifact = set_[i].artifact;
       for (const std::string& warning : parts_[i].warnings) fetcher.reporter().warn(warning);
       add_part(layout, artifact.name, parts_[i], present[i].entry);
-      report.packages[i].fetched = present[i].fetched;
+      report.packages[i].fetched = fetcher.has_fetched(artifact.sha256);
       if (present[i].is_new)
         licences[licence_of(artifact, parts_[i], present[i].entry)].push_back(artifact.name);
     }
@@ -192,7 +192,7 @@ SyncReport sync_project(const Options& options, Project& project, const SyncRequ
              counted(copies, "file")));
   }
   report.changed = true;
-  report.fetched_bytes = fetcher.traffic().bytes;
+  report.fetched_bytes = fetcher.fetched_bytes();
   return report;
 }
 

@@ -36,11 +36,9 @@ class Sink : public DownloadSink {
   void restart(const std::string& validator) override {
     partial_.restart(validator);
     meter_.done = 0;
-    pieced_ = false;
   }
 
   void expect(uint64_t total) override {
-    pieced_ = pieced_ || size() > 0;
     meter_.total = locked_size_.value_or(total);
     partial_.reserve(std::min(total, meter_.total.load()));
   }
@@ -55,16 +53,12 @@ class Sink : public DownloadSink {
     received_ += bytes.size();
   }
 
-  // True if the file was put together from more than one reply.
-  [[nodiscard]] bool pieced() const { return pieced_; }
-
  private:
   Partial& partial_;
   Meter& meter_;
   const Location& from_;
   std::optional<uint64_t> locked_size_;
   std::atomic<uint64_t>& received_;
-  bool pieced_ = size() > 0;
 };
 
 }  // namespace
@@ -89,12 +83,13 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
                                 });
     const File file = File::open(arrival.path, O_RDONLY);
     arrival.sha256 = hash_file<Sha256>(file);
-    traffic_.bytes += file.size();
+    fetched_bytes_ += file.size();
   } else {
     Partial partial(resumable_path ? resumable_path() : arrival.scratch->path() / "partial");
-    Sink sink(partial, *meter, from, locked_size, traffic_.bytes);
-    if (partial.size() == 0 || partial.sha256() != expected) client().download(from.url, sink);
-    if (!expected.empty() && partial.sha256() != expected && sink.pieced()) {
+    Sink sink(partial, *meter, from, locked_size, fetched_bytes_);
+    const bool is_whole = partial.sha256() == expected;  // a run was killed at its very end
+    const bool resumed = !is_whole && client().download(from.url, sink);
+    if (resumed && !expected.empty() && partial.sha256() != expected) {
       sink.restart("");  // the kept start may be what is wrong
       client().download(from.url, sink);
     }
@@ -106,8 +101,14 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
     remove_tree(arrival.path);
     throw wrong_bytes("sha256 " + expected, "sha256 " + arrival.sha256, from);
   }
-  ++traffic_.files;
+  const std::lock_guard guard(mutex_);
+  fetched_.insert(arrival.sha256);
   return arrival;
+}
+
+bool Fetcher::has_fetched(const std::string& sha256) const {
+  const std::lock_guard guard(mutex_);
+  return fetched_.contains(sha256);
 }
 
 void Fetcher::download(const Location& from, Entry& entry, Entry::Writer& writer,

@@ -42,11 +42,9 @@ class Fetcher {
   // The sha256 to lock. If the index gives none, the wheel is fetched, and kept for the sync.
   std::string sha256_of(const WheelFile& wheel, const std::string& title);
 
-  struct Traffic {
-    std::atomic<size_t> files = 0;
-    std::atomic<uint64_t> bytes = 0;
-  };
-  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+  // In this run, whether to lock or to sync.
+  [[nodiscard]] uint64_t fetched_bytes() const { return fetched_bytes_; }
+  [[nodiscard]] bool has_fetched(const std::string& sha256) const;
 
  private:
   struct State {
@@ -78,7 +76,9 @@ class Fetcher {
   Memo<WheelFiles> folder_wheels_;
   Memo<WheelFiles> index_wheels_;
   Budget connections_{kConnections};
-  Traffic traffic_;
+  std::atomic<uint64_t> fetched_bytes_ = 0;
+  mutable std::mutex mutex_;
+  std::set<std::string> fetched_;
 };
 
 }  // namespace curig

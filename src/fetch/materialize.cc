@@ -61,10 +61,7 @@ void make_present(const Job& job, Fetcher& fetcher, Unpackers& unpackers) {
   Entry::Writer writer(job.present.entry);
   if (writer.has(job.want.selection)) return;  // perhaps another process has just done it
   job.present.is_new = !is_regular(job.present.entry.folder() / "record");
-  if (!writer.has_archive()) {
-    fetch_archive(job, writer, fetcher);
-    job.present.fetched = true;
-  }
+  if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
   const auto meter = fetcher.reporter().meter(Meter::Work::unpack, artifact.title(), 0);
   writer.unpack(format_of(artifact.file_name()).value(), job.want.selection, unpackers, *meter);
 }

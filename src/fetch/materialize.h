@@ -17,7 +17,6 @@ struct Want {
 
 struct Present {
   Entry entry;
-  bool fetched = false;
   bool is_new = false;  // unpacked for the first time
 };
 

@@ -170,7 +170,7 @@ std::optional<uint64_t> Client::size_of(const Url& url) {
   return reply.status == 200 ? parse_unsigned(reply.header("content-length")) : std::nullopt;
 }
 
-void Client::download(const Url& url, DownloadSink& sink) {
+bool Client::download(const Url& url, DownloadSink& sink) {
   if (url.is_file()) {
     if (!is_regular(url.local_path())) throw status_error(url, 404);
     const File file = File::open(url.local_path(), O_RDONLY);
@@ -180,7 +180,7 @@ void Client::download(const Url& url, DownloadSink& sink) {
       throw_if_cancelled();
       sink.write(bytes);
     });
-    return;
+    return false;
   }
   uint64_t furthest = sink.size();
   const Reply last = with_retries(url, [&](bool& progressed) -> Reply {
@@ -209,6 +209,7 @@ void Client::download(const Url& url, DownloadSink& sink) {
   if (last.status / 100 != 2 && (last.status != 416 || sink.size() == 0)) {
     throw status_error(url, last.status);
   }
+  return last.status != 200;
 }
 
 }  // namespace curig

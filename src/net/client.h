@@ -50,7 +50,8 @@ class Client {
   // files. 403, 404 and 410 are answers, not errors: object stores say 403 for what is not there.
   Page get(const Url& url, std::string_view accept = {});
   std::optional<uint64_t> size_of(const Url& url);
-  void download(const Url& url, DownloadSink& sink);
+  // Returns true if the sink's content was put together from more than one reply.
+  bool download(const Url& url, DownloadSink& sink);
 
   // Makes running and later transfers fail soon, once their result cannot be used.
   void cancel() { cancelled_ = true; }

@@ -33,7 +33,8 @@ std::string normalize_project(std::string_view name) {
 
 std::optional<WheelName> WheelName::parse(std::string_view file) {
   std::string_view stem = file;
-  if (!is_file_name(file) || !is_made_of(file, "-_.+!") || !eat_suffix(stem, ".whl")) {
+  if (!is_file_name(file) || !is_alnum(file[0]) || !is_made_of(file, "-_.+!") ||
+      !eat_suffix(stem, ".whl")) {
     return std::nullopt;
   }
   const auto parts = split(stem, '-');

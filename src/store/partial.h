@@ -12,6 +12,9 @@ namespace curig {
 class Partial {
  public:
   explicit Partial(const fs::path& path);
+  Partial(const Partial&) = delete;
+  Partial& operator=(const Partial&) = delete;
+  ~Partial();
 
   [[nodiscard]] const fs::path& path() const { return file_.path(); }
   [[nodiscard]] uint64_t size() const { return size_; }
@@ -22,13 +25,18 @@ class Partial {
   void restart(const std::string& validator);
   void reserve(uint64_t total) { file_.reserve(total); }
   void write(std::string_view bytes);
+
   void finish();
   void discard();
 
  private:
   [[nodiscard]] fs::path validator_path() const { return path().native() + ".validator"; }
 
+  void drain();
+
   File file_;
+  // libcurl hands over 16 kB at a time. Whole, aligned chunks cost the filesystem a third of that.
+  std::string buffer_;
   Sha256 hash_;
   uint64_t size_ = 0;
   std::string validator_;

@@ -15,7 +15,7 @@ enum class Purpose { use = 0, write = 1 };
 // Open-file-description locks: unlike classic ones, they also keep threads apart.
 bool lock_byte(const File& file, const std::string& sha256, Purpose purpose, short type,
                bool wait) {
-  struct flock range{};
+  struct flock range {};
   range.l_type = type;
   range.l_whence = SEEK_SET;
   range.l_start = static_cast<off_t>(parse_unsigned(sha256.substr(0, 15), 16).value_or(0) * 2 +

@@ -77,8 +77,9 @@ std::vector<EntryInfo> list_entries(const Store& store) {
 
 std::vector<Damage> verify_entries(Store& store, const std::vector<EntryInfo>& entries) {
   std::vector<Damage> found(entries.size());
-  parallel_for(entries.size(), usable_cpus(),
-               [&](size_t i) { found[i] = {entries[i], verify_entry(store, entries[i])}; });
+  parallel_for(entries.size(), usable_cpus(), [&](size_t i) {
+    found[i] = {entries[i], verify_entry(store, entries[i])};
+  });
   std::erase_if(found, [](const Damage& damage) { return damage.paths.empty(); });
   return found;
 }

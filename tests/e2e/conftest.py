@@ -1,0 +1,72 @@
+import subprocess
+
+import pytest
+
+from support.archives import sha256
+from support.nvidia import Index, Redist
+from support.server import Site
+from support.user import User
+
+
+@pytest.fixture
+def new_site():
+    sites = []
+
+    def start(**options):
+        sites.append(Site(**options))
+        return sites[-1]
+
+    yield start
+    for started in sites:
+        started.stop()
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def index(site):
+    index = Index(site)
+    for release in ("12.8.1", "13.0.1", "13.0.2"):
+        index.add_release(release)
+    return index
+
+
+@pytest.fixture
+def redist(site):
+    return Redist(site)
+
+
+@pytest.fixture
+def user(tmp_path, index, redist):
+    return User(tmp_path, CURIG_INDEX=index.url, CURIG_REDIST_URL=redist.url)
+
+
+@pytest.fixture
+def synced(user):
+    """A project with a lock and a prefix that a failure must leave as they are."""
+    user.run("add", "cudart", "--cuda", "13.0")
+    user.run("sync")
+    return user
+
+
+@pytest.fixture
+def pinned(site):
+    """Serves an archive, and returns the value that pins it in curig.toml."""
+
+    def pin(name, data, more=""):
+        site.files[f"/pinned/{name}"] = data
+        fields = [f'url = "{site.url}/pinned/{name}"', f'sha256 = "{sha256(data)}"', more]
+        return f"{{ {', '.join(filter(None, fields))} }}"
+
+    return pin
+
+
+@pytest.fixture(scope="session")
+def mounts():
+    """Returns a command prefix that runs a shell script in a mount namespace of its own."""
+    if subprocess.run(["unshare", "-Urm", "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs user and mount namespaces")
+    return lambda script: ["unshare", "-Urm", "sh", "-ec", script, "sh"]

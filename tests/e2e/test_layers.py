@@ -1,0 +1,37 @@
+import re
+
+from support.user import ROOT
+
+SOURCE = ROOT / "src"
+# What libraries that are loaded into other people's processes will be made of.
+WITHOUT_LIBRARIES = {"base", "catalog", "pyenv", "host"}
+HEADER_ONLY = {"dep::fmt", "dep::toml", "dep::json", "dep::cli11"}
+
+
+def declared():
+    text = (SOURCE / "CMakeLists.txt").read_text()
+    found = re.findall(r"^curig_module\((\w+)(?: USES ([\w ]+?))?(?: LINKS (.*))?\)$", text, re.M)
+    allowed, links = {}, {}
+    for name, uses, libraries in found:
+        allowed[name] = {name}.union(*(allowed[used] for used in uses.split()))
+        links[name] = {library for library in libraries.split() if library.startswith("dep::")}
+    return allowed, links
+
+
+def test_a_module_includes_only_what_it_may_use():
+    allowed, _ = declared()
+    assert set(allowed) == {path.name for path in SOURCE.iterdir() if path.is_dir()}
+    for path in SOURCE.glob("*/*"):
+        included = set(re.findall(r'#include "([^/"]+)', path.read_text()))
+        assert included <= allowed[path.parent.name], path
+
+
+def test_the_lowest_layers_link_no_library():
+    _, links = declared()
+    assert all(links[name] <= HEADER_ONLY for name in WITHOUT_LIBRARIES)
+
+
+def test_only_the_command_prints_or_exits():
+    forbidden = re.compile(r"std::(cout|cerr|exit)|\b(_?exit|f?printf|f?puts|fwrite)\(")
+    for path in SOURCE.glob("*/*"):
+        assert path.parent.name == "cli" or not forbidden.search(path.read_text()), path
