@@ -107,8 +107,12 @@ def with_driver(user, init, version, major, minor):
 
 @pytest.mark.parametrize(
     ("driver", "gpu", "cuda"),
-    [(13020, (9, 0), "13.1"), (13000, (9, 0), "13.0"), (12090, (9, 0), "12.8")]
-    + [(13000, (7, 0), "12.8")],
+    [
+        (13020, (9, 0), "13.1"),
+        (13000, (9, 0), "13.0"),
+        (12090, (9, 0), "12.8"),
+        (13000, (7, 0), "12.8"),
+    ],
 )
 def test_add_picks_the_newest_release_for_the_driver_and_gpu(user, index, driver, gpu, cuda):
     index.add_release("13.1.0")

@@ -93,7 +93,7 @@ def test_zml_locks_from_the_real_manifests(user, zml):
 
 
 def stand_in_files(patterns, where):
-    """An archive's files for a `files` list: libraries behind chains of links, and unwanted ones."""
+    """An archive's files for a `files` list: libraries behind links, and some unwanted."""
     files = {"LICENSE": b"terms", "lib/libunwanted_static.a": b"no", "include/unwanted.h": b"no"}
     for pattern in patterns:
         if "pkcs11" in pattern and where != "linux-x86_64":

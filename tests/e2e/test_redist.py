@@ -123,8 +123,12 @@ def test_a_path_that_climbs_is_a_url_and_not_a_file_name(user, site, redist):
 
 @pytest.mark.parametrize(
     "change",
-    [{"relative_path": "http://127.0.0.1:1/x.tar.xz"}, {"relative_path": "/x.tar.xz"}]
-    + [{"sha256": "../../x"}, {"sha256": None}],
+    [
+        {"relative_path": "http://127.0.0.1:1/x.tar.xz"},
+        {"relative_path": "/x.tar.xz"},
+        {"sha256": "../../x"},
+        {"sha256": None},
+    ],
 )
 def test_a_malformed_manifest_is_refused(user, site, change):
     path = site.path("redistrib_13.0.2")
