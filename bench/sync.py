@@ -6,6 +6,7 @@ cache, warm with a full one. The tools take turns, so that they share the machin
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -21,6 +22,18 @@ from inputs import Wheel
 TOOLS = Path(sys.executable).parent
 # Nothing of the user's pip or uv settings, so that no tool leaves loopback.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": os.devnull, "UV_NO_CONFIG": "1"}
+
+
+def touch_memory() -> None:
+    """A virtual machine may hand free pages back to its host, and is then slow to use them again.
+    Without this, a run's time would depend on how much the run before it had just freed."""
+    free = os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    bytearray(b"x") * min(free // 2, 4 << 30)
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @dataclass
@@ -44,9 +57,12 @@ class Tool:
 
     def cold(self) -> None:
         self.clear("target", "cache")
+        touch_memory()
+        before = children_cpu()
         # GNU time, because a child's peak would otherwise start at this process's own.
         took = self.run(["/usr/bin/time", "--format=%M", "--output=peak", *self.command])
         self.seconds.setdefault("cold", []).append(took)
+        self.seconds.setdefault("cpu", []).append(children_cpu() - before)
         self.peak_mb = max(self.peak_mb, int((self.home / "peak").read_text()) * 1024 / 1e6)
 
     def warm(self) -> None:
@@ -110,10 +126,12 @@ def memory_row(label: str, tools: list[Tool]) -> None:
 
 def compare(tools: list[Tool], rounds: int) -> None:
     for number in range(rounds):
-        for tool in tools:
+        for tool in tools[:2]:
             tool.cold()
             if number + 1 < rounds:
                 tool.clear("target", "cache")
+    # pip takes several times as long as the rest together, so it gets one round.
+    tools[2].cold()
     expected = tools[0].libraries()
     if not expected or any(tool.libraries() != expected for tool in tools[1:]):
         sys.exit("error: the tools did not install the same libraries")
@@ -121,14 +139,13 @@ def compare(tools: list[Tool], rounds: int) -> None:
         for tool in tools[:2]:
             tool.warm()
             tool.again("idle")
-    for _ in range(min(rounds, 3)):
-        tools[2].warm()
+    tools[2].warm()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curig", help="the path of the command")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     cache = Path(os.environ["CURIG_DEV_CACHE"])
     files = cache / "bench"
@@ -141,7 +158,7 @@ def main() -> None:
         print(*subprocess.check_output([TOOLS / peer, "--version"], text=True).split()[:2])
     packed = sum(wheel.path.stat().st_size for wheel in wheels)
     print(f"{len(wheels)} wheels, {packed / 1e6:.0f} MB, {len(os.sched_getaffinity(0))} cores")
-    print(f"Medians of {arguments.rounds} rounds; in brackets, times as long as curig\n")
+    print(f"Medians of {arguments.rounds} rounds (pip: one); in brackets, times as long as curig\n")
     with tempfile.TemporaryDirectory(dir=cache) as name:
         work = Path(name)
         with inputs.serve(files, [*wheels, huge], work) as url:
@@ -150,6 +167,9 @@ def main() -> None:
             row("", [tool.name for tool in tools])
             row("---", ["---"] * 3)
             time_row("Cold", "cold", tools)
+            spreads = [(min(t.seconds["cold"]), max(t.seconds["cold"])) for t in tools[:2]]
+            row("Cold, fastest and slowest", [f"{a:.2f} s, {b:.2f} s" for a, b in spreads] + ["-"])
+            time_row("Cold, CPU time", "cpu", tools)
             time_row("Warm, into a new folder", "warm", tools)
             time_row("Nothing to do", "idle", tools[:2])
             memory_row("Peak memory, cold", tools)

@@ -24,8 +24,8 @@ class Error : public std::runtime_error {
   [[nodiscard]] Error during(std::string_view doing) const {
     return {kind_, strf("{}: {}", doing, what()), hint_};
   }
-  [[nodiscard]] Error or_hint(std::string hint) const {
-    return {kind_, what(), hint_.empty() ? std::move(hint) : hint_};
+  [[nodiscard]] Error or_hint(const std::string& hint) const {
+    return {kind_, what(), hint_.empty() ? hint : hint_};
   }
 
  private:

@@ -53,7 +53,7 @@ std::string shown(const fs::path& path) {
 }
 
 fs::path Project::locate(const Options& options, IfMissing if_missing) {
-  const fs::path start = fs::weakly_canonical(fs::absolute(options.project.value_or(".")));
+  fs::path start = fs::weakly_canonical(fs::absolute(options.project.value_or(".")));
   if (start.filename() == kConfigFile && is_regular(start)) return start.parent_path();
   for (fs::path folder = start;; folder = folder.parent_path()) {
     if (link_status(folder / kConfigFile)) return folder;

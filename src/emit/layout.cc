@@ -38,15 +38,11 @@ Error conflict(const std::string& path, const std::string& first, const std::str
           "remove one of them, or leave that path out of one with `files`"};
 }
 
-void add_node(Layout& layout, const std::string& path, Layout::Node node) {
-  const auto [place, is_new] = layout.nodes.try_emplace(path, std::move(node));
-  if (is_new) return;
-  // NOLINTBEGIN(bugprone-use-after-move): try_emplace moves only when it inserts
-  const Layout::Node& first = place->second;
+void add_node(Layout& layout, const std::string& path, const Layout::Node& node) {
+  const Layout::Node& first = layout.nodes.try_emplace(path, node).first->second;
   if (first.target != node.target || first.file.stamp.checksum != node.file.stamp.checksum) {
     throw conflict(path, first.package, node.package);
   }
-  // NOLINTEND(bugprone-use-after-move)
 }
 
 bool leads_somewhere(const Layout& layout, const std::set<std::string>& folders, std::string path) {

@@ -119,7 +119,7 @@ Strings strays_in(const fs::path& prefix, const Layout& layout) {
   Strings strays;
   for (const std::string& folder : folders) {
     for (const std::string& name : list_folder(prefix / folder)) {
-      const std::string path = folder.empty() ? name : folder + "/" + name;
+      const std::string path = folder.empty() ? name : strf("{}/{}", folder, name);
       const bool is_own =
           folder.empty() && (name == kPrefixManifest || name == kIgnoreFile || is_bystander(name));
       if (!is_own && !layout.nodes.contains(path) && !folders.contains(path))

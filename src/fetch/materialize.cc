@@ -58,7 +58,9 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
 
 void make_present(const Job& job, Fetcher& fetcher, Unpackers& unpackers) {
   const Artifact& artifact = job.want.artifact;
-  Entry::Writer writer(job.present.entry);
+  Entry::Writer writer(job.present.entry, [&] {
+    fetcher.reporter().note(strf("Waiting for another sync to finish {}", artifact.title()));
+  });
   if (writer.has(job.want.selection)) return;  // perhaps another process has just done it
   job.present.is_new = !is_regular(job.present.entry.folder() / "record");
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);

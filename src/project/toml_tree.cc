@@ -88,6 +88,7 @@ std::string syntax_hint(std::string_view line) {
   if (contains(line, "\xe2\x80\x9c") || contains(line, "\xe2\x80\x98")) {
     return "replace the curly quotes with straight ones";
   }
+  if (contains(line, "\xc2\xa0")) return "replace the no-break space with an ordinary one";
   if (line.starts_with("<<<<<<<")) return "resolve the merge conflict";
   const std::string_view value = trim(line.substr(line.find('=') + 1));
   const bool bare = !value.empty() && !holds(std::string_view("\"'[{"), value[0]);

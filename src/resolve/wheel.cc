@@ -155,8 +155,12 @@ class WheelResolver {
       const Search search{shipped.project, pin->second, {platform}};
       auto found = find(search);
       if (!found) {
-        throw why_not(search).during(
+        const Error error = why_not(search).during(
             strf("CUDA {} ships {} {}", release.str(), query_.name, pin->second.str()));
+        if (!platform.has_wheels) throw Error(error);
+        // Another version of this one package would no longer match the rest.
+        throw Error(error.kind(), error.what(),
+                    "choose an earlier release with --cuda, or try source = \"redist\"");
       }
       answer.items.push_back(std::move(found->items[0]));
       answer.items.back().artifact.release = release.str();

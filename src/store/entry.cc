@@ -61,8 +61,8 @@ StoredFile Entry::derive(size_t content, std::string_view recipe,
   return named(name);
 }
 
-Entry::Writer::Writer(Entry& entry)
-    : entry_(entry), lock_(entry.store_->lock_for_writing(entry.sha256_)) {
+Entry::Writer::Writer(Entry& entry, const std::function<void()>& on_wait)
+    : entry_(entry), lock_(entry.store_->lock_for_writing(entry.sha256_, on_wait)) {
   entry_.record_ = Record::load(entry_.folder_ / "record");
   if (entry_.record_ && !survives(entry_.record_->boot, entry_.store_->boot())) {
     drop_damaged(Check::rehash_and_flush);

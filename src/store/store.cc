@@ -52,11 +52,14 @@ const File& Store::lock_file() {
   return lock_file_;
 }
 
-File Store::lock_for_writing(const std::string& sha256) {
+File Store::lock_for_writing(const std::string& sha256, const std::function<void()>& on_wait) {
   const fs::path& path = lock_file().path();
   if (!writable_) return {};
   File file = File::open(path, O_RDWR);
-  lock_byte(file, sha256, Purpose::write, F_WRLCK, true);
+  if (!lock_byte(file, sha256, Purpose::write, F_WRLCK, false)) {
+    on_wait();
+    lock_byte(file, sha256, Purpose::write, F_WRLCK, true);
+  }
   return file;
 }
 

@@ -74,7 +74,8 @@ class Entry {
 // The right to change an entry. Making one waits for any other, in any process.
 class Entry::Writer {
  public:
-  explicit Writer(Entry& entry);
+  explicit Writer(
+      Entry& entry, const std::function<void()>& on_wait = [] {});
 
   // Rehashes the archive, unless this writer has just published it. A damaged one is removed.
   bool has_archive();
@@ -134,7 +135,7 @@ class Store {
  private:
   friend class Entry::Writer;
   const File& lock_file();
-  File lock_for_writing(const std::string& sha256);
+  File lock_for_writing(const std::string& sha256, const std::function<void()>& on_wait);
 
   fs::path root_;
   std::string boot_;

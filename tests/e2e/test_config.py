@@ -53,6 +53,7 @@ URL = f'url = "http://127.0.0.1:1/a.zip", sha256 = "{"0" * 64}"'
         ('[packages]\ncuda = "13"', "move it above [packages]"),
         ("cuda = 13.0.2", "need quotes"),
         ("cuda = \u201c13\u201d", "curly quotes"),
+        ('cuda\u00a0= "13"', "no-break space"),
         ('cuda = "newest"', "curig.toml:1:1: `newest` is not a CUDA version"),
         ('platforms = "linux-sbsa"', "must be a list"),
         ('platforms = ["linux-arm64"]', "curig.toml:1:14: unknown platform"),

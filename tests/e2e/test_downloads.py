@@ -162,7 +162,9 @@ def test_many_processes_download_once(user, site, path):
     site.plans[path] = [gate]
     processes = [user.start("sync", "--target", f"t{number % 3}") for number in range(8)]
     assert gate.reached.wait(30)
+    first_lines = sorted(process.stderr.readline().split()[0] for process in processes)
     gate.opened.set()
+    assert first_lines == ["Fetching"] + ["Waiting"] * 7
     for process in processes:
         said = process.communicate()[1]
         assert process.returncode == 0, said

@@ -225,6 +225,14 @@ def test_a_release_that_does_not_exist_lists_the_nearest(synced, cuda):
     assert "12.8.1, 13.0.1, 13.0.2" in synced.fails(2, "add", "nvrtc", "--cuda", cuda)
 
 
+def test_a_release_whose_wheel_is_not_out_yet_says_to_take_an_earlier_one(synced, index):
+    lines = ["Provides-Extra: nvrtc", "Requires-Dist: nvidia-cuda-nvrtc==13.5.79.*"]
+    index.add("cuda-toolkit", *wheel("cuda-toolkit", "13.5.1", {}, "any", lines))
+    synced.run("remove", "cudart")
+    said = synced.fails(2, "add", "nvrtc", "--cuda", "13.5")
+    assert "CUDA 13.5.1 ships nvrtc 13.5.79" in said and "an earlier release" in said
+
+
 def test_a_package_that_a_platform_lacks_names_both(user, index):
     index.add_cudnn("9.19.0.56", platforms=[HERE])
     user.write('cudnn = "*"', BOTH)

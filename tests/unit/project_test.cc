@@ -94,7 +94,7 @@ TEST(ConfigEdit, AnySequenceOfEditsLeavesWhatWasAskedFor) {
         expected.erase(name);
       } else {
         expected[name] = std::to_string(random() % 20);
-        text = added(text, name + "@" + expected[name],
+        text = added(text, strf("{}@{}", name, expected[name]),
                      random() % 3 == 0 ? std::optional(Source::redist) : std::nullopt);
       }
       std::map<std::string, std::string> found;
