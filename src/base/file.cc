@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -219,6 +220,19 @@ void ScratchDir::sweep(const fs::path& parent) {
       fs::remove_all(folder.path(), ignored);
     }
   }
+}
+
+File memory_file(const char* label, std::string_view content) {
+  constexpr unsigned kExecutable = 0x10;  // MFD_EXEC, which Linux before 6.3 refuses
+  File made(::memfd_create(label, MFD_CLOEXEC | kExecutable), label);
+  if (!made) made = File(::memfd_create(label, MFD_CLOEXEC), label);
+  if (!made || ::write(made.descriptor(), content.data(), content.size()) != std::ssize(content)) {
+    return {};
+  }
+  // Read-only, and clear of the three descriptors that a child's are replaced at.
+  const File reopened = File::try_open(strf("/proc/self/fd/{}", made.descriptor()), O_RDONLY);
+  const int descriptor = ::fcntl(reopened.descriptor(), F_DUPFD_CLOEXEC, 3);
+  return {descriptor, strf("/proc/self/fd/{}", descriptor)};
 }
 
 File lock_folder(const fs::path& folder) {

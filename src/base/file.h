@@ -103,6 +103,10 @@ class ScratchDir {
   File lock_;
 };
 
+// A file that lives in memory, with a path that can be run or dlopened while it is open. Not valid
+// if the kernel refuses.
+File memory_file(const char* label, std::string_view content);
+
 // Waits for an exclusive lock on a folder, where its filesystem has such locks.
 File lock_folder(const fs::path& folder);
 

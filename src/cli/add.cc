@@ -5,10 +5,8 @@
 #include "cli/commands.h"
 #include "cli/json_report.h"
 #include "cli/settings.h"
-#include "cli/workspace.h"
-#include "host/machine.h"
+#include "cli/side_set.h"
 #include "project/config_edit.h"
-#include "resolve/resolver.h"
 
 namespace curig {
 namespace {
@@ -25,23 +23,16 @@ Error ask_for_cuda(std::string_view reason, const Options& options) {
           strf("name one: curig add {} --cuda {}", join(words, " "), cuda)};
 }
 
-// The newest release, up to the driver's own, that supports every GPU here.
 Version cuda_for_this_machine(const Options& options, Source source, Fetcher& fetcher) {
-  const auto gpus = probe_gpus("/proc/self/exe");
-  if (!gpus) throw ask_for_cuda("this machine has no usable GPU to go by", options);
-  const auto minor_of = [](const Version& v) { return std::pair(v.part(0), v.part(1)); };
-  const auto suits = [&](const Version& release) {
-    return minor_of(release) <= minor_of(gpus->driver_cuda) &&
-           std::all_of(gpus->capabilities.begin(), gpus->capabilities.end(),
-                       [&](int capability) { return release_supports_gpu(release, capability); });
-  };
-  const std::string machine =
-      strf("this GPU (sm_{}) and driver (CUDA {})", gpus->capabilities[0], gpus->driver_cuda.str());
-  const auto release = newest_release(source, suits, fetcher);
-  if (!release) throw ask_for_cuda(strf("none of those listed suits {}", machine), options);
-  Version cuda = parse_cuda(strf("{}.{}", release->part(0), release->part(1)));
-  fetcher.reporter().note(strf("Using CUDA {}, the newest for {}", cuda.str(), machine));
-  return cuda;
+  const Driver driver = working_driver();
+  if (!driver.cuda || driver.gpus.empty())
+    throw ask_for_cuda("this machine has no usable GPU to go by", options);
+  const std::string machine = strf("this GPU (sm_{}) and driver (CUDA {})",
+                                   driver.gpus[0].capability.value_or(0), driver.cuda->str());
+  const auto cuda = release_for(driver, 0, source, fetcher);
+  if (!cuda) throw ask_for_cuda(strf("none of those listed suits {}", machine), options);
+  fetcher.reporter().note(strf("Using CUDA {}, the newest for {}", cuda->str(), machine));
+  return *cuda;
 }
 
 void warn_of_other_major(const Edit& edit, const Config& config, Terminal& terminal) {

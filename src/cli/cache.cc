@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/json_report.h"
 #include "cli/settings.h"
+#include "emit/prefix_manifest.h"
 #include "store/upkeep.h"
 
 namespace curig {
@@ -60,12 +61,38 @@ void verify(const Options& options, Store& store, Terminal& terminal) {
   throw Error(Kind::integrity, message, "run `curig sync` in each project that uses them");
 }
 
+// What `run` and the library keep beside the entries. A set goes with its packages, whose files it
+// would otherwise keep on the disk.
+void sweep_leftovers(const fs::path& root, const Collected& collected, std::chrono::seconds age) {
+  for (const std::string& name : list_folder(root / "v1/sets")) {
+    const fs::path set = root / "v1/sets" / name;
+    const PrefixManifest manifest = PrefixManifest::load(set / "prefix").value_or(PrefixManifest());
+    const auto is_in_it = [&](const EntryInfo& entry) {
+      return std::any_of(manifest.packages.begin(), manifest.packages.end(),
+                         [&](const Strings& package) { return package.back() == entry.sha256; });
+    };
+    if (std::any_of(collected.removed.begin(), collected.removed.end(), is_in_it)) remove_tree(set);
+  }
+  const time_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  for (const char* folder : {"v1/notes", "v1/runs"}) {
+    for (const std::string& name : list_folder(root / folder)) {
+      const auto status = link_status(root / folder / name);
+      if (status && now - status->st_mtime > age.count()) remove_tree(root / folder / name);
+    }
+  }
+}
+
 void gc(const Options& options, Store& store, Terminal& terminal) {
   Collection collection{.dry_run = options.dry_run};
   if (options.max_size) collection.max_size = parse_size(*options.max_size);
   if (options.older_than) collection.older_than = parse_age(*options.older_than);
   if (!options.max_size && !options.older_than) collection.older_than = kDefaultAge;
   const Collected collected = collect(store, collection);
+  // These are tiny, and a running program's children still need its run folder.
+  if (!options.dry_run)
+    sweep_leftovers(
+        store.root(), collected,
+        std::max<std::chrono::seconds>(kDefaultAge, collection.older_than.value_or(kDefaultAge)));
   if (options.json) {
     terminal.print(cache_gc_json(collected, options.dry_run));
   } else if (options.dry_run) {

@@ -11,6 +11,9 @@ void remove_command(const Options& options, Terminal& terminal);
 void lock_command(const Options& options, Terminal& terminal);
 void sync_command(const Options& options, Terminal& terminal);
 void env_command(const Options& options, Terminal& terminal);
+void list_command(const Options& options, Terminal& terminal);
+void pin_command(const Options& options, Terminal& terminal);
+int doctor_command(const Options& options, Terminal& terminal);  // the exit code
 void cache_command(const Options& options, Terminal& terminal);
 
 // Syncs, and sets this process's environment for the program.

@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "cli/commands.h"
-#include "host/machine.h"
 
 namespace curig {
 namespace {
@@ -22,6 +21,8 @@ void run_command(const Options& options, Terminal& terminal) {
   if (options.command == "lock") return lock_command(options, terminal);
   if (options.command == "sync") return sync_command(options, terminal);
   if (options.command == "env") return env_command(options, terminal);
+  if (options.command == "list") return list_command(options, terminal);
+  if (options.command == "pin") return pin_command(options, terminal);
   if (options.command == "run") return prepare_run(options, terminal);
   if (options.command.starts_with("cache ")) return cache_command(options, terminal);
   terminal.print(options.help);
@@ -48,12 +49,9 @@ int dispatch(const Strings& arguments) {
   survive(SIGXFSZ);
   Options options;
   try {
-    if (arguments.size() == 1 && arguments[0] == kProbeArgument) {
-      options.help = describe_gpus();
-    } else {
-      parse_options(arguments, options);
-    }
+    parse_options(arguments, options);
     Terminal terminal(options.quiet, options.verbose);
+    if (options.command == "doctor") return doctor_command(options, terminal);
     run_command(options, terminal);
   } catch (const std::exception&) {
     const Error error = current_failure();

@@ -17,6 +17,10 @@ std::string report(const Json& fields) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json version_json(const std::optional<Version>& version) {
+  return version ? Json(version->str()) : Json();
+}
+
 Json artifact_json(const Artifact& artifact) {
   return {{"name", artifact.name},
           {"version", text_or_null(artifact.version)},
@@ -68,6 +72,43 @@ std::string env_json(const Variables& variables) {
   Json values = Json::object();
   for (const auto& [name, value] : variables) values[name] = value;
   return report({{"env", values}});
+}
+
+std::string list_json(const std::vector<Install>& installs) {
+  Json list = Json::array();
+  for (const Install& install : installs) {
+    Json packages = Json::array();
+    for (const Install::Package& package : install.packages) {
+      packages.push_back({{"name", package.name},
+                          {"version", version_json(package.version)},
+                          {"files", package.paths},
+                          {"problem", text_or_null(package.problem)}});
+    }
+    list.push_back({{"path", install.place.path},
+                    {"kind", install.place.kind},
+                    {"found_by", install.place.found_by},
+                    {"cuda", install.cuda != 0 ? Json(install.cuda) : Json()},
+                    {"size", install.size},
+                    {"complete", install.is_complete()},
+                    {"packages", packages}});
+  }
+  return report({{"installs", list}});
+}
+
+std::string pin_json(const fs::path& prefix, const Plan& plan, const Strings& missing,
+                     bool changed) {
+  Json packages = Json::array();
+  for (const Family& family : plan.families) {
+    Strings sources;
+    for (const SetFile& file : family.files) sources.push_back(file.path);
+    packages.push_back(
+        {{"name", family.package}, {"version", version_json(family.version)}, {"files", sources}});
+  }
+  return report({{"prefix", prefix.native()},
+                 {"cuda", plan.cuda},
+                 {"changed", changed},
+                 {"packages", packages},
+                 {"missing", missing}});
 }
 
 std::string cache_dir_json(const fs::path& root) { return report({{"dir", root.native()}}); }

@@ -3,6 +3,8 @@
 
 #include "cli/syncer.h"
 #include "emit/environment.h"
+#include "plan/inventory.h"
+#include "plan/planner.h"
 #include "store/upkeep.h"
 
 namespace curig {
@@ -10,6 +12,9 @@ namespace curig {
 std::string lock_json(const Lock& lock);
 std::string sync_json(const SyncRequest& request, const SyncReport& sync);
 std::string env_json(const Variables& variables);
+std::string list_json(const std::vector<Install>& installs);
+std::string pin_json(const fs::path& prefix, const Plan& plan, const Strings& missing,
+                     bool changed);
 std::string cache_dir_json(const fs::path& root);
 std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries);
 std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages);

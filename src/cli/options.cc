@@ -19,6 +19,7 @@ class Parser {
     add_common(app_);
     add_project_commands();
     add_prefix_commands();
+    add_machine_commands();
     add_cache_commands();
   }
 
@@ -56,6 +57,14 @@ class Parser {
     return app.add_option_function<std::string>(name, store, description)->type_name(type);
   }
 
+  static void list(CLI::App& app, const std::string& name, const std::string& type, Strings& field,
+                   const std::string& description) {
+    const auto store = [&field](const Strings& texts) { field = texts; };
+    app.add_option_function<Strings>(name, store, description)
+        ->type_name(type)
+        ->allow_extra_args(false);
+  }
+
   // CLI11 would reset a bound variable each time that another command declares it.
   static CLI::Option* flag(CLI::App& app, const std::string& name, bool& field,
                            const std::string& description) {
@@ -72,7 +81,8 @@ class Parser {
         ->group(group);
     flag(app, "--offline", options_.offline, "Use only the store and local folders")->group(group);
     flag(app, "-q,--quiet", options_.quiet, "Print only errors and data")->group(group);
-    flag(app, "-v,--verbose", options_.verbose, "Also print each request")->group(group);
+    flag(app, "-v,--verbose", options_.verbose, "Print more: requests, choices, trees")
+        ->group(group);
   }
 
   CLI::App& command(CLI::App& parent, const std::string& name, const std::string& description,
@@ -93,9 +103,7 @@ class Parser {
         ->type_name("PKG[@VERSION]");
     value(add, "--cuda", "V", options_.cuda, "The CUDA release [the newest that this GPU can run]");
     value(add, "--source", "wheel|redist", options_.source, "Wheels, or NVIDIA's tar.xz archives");
-    add.add_option("--platform", options_.platforms, "Lock for this platform too; may be repeated")
-        ->type_name("P")
-        ->allow_extra_args(false);
+    list(add, "--platform", "P", options_.platforms, "Lock for this platform too; may be repeated");
 
     command(app_, "remove", "Remove packages from curig.toml, and lock", "curig remove cudnn")
         .add_option("packages", options_.packages, "As they were added, or by any other spelling")
@@ -124,10 +132,18 @@ class Parser {
     value(sync, "--only", "runtime", options_.only, "Leave out what only a build needs");
     flag(sync, "--no-cache", options_.no_cache, "Leave no store behind");
 
-    CLI::App& run = command(app_, "run", "Sync if needed, and run a program on the project's set",
+    CLI::App& run = command(app_, "run",
+                            "Run a program on one coherent set: the project's, or the one it needs",
                             "curig run -- ./my_program --its-flag");
     add_target(run);
     add_locked(run);
+    list(run, "--with", "PKG[@V]", options_.with, "Add a package; may be repeated");
+    value(run, "--for", "TARGET", options_.for_target,
+          "Meet the needs of this, such as a plugin [the program]");
+    value(run, "--cuda", "V", options_.cuda, "The CUDA release");
+    flag(run, "--fetch", options_.fetch, "Download what is missing, without asking")
+        ->excludes(flag(run, "--no-fetch", options_.no_fetch, "Download nothing"));
+    flag(run, "--no-driver", options_.no_driver, "Apply the whole set even with no usable driver");
     run.prefix_command();
 
     CLI::App& env =
@@ -135,6 +151,41 @@ class Parser {
     add_target(env);
     value(env, "--shell", "sh|fish|csh", options_.shell,
           "The syntax [sh, which bash and zsh read]");
+  }
+
+  void add_machine_commands() {
+    command(app_, "list", "List the CUDA installs on this machine", "curig list -v");
+
+    CLI::App& pin =
+        command(app_, "pin", "Copy a set from this machine into a prefix that outlives its sources",
+                "curig pin --for ./my_program --fetch");
+    value(pin, "folder", "DIR", options_.path,
+          "[~/.local/share/curig/cuda, or for root /opt/curig/cuda]");
+    value(pin, "--for", "TARGET", options_.for_target, "Only what this needs");
+    list(pin, "--with", "PKG", options_.with, "Only this package; may be repeated");
+    value(pin, "--from", "PLACE", options_.from, "Only from this folder, environment or toolkit");
+    value(pin, "--cuda", "V", options_.cuda, "The CUDA major, or the release to fetch from");
+    flag(pin, "--fetch", options_.fetch, "Download what is missing");
+
+    CLI::App& doctor =
+        command(app_, "doctor", "Explain what a program will load, and why the GPU is not used",
+                "curig doctor .venv");
+    CLI::Option* target = value(doctor, "target", "TARGET", options_.path,
+                                "A program, library, Python environment or prefix [this machine]");
+    CLI::Option* root = value(doctor, "--root", "DIR", options_.root,
+                              "Read this folder as /, and run nothing in it");
+    value(doctor, "--pid", "N", options_.pid, "A running process")
+        ->excludes(target)
+        ->excludes(root);
+    list(doctor, "--env", "K=V", options_.variables, "Judge with this variable; may be repeated");
+    CLI::Option* driver =
+        value(doctor, "--driver", "V", options_.driver, "Judge for this driver, such as 580.65.06");
+    CLI::Option* gpu = value(doctor, "--gpu", "sm_NN", options_.gpu, "Judge for this GPU");
+    flag(doctor, "--no-driver", options_.no_driver, "Judge the libraries alone")
+        ->excludes(driver)
+        ->excludes(gpu);
+    flag(doctor, "--redact", options_.redact,
+         "Leave out names and private paths, for a public report");
   }
 
   void add_cache_commands() {

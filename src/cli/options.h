@@ -36,6 +36,21 @@ struct Options {
   std::optional<std::string> shell;
   Strings program;
 
+  std::optional<std::string> path;  // of `pin` and `doctor`
+  Strings with;
+  std::optional<std::string> for_target;
+  std::optional<std::string> from;
+  bool fetch = false;
+  bool no_fetch = false;
+  bool no_driver = false;
+
+  std::optional<std::string> pid;
+  std::optional<std::string> root;
+  Strings variables;
+  std::optional<std::string> driver;
+  std::optional<std::string> gpu;
+  bool redact = false;
+
   std::optional<std::string> max_size;
   std::optional<std::string> older_than;
   bool dry_run = false;

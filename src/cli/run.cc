@@ -1,25 +1,84 @@
+#include <gnu/libc-version.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "catalog/components.h"
 #include "cli/commands.h"
-#include "cli/syncer.h"
-#include "emit/environment.h"
-#include "host/machine.h"
+#include "cli/inference.h"
+#include "cli/settings.h"
+#include "project/config_edit.h"
 
 namespace curig {
+namespace {
 
-void prepare_run(const Options& options, Terminal& terminal) {
+fs::path sync_own_prefix(const Options& options, Project& project, Terminal& terminal) {
   const auto start = std::chrono::steady_clock::now();
-  if (options.program.empty())
-    throw Error(Kind::usage, "there is no program to run", "curig run -- ./my_program");
-  Project project = Project::load(Project::locate(options, Project::IfMissing::fail));
   const SyncRequest request{.prefix = project.prefix(options), .platform = this_platform()};
-  const Variables variables = prefix_variables(request.prefix, env_value);
+  require_searchable(request.prefix);
   const SyncReport report = sync_project(options, project, request, terminal);
   if (report.changed)
-    terminal.note(describe(report, request.prefix, std::chrono::steady_clock::now() - start));
-  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+    terminal.note(
+        describe(report, shown(request.prefix), std::chrono::steady_clock::now() - start));
+  return request.prefix;
+}
+
+// The project's set and --with. Absent if there is neither.
+std::optional<fs::path> given_prefix(Options options, Inference& inference, Terminal& terminal) {
+  options.offline = options.offline || options.no_fetch;
+  const bool must_exist = options.project || options.target || options.locked;
+  const fs::path folder =
+      Project::locate(options, must_exist ? Project::IfMissing::fail : Project::IfMissing::start);
+  std::optional<Project> project;
+  if (link_status(folder / kConfigFile)) project = Project::load(folder);
+  if (project && options.with.empty() && !options.cuda)
+    return sync_own_prefix(options, *project, terminal);
+  if (!project && options.with.empty()) return std::nullopt;
+
+  if (options.locked) project->require_fresh();
+  SideRequest request{options.with};
+  if (!options.cuda && !(project && project->config.cuda)) {
+    request.cuda_major = inference.cuda_major();
+    for (const std::string& package : options.with) {
+      request.cuda_major =
+          spelled_major(Addition::parse(package).spelling).value_or(request.cuda_major);
+    }
+    if (!options.no_driver) request.driver = working_driver();
+  }
+  return sync_side_set(options, project, request, terminal);
+}
+
+// Before 2.35, glibc slows every call between libraries once there is an auditor.
+bool auditing_is_free() {
+  return Version::parse(::gnu_get_libc_version()) >= Version::parse("2.35");
+}
+
+}  // namespace
+
+void prepare_run(const Options& options, Terminal& terminal) {
+  if (options.program.empty())
+    throw Error(Kind::usage, "there is no program to run", "curig run -- ./my_program");
+  if (options.cuda) parse_cuda(*options.cuda);
+  Inference inference(options, terminal);
+  const auto prefix = given_prefix(options, inference, terminal);
+  RunLinks links = prefix ? inference.compat_links(*prefix) : inference.links();
+  const bool needs_path = !links.empty();
+  if (prefix) {
+    for (const auto& [name, value] : prefix_variables(*prefix, env_value))
+      ::setenv(name.c_str(), value.c_str(), 1);
+    for (const std::string& name : list_folder(*prefix / "lib")) {
+      if (is_shared_object_name(name)) links.emplace(name, *prefix / "lib" / name);
+    }
+  }
+  if (links.empty()) return;
+  const fs::path folder = make_run_folder(links, cache_folder());
+  if (needs_path) {
+    ::setenv("LD_LIBRARY_PATH",
+             put_first(folder / "lib", env_value("LD_LIBRARY_PATH").value_or("")).c_str(), 1);
+  }
+  if (env_flag("CURIG_AUDIT", true) && (auditing_is_free() || inference.has_rpath())) {
+    ::setenv("LD_AUDIT", audit_list(folder, env_value).c_str(), 1);
+  }
 }
 
 // The program takes this process over, so signals, stdio and the exit status are simply its own.

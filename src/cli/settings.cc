@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/file.h"
+#include "host/notebook.h"
 #include "project/toml_tree.h"
 #include "pyenv/index_setting.h"
 
@@ -14,13 +15,6 @@ namespace {
 
 constexpr std::string_view kNvidiaIndex = "https://pypi.nvidia.com";
 constexpr std::string_view kNvidiaRedist = "https://developer.download.nvidia.com/compute";
-
-bool env_flag(const char* name) {
-  const std::string value = lower(env_value(name).value_or("0"));
-  if (holds(words("1 true yes on"), value)) return true;
-  if (holds(words("0 false no off"), value)) return false;
-  throw Error(Kind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
-}
 
 uint64_t env_number(const char* name, uint64_t fallback, uint64_t least) {
   constexpr uint64_t kMost = 86'400;
@@ -100,11 +94,19 @@ constexpr double kLargest = 9e18;
 
 }  // namespace
 
+bool env_flag(const char* name, bool fallback) {
+  const std::string value = lower(env_value(name).value_or(fallback ? "1" : "0"));
+  if (holds(words("1 true yes on"), value)) return true;
+  if (holds(words("0 false no off"), value)) return false;
+  throw Error(Kind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
+}
+
+bool wants_fetch(const Options& options) {
+  return options.fetch || (!options.no_fetch && env_flag("CURIG_FETCH"));
+}
+
 fs::path store_root() {
-  if (const auto folder = env_value("CURIG_CACHE")) return fs::absolute(*folder).lexically_normal();
-  const auto cache = env_value("XDG_CACHE_HOME");
-  if (cache && cache->starts_with('/')) return fs::path(*cache) / "curig";
-  if (const auto home = env_value("HOME")) return fs::absolute(*home) / ".cache/curig";
+  if (auto folder = cache_folder()) return std::move(*folder);
   throw Error(Kind::usage, "there is no place for the store: HOME is not set",
               "set CURIG_CACHE to a folder");
 }

@@ -9,6 +9,9 @@
 
 namespace curig {
 
+bool env_flag(const char* name, bool fallback = false);
+bool wants_fetch(const Options& options);
+
 fs::path store_root();
 Origins read_origins(const Options& options, const Config& config, const fs::path& project);
 

@@ -20,7 +20,7 @@ void sync_command(const Options& options, Terminal& terminal) {
       .only_runtime = options.only.has_value(),
       .copy = options.link == "copy"};
   const SyncReport report = sync_project(options, project, request, terminal);
-  terminal.note(describe(report, request.prefix, std::chrono::steady_clock::now() - start));
+  terminal.note(describe(report, shown(request.prefix), std::chrono::steady_clock::now() - start));
   if (options.json) terminal.print(sync_json(request, report));
 }
 

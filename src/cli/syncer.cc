@@ -196,7 +196,15 @@ SyncReport sync_project(const Options& options, Project& project, const SyncRequ
   return report;
 }
 
-std::string describe(const SyncReport& report, const fs::path& prefix,
+void mark_prefix_used(const fs::path& prefix) {
+  const Store store(store_root(), "");
+  const PrefixManifest manifest = PrefixManifest::load(prefix).value_or(PrefixManifest());
+  for (const Strings& package : manifest.packages) {
+    if (is_sha256(package.back())) store.mark_used(package.back());
+  }
+}
+
+std::string describe(const SyncReport& report, const std::string& where,
                      std::chrono::duration<double> took) {
   const std::string packages = counted(report.packages.size(), "package");
   const auto fetched =
@@ -206,10 +214,9 @@ std::string describe(const SyncReport& report, const fs::path& prefix,
       strf("{} fetched{}, {} reused", fetched,
            report.fetched_bytes > 0 ? strf(" ({})", human_size(report.fetched_bytes)) : "",
            report.packages.size() - fetched);
-  return report.changed ? strf("Synced {} into {} in {}: {}", packages, shown(prefix),
-                               human_duration(took), counts)
-                        : strf("{} is up to date, checked in {}: {}", shown(prefix),
-                               human_duration(took), counts);
+  return report.changed
+             ? strf("Synced {} into {} in {}: {}", packages, where, human_duration(took), counts)
+             : strf("{} is up to date, checked in {}: {}", where, human_duration(took), counts);
 }
 
 }  // namespace curig

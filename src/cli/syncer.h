@@ -25,8 +25,11 @@ struct SyncReport {
 SyncReport sync_project(const Options& options, Project& project, const SyncRequest& request,
                         Terminal& terminal);
 
+// Keeps gc from what a prefix was made of, as a sync does.
+void mark_prefix_used(const fs::path& prefix);
+
 // The closing line.
-std::string describe(const SyncReport& report, const fs::path& prefix,
+std::string describe(const SyncReport& report, const std::string& where,
                      std::chrono::duration<double> took);
 
 }  // namespace curig

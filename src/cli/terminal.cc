@@ -67,6 +67,18 @@ void Terminal::print(std::string_view text) {
   }
 }
 
+bool Terminal::colours_data() {
+  return ::isatty(STDOUT_FILENO) != 0 && env_value("TERM") != "dumb" && !env_value("NO_COLOR");
+}
+
+bool Terminal::confirm(std::string_view question) {
+  const std::lock_guard guard(mutex_);
+  to_stderr(strf("{}{} [y/N] ", erase_bars(), printable(question)));
+  std::string answer;
+  for (char c = 0; ::read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) answer += c;
+  return holds(words("y yes"), lower(trim(answer)));
+}
+
 void Terminal::show(const std::shared_ptr<const Meter>& meter) {
   if (quiet_) return;
   if (!live_) {

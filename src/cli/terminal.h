@@ -27,6 +27,10 @@ class Terminal : public Reporter {
 
   // Data, on stdout, as it is.
   void print(std::string_view text);
+  static bool colours_data();
+
+  // Asks on stderr, and reads one line of stdin and no more, since the rest is a program's.
+  bool confirm(std::string_view question);
 
  private:
   void show(const std::shared_ptr<const Meter>& meter) override;

@@ -66,6 +66,12 @@ fs::path Project::locate(const Options& options, IfMissing if_missing) {
       "start a project with `curig add cublas --cuda 13.0`, or name one with --project");
 }
 
+Strings project_dirs(const Options& options) {
+  const fs::path folder = Project::locate(
+      options, options.project ? Project::IfMissing::fail : Project::IfMissing::start);
+  return link_status(folder / kConfigFile) ? Strings{folder / ".curig"} : Strings();
+}
+
 Project Project::load(const fs::path& folder) {
   Project project{.folder = folder,
                   .text = read_file(folder / kConfigFile, kMaxFileSize).value_or("")};
@@ -103,8 +109,11 @@ Workspace::Workspace(const Options& options, Project& project, const fs::path& s
     : project_(project),
       terminal_(terminal),
       store_(store_root, current_boot()),
-      fetcher_([&] { return read_origins(options, project.config, project.folder); }, store_,
-               terminal) {}
+      fetcher_(
+          [&] {
+            return read_origins(options, project.config, project.home.value_or(project.folder));
+          },
+          store_, terminal) {}
 
 void Workspace::lock(bool upgrade, const std::optional<std::string>& new_text) {
   const auto start = std::chrono::steady_clock::now();

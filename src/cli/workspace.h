@@ -9,7 +9,8 @@ namespace curig {
 
 struct Project {
   fs::path folder;
-  std::string text;  // of curig.toml; empty if it is yet to be made
+  std::optional<fs::path> home;  // what its settings' paths start from, if that is not `folder`
+  std::string text;              // of curig.toml; empty if it is yet to be made
   Config config;
   std::optional<Lock> lock;
 
@@ -24,6 +25,9 @@ struct Project {
   // --target, or .curig; without links in it.
   [[nodiscard]] fs::path prefix(const Options& options) const;
 };
+
+// The nearest project's prefix, if there is one, as a place to look in.
+Strings project_dirs(const Options& options);
 
 // A path as short as it can be written from the working folder.
 std::string shown(const fs::path& path);

@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::string_view kXlaFlag = "--xla_gpu_cuda_data_dir=";
 
-std::string put_first(const std::string& folder, const std::string& list) {
-  auto parts = list.empty() ? std::vector<std::string_view>() : split(list, ':');
-  std::erase(parts, folder);
-  parts.insert(parts.begin(), folder);
-  return join(parts, ":");
-}
-
 // XLA splits at white space, and reads a value in double quotes with backslash escapes.
 std::string with_data_folder(const std::string& folder, std::string flags) {
   if (const size_t begin = flags.find(kXlaFlag); begin != std::string::npos) {
@@ -45,8 +38,15 @@ std::string csh_quote(std::string_view text) {
 
 }  // namespace
 
-Variables prefix_variables(const fs::path& prefix, const Lookup& current) {
-  const std::string& home = prefix.native();
+std::string put_first(const std::string& folder, const std::string& list) {
+  auto parts = list.empty() ? std::vector<std::string_view>() : split(list, ':');
+  std::erase(parts, folder);
+  parts.insert(parts.begin(), folder);
+  return join(parts, ":");
+}
+
+void require_searchable(const fs::path& folder) {
+  const std::string& home = folder.native();
   // The loader splits its path at these and expands those, and nothing can escape them.
   for (const std::string_view special : {":", ";", "$ORIGIN", "$LIB", "$PLATFORM", "${"}) {
     if (contains(home, special)) {
@@ -55,6 +55,11 @@ Variables prefix_variables(const fs::path& prefix, const Lookup& current) {
                   "move the project, or sync with --target into another folder");
     }
   }
+}
+
+Variables prefix_variables(const fs::path& prefix, const Lookup& current) {
+  require_searchable(prefix);
+  const std::string& home = prefix.native();
   // A value that does not start with `-` is the name of a file of flags, which cannot be added to.
   const std::string xla = current("XLA_FLAGS").value_or("");
   const bool names_a_file = !trim(xla).empty() && !trim(xla).starts_with('-');

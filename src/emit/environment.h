@@ -17,6 +17,11 @@ using Lookup = std::function<std::optional<std::string>(const char*)>;
 // same as once.
 Variables prefix_variables(const fs::path& prefix, const Lookup& current);
 
+std::string put_first(const std::string& folder, const std::string& list);
+
+// Throws a usage error if the loader would misread this folder's name.
+void require_searchable(const fs::path& folder);
+
 enum class Shell { posix, fish, csh };
 
 std::optional<Shell> shell_named(std::string_view name);  // a name or a path

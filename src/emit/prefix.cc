@@ -88,10 +88,9 @@ bool link_is(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-void require_ours(const fs::path& prefix) {
+void require_ours(const fs::path& prefix, std::string_view verb, const std::string& hint) {
   if (link_status(prefix) && !is_folder(prefix)) {
-    throw Error(Kind::usage, strf("cannot sync into {}: it is not a folder", prefix),
-                "choose an empty or new folder with --target");
+    throw Error(Kind::usage, strf("cannot {} into {}: it is not a folder", verb, prefix), hint);
   }
   Strings names = list_folder(prefix);
   std::erase_if(names, is_bystander);
@@ -103,14 +102,14 @@ void require_ours(const fs::path& prefix) {
     // A power cut can leave it empty or full of zeros.
     if (start == strf("{}\n", kManifestHeader) || start[0] == '\0') return;
     if (start.starts_with(split(kManifestHeader, ' ')[0])) {
-      throw Error(Kind::usage, strf("cannot sync into {}: a newer curig made it", prefix),
+      throw Error(Kind::usage, strf("cannot {} into {}: a newer curig made it", verb, prefix),
                   "upgrade curig, or delete that folder");
     }
   }
-  throw Error(
-      Kind::usage,
-      strf("cannot sync into {}: it holds {}, and curig did not make it", prefix, ticked(names[0])),
-      "choose an empty or new folder with --target");
+  throw Error(Kind::usage,
+              strf("cannot {} into {}: it holds {}, and curig did not make it", verb, prefix,
+                   ticked(names[0])),
+              hint);
 }
 
 Strings strays_in(const fs::path& prefix, const Layout& layout) {

@@ -12,7 +12,8 @@
 namespace curig {
 
 // Throws a usage error unless the folder is absent, empty or holds curig's manifest.
-void require_ours(const fs::path& prefix);
+void require_ours(const fs::path& prefix, std::string_view verb = "sync",
+                  const std::string& hint = "choose an empty or new folder with --target");
 
 // True if the folder holds what its manifest lists, unchanged, and nothing else.
 bool is_whole(const fs::path& prefix, PrefixManifest& manifest, const std::string& boot);

@@ -1,24 +1,41 @@
 #include "host/machine.h"
 
-#include <dlfcn.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
-#include "base/process.h"
+#include "base/rel_path.h"
+#include "catalog/drivers.h"
 
 namespace curig {
 namespace {
 
-// Without persistence mode, cuInit takes seconds for each GPU.
-constexpr std::chrono::seconds kProbeLimit{20};
-constexpr int kCapabilityMajor = 75;  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
-constexpr int kCapabilityMinor = 76;
-constexpr std::string_view kAnswer = "gpus:";
+constexpr std::string_view kTegraRelease = "/etc/nv_tegra_release";
 
-template <typename... Args>
-bool succeeds(void* driver, const char* name, Args... args) {
-  const auto function = reinterpret_cast<int (*)(Args...)>(::dlsym(driver, name));
-  return function != nullptr && function(args...) == 0;
+std::optional<Version> module_version_in(std::string_view text) {
+  for (const std::string_view word : words(split(text, '\n')[0])) {
+    auto version = Version::parse(word);
+    if (version && version->release().size() >= 2) return version;
+  }
+  return std::nullopt;
+}
+
+Gpu read_gpu(std::string_view information) {
+  Gpu gpu;
+  for (std::string_view line : split(information, '\n')) {
+    if (eat_prefix(line, "Model:")) gpu.name = trim(line);
+    if (eat_prefix(line, "GPU UUID:")) gpu.uuid = trim(line);
+  }
+  gpu.capability = capability_of_gpu(gpu.name);
+  return gpu;
+}
+
+// NVIDIA also makes bridges and sound devices, whose class does not start with 03.
+bool has_nvidia_display_device(Files& files) {
+  for (const std::string& device : files.children("/sys/bus/pci/devices")) {
+    if (trim(files.root().read(device + "/vendor")) != "0x10de") continue;
+    const std::string kind = files.root().read(device + "/class");
+    if (kind.empty() || kind.starts_with("0x03")) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -26,8 +43,7 @@ bool succeeds(void* driver, const char* name, Args... args) {
 Platform this_platform() {
   utsname system{};
   ::uname(&system);
-  const auto platform =
-      platform_of(system.machine, read_file("/etc/nv_tegra_release").value_or(""));
+  const auto platform = platform_of(system.machine, read_file(kTegraRelease).value_or(""));
   if (!platform) {
     throw Error(Kind::usage, strf("NVIDIA publishes nothing for {}", ticked(system.machine)),
                 "name the platforms in curig.toml and pass --platform");
@@ -35,44 +51,35 @@ Platform this_platform() {
   return *platform;
 }
 
-std::string describe_gpus() {
-  void* driver = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  int version = 0;
-  int count = 0;
-  if (driver == nullptr || !succeeds(driver, "cuInit", 0U) ||
-      !succeeds(driver, "cuDriverGetVersion", &version) ||
-      !succeeds(driver, "cuDeviceGetCount", &count)) {
-    return "";
+Machine read_machine(Survey& survey) {
+  const Root& root = survey.root();
+  Files& files = survey.files;
+  Machine machine{.is_container = root.exists("/.dockerenv") || root.exists("/run/.containerenv") ||
+                                  survey.variable("KUBERNETES_SERVICE_HOST") ||
+                                  survey.variable("container"),
+                  .is_wsl = contains(lower(root.read("/proc/version")), "microsoft"),
+                  .has_module = root.exists("/proc/driver/nvidia/version")};
+  if (const std::string release = root.read(std::string(kTegraRelease));
+      root.exists(std::string(kTegraRelease))) {
+    std::string_view text = release;
+    eat_prefix(text, "# R");
+    machine.jetson_release = parse_unsigned(trim(split(text, ' ')[0])).value_or(0);
   }
-  std::string answer = strf("\n{} {}.{}", kAnswer, version / 1000, version % 1000 / 10);
-  for (int index = 0; index < count; ++index) {
-    int device = 0;
-    int major = 0;
-    int minor = 0;
-    if (succeeds(driver, "cuDeviceGet", &device, index) &&
-        succeeds(driver, "cuDeviceGetAttribute", &major, kCapabilityMajor, device) &&
-        succeeds(driver, "cuDeviceGetAttribute", &minor, kCapabilityMinor, device)) {
-      answer += strf(" {}", major * 10 + minor);
-    }
+  // A Jetson's module gives its L4T release, which is no driver version.
+  if (machine.has_module && !machine.is_wsl_or_jetson()) {
+    machine.module_version = module_version_in(root.read("/proc/driver/nvidia/version"));
   }
-  return answer + "\n";
-}
-
-std::optional<Gpus> probe_gpus(const fs::path& curig_command) {
-  const Outcome outcome = run_child(
-      {.arguments = {curig_command, std::string(kProbeArgument)}, .time_limit = kProbeLimit});
-  for (const std::string_view line : split(outcome.output, '\n')) {
-    const auto fields = words(line);
-    if (fields.size() < 3 || fields[0] != kAnswer) continue;
-    const auto version = Version::parse(fields[1]);
-    if (!version) continue;
-    Gpus gpus{.driver_cuda = *version};
-    for (size_t i = 2; i < fields.size(); ++i) {
-      gpus.capabilities.push_back(static_cast<int>(parse_unsigned(fields[i]).value_or(0)));
-    }
-    return gpus;
+  for (const std::string& gpu : files.children("/proc/driver/nvidia/gpus")) {
+    machine.gpus.push_back(read_gpu(root.read(gpu + "/information")));
   }
-  return std::nullopt;
+  machine.has_pci_gpu = machine.has_module || has_nvidia_display_device(files);
+  for (const std::string& node : files.children("/dev")) {
+    const std::string_view name = base_name(node);
+    const bool is_gpu =
+        name.starts_with("nvidia") || name == "dxg" || name == "nvgpu" || name == "nvhost-gpu";
+    if (is_gpu && name != "nvidia-caps") machine.device_nodes.push_back(node);
+  }
+  return machine;
 }
 
 }  // namespace curig

@@ -1,29 +1,33 @@
+// What the kernel says of the GPUs, in /proc, /sys and /dev. None of it touches the driver.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/format.h"
-#include "base/version.h"
 #include "catalog/platform.h"
+#include "host/survey.h"
 
 namespace curig {
 
 Platform this_platform();
 
-struct Gpus {
-  Version driver_cuda;            // the newest CUDA that the driver knows: 13.0
-  std::vector<int> capabilities;  // one per GPU: 90 for sm_90
+struct Gpu {
+  std::string name;
+  std::optional<int> capability;  // 90 for sm_90
+  std::string uuid;
 };
 
-// The argument that makes the command call describe_gpus() and print the result.
-inline constexpr std::string_view kProbeArgument = "--probe-driver";
+struct Machine {
+  bool is_container = false;
+  bool is_wsl = false;
+  std::optional<uint64_t> jetson_release;  // 36 for R36
+  bool has_module = false;
+  std::optional<Version> module_version;
+  bool has_pci_gpu = false;
+  std::vector<Gpu> gpus;
+  Strings device_nodes;  // /dev/nvidia*, or what stands for them on WSL and Jetson
 
-// Initialises the driver in this process, which can hang or crash: for the probe's child only.
-std::string describe_gpus();
+  // These count as having a GPU, and have no module, PCI device or /dev/nvidia* to check.
+  [[nodiscard]] bool is_wsl_or_jetson() const { return is_wsl || jetson_release; }
+};
 
-// Asks the driver in a child process with a time limit. Absent if there is no usable GPU.
-std::optional<Gpus> probe_gpus(const fs::path& curig_command);
+Machine read_machine(Survey& survey);
 
 }  // namespace curig

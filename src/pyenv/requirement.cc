@@ -124,7 +124,13 @@ std::optional<Requirement> Requirement::parse(std::string_view text) {
   if (name.empty() || !is_made_of(name, "-_.")) return std::nullopt;
   result.project = normalize_project(name);
   text = trim(text.substr(name.size()));
-  if (text.starts_with('[')) text = trim(text.substr(text.find(']') + 1));
+  if (eat_prefix(text, "[")) {
+    const size_t end = text.find(']');
+    if (end == std::string_view::npos) return std::nullopt;
+    for (const std::string_view extra : words(text.substr(0, end), ','))
+      result.extras.emplace_back(trim(extra));
+    text = trim(text.substr(end + 1));
+  }
   if (eat_prefix(text, "(") && !eat_suffix(text, ")")) return std::nullopt;
   if (text.empty()) return result;
   const auto versions = Specifier::parse(text);

@@ -15,6 +15,7 @@ Strings metadata_values(std::string_view metadata, std::string_view header);
 
 struct Requirement {
   std::string project;  // normalized
+  Strings extras;
   Specifier versions;
   std::string marker;  // empty if there is none
 

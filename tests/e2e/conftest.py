@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from support.archives import sha256
+from support.host import Host
 from support.nvidia import Index, Redist
 from support.server import Site
 from support.user import User
@@ -70,3 +71,8 @@ def mounts():
     if subprocess.run(["unshare", "-Urm", "true"], capture_output=True).returncode != 0:
         pytest.skip("needs user and mount namespaces")
     return lambda script: ["unshare", "-Urm", "sh", "-ec", script, "sh"]
+
+
+@pytest.fixture
+def host(tmp_path, mounts, index, redist):
+    return Host(tmp_path, mounts, CURIG_INDEX=index.url, CURIG_REDIST_URL=redist.url)

@@ -1,6 +1,6 @@
 import pytest
 
-from support.archives import shared_library
+from support.elf import driver
 
 PLAIN = '# für uns\ncuda = "13.0"\n\n[packages]\ncublas = "*"  # fast\ncudart = "13"\n'
 
@@ -89,25 +89,13 @@ def test_add_keeps_a_linked_file_and_its_mode(synced):
     assert "nvrtc" in real.read_text() and real.stat().st_mode & 0o777 == 0o600
 
 
-DRIVER = """
-int cuInit(unsigned flags) { return %d; }
-int cuDriverGetVersion(int *version) { *version = %d; return 0; }
-int cuDeviceGetCount(int *count) { *count = 1; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
-int cuDeviceGetAttribute(int *value, int which, int device) {
-  *value = which == 75 ? %d : %d;
-  return 0;
-}"""
-
-
 def with_driver(user, init, version, major, minor):
-    library = shared_library("libcuda.so.1", DRIVER % (init, version, major, minor))
-    (user.home / "libcuda.so.1").write_bytes(library)
-    return {"LD_LIBRARY_PATH": user.home}
+    (user.home / "libcuda.so.1").write_bytes(driver(init, version, (major * 10 + minor,)))
+    return {"LD_LIBRARY_PATH": user.home, "CUDA_VISIBLE_DEVICES": "-1"}
 
 
 @pytest.mark.parametrize(
-    ("driver", "gpu", "cuda"),
+    ("known", "gpu", "cuda"),
     [
         (13020, (9, 0), "13.1"),
         (13000, (9, 0), "13.0"),
@@ -115,9 +103,9 @@ def with_driver(user, init, version, major, minor):
         (13000, (7, 0), "12.8"),
     ],
 )
-def test_add_picks_the_newest_release_for_the_driver_and_gpu(user, index, driver, gpu, cuda):
+def test_add_picks_the_newest_release_for_the_driver_and_gpu(user, index, known, gpu, cuda):
     index.add_release("13.1.0")
-    user.run("add", "cudart", **with_driver(user, 0, driver, *gpu))
+    user.run("add", "cudart", **with_driver(user, 0, known, *gpu))
     assert user.config.read_text() == f'cuda = "{cuda}"\n\n[packages]\ncudart = "*"\n'
 
 

@@ -4,7 +4,7 @@ from support.user import ROOT
 
 SOURCE = ROOT / "src"
 # What libraries that are loaded into other people's processes will be made of.
-WITHOUT_LIBRARIES = {"base", "catalog", "pyenv", "host"}
+WITHOUT_LIBRARIES = {"base", "launch", "elf", "catalog", "pyenv", "host", "plan", "doctor", "capi"}
 HEADER_ONLY = {"dep::fmt", "dep::toml", "dep::json", "dep::cli11"}
 
 
@@ -21,7 +21,7 @@ def declared():
 def test_a_module_includes_only_what_it_may_use():
     allowed, _ = declared()
     assert set(allowed) == {path.name for path in SOURCE.iterdir() if path.is_dir()}
-    for path in SOURCE.glob("*/*"):
+    for path in SOURCE.glob("*/*.[ch]*"):
         included = set(re.findall(r'#include "([^/"]+)', path.read_text()))
         assert included <= allowed[path.parent.name], path
 
@@ -33,5 +33,12 @@ def test_the_lowest_layers_link_no_library():
 
 def test_only_the_command_prints_or_exits():
     forbidden = re.compile(r"std::(cout|cerr|exit)|\b(_?exit|f?printf|f?puts|fwrite)\(")
-    for path in SOURCE.glob("*/*"):
+    for path in SOURCE.glob("*/*.[ch]*"):
         assert path.parent.name == "cli" or not forbidden.search(path.read_text()), path
+
+
+def test_no_two_modules_define_one_type():
+    """They share a namespace, so the linker would silently keep one's inline functions."""
+    pattern = re.compile(r"^(?:struct|class|enum class) (\w+) [{:]", re.M)
+    names = [name for path in SOURCE.glob("*/*.h") for name in pattern.findall(path.read_text())]
+    assert len(names) > 50 and {name for name in names if names.count(name) > 1} == set()

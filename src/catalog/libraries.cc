@@ -1,0 +1,219 @@
+#include "catalog/libraries.h"
+
+#include <array>
+
+#include "base/rel_path.h"
+
+namespace curig {
+namespace {
+
+constexpr std::string_view kFollowsCuda = "=";
+
+struct LibraryFamily {
+  std::string_view package;
+  std::string_view core;
+  std::string_view others;  // loaded only on request; `*` ends a prefix
+  std::string_view
+      suffixes;  // of the SONAME in CUDA 11, 12 and 13; one, if CUDA does not decide it
+  std::string_view symbols;
+  uint64_t megabytes;
+};
+
+// clang-format off
+constexpr auto kFamilies = std::to_array<LibraryFamily>({
+    {"tensorrt",   "libnvinfer", "libnvinfer_* libnvonnxparser", "10",         "",           2000},
+    {"cudss",      "libcudss",                "",               "0",           "cudss",      70},
+    {"cutensor",   "libcutensor",             "libcutensorMg",  "2",           "cutensor",   250},
+    {"cusparselt", "libcusparseLt",           "",               "0",           "cusparseLt", 200},
+    {"cudnn",      "libcudnn",                "libcudnn_*",     "9",           "cudnn",      550},
+    {"cusolver",   "libcusolver",             "libcusolverMg",  "11 11 12",    "cusolver",   250},
+    {"cusparse",   "libcusparse",             "",               "11 12 12",    "cusparse",   200},
+    {"cufft",      "libcufft",                "libcufftw",      "10 11 12",    "cufft",      200},
+    {"cublas",     "libcublasLt libcublas",   "libnvblas",      kFollowsCuda,  "cublas",     450},
+    {"curand",     "libcurand",               "",               "10",          "curand",     60},
+    {"npp",        "libnppc",                 "libnppi* libnpps", kFollowsCuda, "npp",       150},
+    {"nvjpeg",     "libnvjpeg",               "",               kFollowsCuda,  "nvjpeg",     5},
+    {"nvshmem",    "libnvshmem_host",         "",               "3",           "nvshmem",    100},
+    {"nccl",       "libnccl",                 "",               "2",           "nccl",       250},
+    {"cufile",     "libcufile",               "",               "0",           "cuFile",     1},
+    {"cupti",      "libcupti",                "libnvperf_*",    kFollowsCuda,  "cupti",      10},
+    {"nvtx",       "libnvtx3interop",         "libnvToolsExt",  "1",           "nvtx",       1},
+    {"nvjitlink",  "libnvJitLink",            "",               kFollowsCuda,  "nvJitLink",  40},
+    {"nvfatbin",   "libnvfatbin",             "",               kFollowsCuda,  "nvFatbin",   1},
+    {"nvrtc",      "libnvrtc",                "libnvrtc-builtins", kFollowsCuda, "nvrtc",    90},
+    {"nvvm",       "libnvvm",                 "",               "4",           "nvvm",       60},
+    {"cudart",     "libcudart",               "",               kFollowsCuda,  "cuda",       2},
+    {"driver",     "libcuda",                 "libnvidia-ml",   "1",           "",           0},
+});
+
+constexpr auto kOpenedByName = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"libcublasLt",                  "libnvrtc"},
+    {"libcufft",                     "libnvrtc libnvJitLink"},
+    {"libcudnn_graph",               "libnvrtc"},
+    {"libcudnn_adv",                 "libcublasLt"},
+    {"libcudnn_engines_precompiled", "libcublasLt libnvrtc"},
+    {"libcudnn_engines_tensor_ir",   "libnvrtc libnvJitLink"},
+    {"libcudnn_ops_infer",           "libcublas"},
+    {"libcudnn_cnn_infer",           "libnvrtc"},
+    {"libcusparseLt",                "libnvrtc"},
+    {"libcutensor",                  "libnvrtc"},
+});
+// clang-format on
+
+bool lists_stem(std::string_view list, std::string_view stem) {
+  while (!list.empty()) {
+    std::string_view item = list.substr(0, list.find(' '));
+    list.remove_prefix(std::min(list.size(), item.size() + 1));
+    if (eat_suffix(item, "*") ? stem.starts_with(item) : stem == item) return true;
+  }
+  return false;
+}
+
+const LibraryFamily* family_of_stem(std::string_view stem) {
+  for (const LibraryFamily& family : kFamilies) {
+    if (lists_stem(family.core, stem) || lists_stem(family.others, stem)) return &family;
+  }
+  return nullptr;
+}
+
+const LibraryFamily* family_of_package(std::string_view package) {
+  for (const LibraryFamily& family : kFamilies) {
+    if (family.package == package) return &family;
+  }
+  return nullptr;
+}
+
+bool eat_auditwheel_hash(std::string_view& stem) {
+  constexpr size_t kLength = 9;
+  if (stem.size() <= kLength || stem[stem.size() - kLength] != '-' ||
+      !parse_unsigned(stem.substr(stem.size() - kLength + 1), 16)) {
+    return false;
+  }
+  stem.remove_suffix(kLength);
+  return true;
+}
+
+Strings cudnn_stems(uint64_t generation, const std::optional<Version>& version) {
+  std::string parts;
+  if (generation == 8) parts = "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train";
+  if (generation == 9) {
+    parts = "graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic";
+    if (version && version->part(1) >= 21) parts += " engines_tensor_ir ext";
+  }
+  Strings stems;
+  for (const std::string_view part : words(parts)) stems.push_back("libcudnn_" + std::string(part));
+  stems.emplace_back("libcudnn");
+  return stems;
+}
+
+}  // namespace
+
+std::optional<LibraryName> LibraryName::parse(std::string_view path) {
+  const std::string_view file = base_name(path);
+  if (!file.starts_with("libcu") && !file.starts_with("libn")) return std::nullopt;
+  const size_t end = file.find(".so");
+  if (end == std::string_view::npos) return std::nullopt;
+  std::string_view stem = file.substr(0, end);
+  std::string_view suffix = file.substr(end + 3);
+  if (!suffix.empty() && (!eat_prefix(suffix, ".") || suffix.empty())) return std::nullopt;
+  for (const std::string_view number : split(suffix, '.')) {
+    if (!suffix.empty() && !parse_unsigned(number)) return std::nullopt;
+  }
+  const bool renamed = eat_auditwheel_hash(stem);
+  const LibraryFamily* family = family_of_stem(stem);
+  if (family == nullptr || !is_made_of(stem, "_-")) return std::nullopt;
+  return LibraryName{family->package, std::string(stem), std::string(suffix), renamed,
+                     stem == "libnvrtc-builtins" || stem.starts_with("libnvperf_")};
+}
+
+uint64_t LibraryName::generation() const {
+  return parse_unsigned(std::string_view(suffix).substr(0, suffix.find('.'))).value_or(0);
+}
+
+Majors LibraryName::majors() const {
+  const std::string_view listed = family_of_package(package)->suffixes;
+  const uint64_t own = generation();
+  if (own == 0) return {};
+  if (listed == kFollowsCuda) return own < Majors::kOpen ? Majors{own, own} : Majors();
+  if (package == "cudnn" && own <= 8) return {0, 12};
+  const auto suffixes = words(listed);
+  Majors majors{Majors::kOpen, 0};
+  for (size_t i = 0; suffixes.size() > 1 && i < suffixes.size(); ++i) {
+    if (parse_unsigned(suffixes[i]) != own) continue;
+    majors.first = std::min<uint64_t>(majors.first, kOldestCuda + i);
+    majors.last = kOldestCuda + i == kNewestKnownCuda ? Majors::kOpen : kOldestCuda + i;
+  }
+  if (majors.first == kOldestCuda && own == 10) majors.first = 10;  // cuFFT 10 is CUDA 10's too
+  return majors.is_empty() ? Majors() : majors;
+}
+
+std::optional<Version> LibraryName::version() const {
+  // libcudart.so.11.0 and libcuda.so.1.1 are SONAMEs, and libcupti.so.2024.1.1 is a date.
+  if (holds(words("cupti nvtx nvvm"), package)) return std::nullopt;
+  const auto parsed = Version::parse(suffix);
+  const size_t least = is_driver() && generation() > 1 ? 2 : 3;
+  return parsed && parsed->release().size() >= least ? parsed : std::nullopt;
+}
+
+Strings library_packages() {
+  Strings packages;
+  for (const LibraryFamily& family : kFamilies) {
+    if (family.package != "driver") packages.emplace_back(family.package);
+  }
+  return packages;
+}
+
+Strings core_stems(std::string_view package, uint64_t generation,
+                   const std::optional<Version>& version) {
+  if (package == "cudnn") return cudnn_stems(generation, version);
+  const LibraryFamily* family = family_of_package(package);
+  const auto stems = words(family != nullptr ? family->core : "");
+  return {stems.begin(), stems.end()};
+}
+
+std::optional<std::string> soname_in(std::string_view stem, uint64_t cuda_major) {
+  const LibraryFamily* family = family_of_stem(stem);
+  if (family == nullptr) return std::nullopt;
+  std::string suffix(family->suffixes);
+  if (suffix == kFollowsCuda) {
+    if (cuda_major == 0 || (cuda_major < 12 && stem == "libnvJitLink")) return std::nullopt;
+    suffix = std::to_string(cuda_major);
+    if (cuda_major == 11 && stem == "libcudart") suffix = "11.0";
+    if (cuda_major == 11 && stem == "libnvrtc") suffix = "11.2";
+  } else if (const auto listed = words(family->suffixes); listed.size() > 1) {
+    if (cuda_major < kOldestCuda || cuda_major > kNewestKnownCuda) return std::nullopt;
+    suffix = listed[cuda_major - kOldestCuda];
+  }
+  return std::string(stem) + ".so." + suffix;
+}
+
+Strings opened_by(std::string_view stem, uint64_t cuda_major) {
+  Strings names;
+  for (const auto& [opener, stems] : kOpenedByName) {
+    // cuBLAS and cuFFT compile kernels only since CUDA 12.
+    if (opener != stem || (cuda_major < 12 && !stem.starts_with("libcudnn"))) continue;
+    for (const std::string_view opened : words(stems)) {
+      if (auto name = soname_in(opened, cuda_major)) names.push_back(std::move(*name));
+    }
+  }
+  return names;
+}
+
+std::optional<std::string_view> package_of_symbol(std::string_view symbol) {
+  eat_prefix(symbol, "__");
+  for (const LibraryFamily& family : kFamilies) {
+    std::string_view rest = symbol;
+    if (family.symbols.empty() || !eat_prefix(rest, family.symbols)) continue;
+    // Many libraries have symbols such as cuda_init.
+    if (family.package != "cudart" || (!rest.empty() && rest[0] >= 'A' && rest[0] <= 'Z'))
+      return family.package;
+  }
+  return std::nullopt;
+}
+
+uint64_t typical_download_size(std::string_view package) {
+  const LibraryFamily* family = family_of_package(package);
+  return family != nullptr ? family->megabytes * 1'000'000 : 0;
+}
+
+}  // namespace curig

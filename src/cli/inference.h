@@ -1,0 +1,41 @@
+// The set for a program that has no project: what it needs, from where the machine has it.
+#pragma once
+
+#include "cli/side_set.h"
+#include "emit/run_folder.h"
+
+namespace curig {
+
+class Inference {
+ public:
+  Inference(const Options& options, Terminal& terminal);
+
+  // 0 unless what it needs leaves only one.
+  uint64_t cuda_major();
+  // Whether something that needs CUDA has a DT_RPATH, which LD_LIBRARY_PATH does not beat.
+  bool has_rpath();
+
+  // Asks before it fetches. Empty if the program needs nothing.
+  RunLinks links();
+
+  // The forward-compatibility driver of a prefix, if this machine needs it and can use it.
+  RunLinks compat_links(const fs::path& prefix);
+
+ private:
+  void read_needs();
+  Plan plan_or_fetch(const PlanRequest& request);
+  bool has_consent(const Strings& packages, const Plan& plan, bool is_required);
+
+  const Options& options_;
+  Terminal& terminal_;
+  Survey survey_;
+  Hints hints_;
+  Needs needs_;
+  Needs needs_to_start_;
+  Places places_;
+};
+
+// --for: a path, a name on PATH, or a bare name as the library takes it.
+std::string locate_target(Survey& survey, const std::string& target);
+
+}  // namespace curig

@@ -1,0 +1,49 @@
+// What doctor and preload have to say, as plain values. docs/commands.md has the JSON.
+#pragma once
+
+#include "plan/driver.h"
+
+namespace curig {
+
+struct LibraryRow {
+  std::string name;
+  std::string path;  // empty if nothing is found
+  std::string version;
+  std::string found_by;
+  Strings needed_by;
+  Strings shadowed;
+  bool at_run_time = false;
+};
+
+struct Report {
+  std::string subject;
+  uint64_t cuda = 0;
+  bool driver_is_judged = true;
+  std::string driver_version;
+  std::string driver_cuda;
+  std::string driver_path;
+  std::vector<Gpu> gpus;
+  std::vector<LibraryRow> libraries;
+  Strings searched;
+  Strings passed_over;
+  Strings tree;
+  Findings findings;
+
+  [[nodiscard]] bool is_ready() const;
+  void set_driver(const Driver& driver);
+  void set_findings(Findings found);  // errors first, each severity in the order of the codes
+};
+
+struct TextStyle {
+  bool verbose = false;
+  bool coloured = false;
+};
+
+std::string report_text(const Report& report, TextStyle style = {});
+std::string report_json(const Report& report);
+
+// Takes out the user's and the host's names, home folders, GPU serials, and these private folders,
+// each of which is given a label.
+void redact(Report& report, const Survey& survey, std::map<std::string, std::string> folders);
+
+}  // namespace curig

@@ -1,0 +1,152 @@
+#include "host/files.h"
+
+#include <algorithm>
+
+#include "catalog/libraries.h"
+#include "elf/contents.h"
+
+namespace curig {
+namespace {
+
+constexpr size_t kOpenReaders = 8;
+constexpr size_t kMostStrings = 256;
+constexpr uint64_t kWorthANote = uint64_t{2} << 20U;  // bytes to scan
+
+uint64_t total_size(const std::vector<Extent>& extents) {
+  uint64_t total = 0;
+  for (const Extent& extent : extents) total += extent.size;
+  return total;
+}
+
+}  // namespace
+
+std::string Object::defect() const {
+  if (error != 0) return "cannot be read: " + std::generic_category().message(error);
+  if (elf.shape == Elf::Shape::empty) return "is empty";
+  if (elf.shape == Elf::Shape::truncated) return strf("is cut short at {} bytes", status.st_size);
+  if (!elf.is_good()) return "is not a valid ELF library";
+  return elf.is_program ? "is a program" : strf("is built for {}", elf.architecture());
+}
+
+void Files::note_obstacle(const std::string& path, int error) {
+  if (error == EACCES || error == ELOOP) obstacles_.emplace(path, error);
+}
+
+const Object& Files::object(const std::string& path) {
+  const auto [known, is_new] = by_path_.emplace(path, nullptr);
+  if (!is_new) return *known->second;
+  const auto status = root_.status(path);
+  int error = status ? 0 : errno;
+  if (status) {
+    const auto same = by_inode_.find({status->st_dev, status->st_ino});
+    if (same != by_inode_.end()) return *(known->second = same->second);
+  }
+  Object& object = objects_.emplace_back();
+  known->second = &object;
+  object.path_ = path;
+  if (status) {
+    object.status = *status;
+    by_inode_[{status->st_dev, status->st_ino}] = &object;
+    File file = root_.open(path);
+    error = file ? 0 : errno;
+    if (file) {
+      if (readers_.size() == kOpenReaders) readers_.pop_front();
+      readers_.emplace_back(&object, std::make_unique<Reader>(std::move(file)));
+      object.elf = read_elf(*readers_.back().second);
+    }
+  }
+  object.error = error;
+  note_obstacle(status || error == ELOOP ? path : parent_of(path), error);
+  return object;
+}
+
+const Strings& Files::names(const std::string& folder) {
+  const auto [listing, is_new] = listings_.emplace(folder, Strings());
+  if (!is_new) return listing->second;
+  if (auto items = root_.items(folder)) {
+    for (Root::Item& item : *items) listing->second.push_back(std::move(item.name));
+  } else {
+    note_obstacle(folder, errno);
+  }
+  return listing->second;
+}
+
+void Files::forget_listings() {
+  listings_.clear();
+  std::erase_if(by_path_, [](const auto& entry) { return entry.second->is_absent(); });
+}
+
+Strings Files::children(const std::string& folder, std::string_view prefix) {
+  Strings paths;
+  for (const std::string& name : names(folder)) {
+    if (name.starts_with(prefix)) paths.push_back((folder == "/" ? "/" : folder + "/") + name);
+  }
+  return paths;
+}
+
+Reader& Files::reader(const Object& object) {
+  for (const auto& [owner, reader] : readers_) {
+    if (owner == &object) return *reader;
+  }
+  if (readers_.size() == kOpenReaders) readers_.pop_front();
+  return *readers_.emplace_back(&object, std::make_unique<Reader>(root_.open(object.path_))).second;
+}
+
+const std::vector<Import>& Files::imports(const Object& object) {
+  if (!object.imports_) object.imports_ = read_imports(reader(object), object.elf);
+  return *object.imports_;
+}
+
+bool Files::imports(const Object& object, std::string_view symbol) {
+  const auto& all = imports(object);
+  return std::any_of(all.begin(), all.end(), [&](const Import& one) { return one.name == symbol; });
+}
+
+const VersionDefinitions& Files::versions(const Object& object) {
+  if (!object.versions_) object.versions_ = read_version_definitions(reader(object), object.elf);
+  return *object.versions_;
+}
+
+bool Files::defines(const Object& object, const Import& symbol) {
+  const VersionDefinitions& defined = versions(object);
+  return find_symbol(reader(object), object.elf, defined, symbol).has_value();
+}
+
+uint64_t Files::string_bytes(const Object& object) {
+  return total_size(string_extents(reader(object), object.elf));
+}
+
+Strings Files::scan(const Object& object, const std::vector<Extent>& extents,
+                    std::string_view start) {
+  Strings found;
+  each_string(reader(object), extents, start, [&](std::string_view text) {
+    text = text.substr(0, text.find('\n'));
+    const bool wanted = start != "lib" || (!contains(text, "/") && LibraryName::parse(text));
+    if (wanted && !holds(found, text)) found.emplace_back(text);
+    return found.size() < kMostStrings;
+  });
+  return found;
+}
+
+const Strings& Files::strings(const Object& object, std::string_view start) {
+  const auto [known, is_new] = object.strings_.emplace(start, Strings());
+  Strings& found = known->second;
+  if (!is_new) return found;
+  Reader& file = reader(object);
+  const auto extents =
+      object.elf.is_good() ? string_extents(file, object.elf) : std::vector{Extent{0, file.size()}};
+  if (total_size(extents) < kWorthANote) return found = scan(object, extents, start);
+
+  const struct stat& status = object.status;
+  const std::string key = strf("strings {} {} {} {} {}.{}", start, status.st_dev, status.st_ino,
+                               status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  if (const auto note = notebook_.recall(key)) {
+    for (const std::string_view line : words(*note, '\n')) found.emplace_back(line);
+  } else {
+    found = scan(object, extents, start);
+    notebook_.remember(key, join(found, "\n"));
+  }
+  return found;
+}
+
+}  // namespace curig

@@ -1,0 +1,49 @@
+#include "host/notebook.h"
+
+#include <sys/auxv.h>
+
+#include "base/digest.h"
+#include "host/root.h"
+
+namespace curig {
+namespace {
+
+// The name of a note, and its last line, which shows that it is whole.
+std::string seal_of(std::string_view key) { return short_key(strf("{} {}", CURIG_VERSION, key)); }
+
+}  // namespace
+
+std::optional<fs::path> cache_folder() {
+  if (const auto folder = env_value("CURIG_CACHE")) return fs::absolute(*folder).lexically_normal();
+  const auto cache = env_value("XDG_CACHE_HOME");
+  if (cache && cache->starts_with('/')) return fs::path(*cache) / "curig";
+  if (const auto home = env_value("HOME")) return fs::absolute(*home) / ".cache/curig";
+  return std::nullopt;
+}
+
+Notebook Notebook::in_cache() {
+  Notebook notebook;
+  const auto cache = ::getauxval(AT_SECURE) == 0 ? cache_folder() : std::nullopt;
+  if (cache) notebook.folder_ = *cache / "v1/notes";
+  return notebook;
+}
+
+std::optional<std::string> Notebook::recall(std::string_view key) const {
+  if (folder_.empty()) return std::nullopt;
+  const std::string seal = seal_of(key);
+  const std::string text = Root().read(folder_ / seal);
+  std::string_view answer = text;
+  return eat_suffix(answer, seal) ? std::optional<std::string>(answer) : std::nullopt;
+}
+
+void Notebook::remember(std::string_view key, std::string_view answer) const {
+  if (folder_.empty()) return;
+  const std::string seal = seal_of(key);
+  try {
+    make_folders(folder_);
+    Replacement(folder_ / seal, std::string(answer) + seal, Replacement::Flush::no).commit();
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it is found again
+  }
+}
+
+}  // namespace curig

@@ -1,0 +1,27 @@
+// Answers that are slow to find and safe to lose, kept as small files in the store's folder. A key
+// holds all that its answer depends on, so nothing goes stale. Failing to write is no error.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/format.h"
+
+namespace curig {
+
+// CURIG_CACHE, or its default. Absent if there is no home.
+std::optional<fs::path> cache_folder();
+
+class Notebook {
+ public:
+  Notebook() = default;  // remembers nothing
+  static Notebook in_cache();
+
+  [[nodiscard]] std::optional<std::string> recall(std::string_view key) const;
+  void remember(std::string_view key, std::string_view answer) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace curig

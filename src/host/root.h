@@ -1,0 +1,48 @@
+// A machine's files: this one's, or those of an image unpacked in a folder. Paths are absolute and
+// as seen from inside, and links never lead out. Nothing here throws, or opens a device or FIFO.
+#pragma once
+
+#include <map>
+
+#include "base/file.h"
+
+namespace curig {
+
+// `path` from `folder`, with no `.` parts or doubled slashes. `..` stays, as it depends on links.
+std::string absolute_path(std::string_view folder, std::string_view path);
+std::string parent_of(std::string_view path);  // "/" at the top
+
+class Root {
+ public:
+  struct Item {
+    std::string name;
+    bool is_folder = false;  // and not a link to one
+  };
+
+  Root() = default;
+  explicit Root(const fs::path& folder);
+
+  [[nodiscard]] bool is_live() const { return folder_.empty(); }
+
+  // On failure, errno says why.
+  [[nodiscard]] std::optional<std::string> real(const std::string& path) const;
+  [[nodiscard]] std::optional<struct stat> status(const std::string& path) const;
+  [[nodiscard]] File open(const std::string& path) const;
+  [[nodiscard]] std::optional<std::vector<Item>> items(const std::string& folder) const;  // sorted
+  [[nodiscard]] int access_error(const std::string& path, int mode) const;  // 0 if it is allowed
+
+  [[nodiscard]] bool exists(const std::string& path) const { return status(path).has_value(); }
+  [[nodiscard]] bool is_folder(const std::string& path) const;
+  // Empty if it cannot be read. Cut at `limit`.
+  [[nodiscard]] std::string read(const std::string& path, size_t limit = size_t{16} << 20U) const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> outside(const std::string& path) const;
+  [[nodiscard]] std::optional<std::string> follow(const std::string& folder, std::string_view path,
+                                                  int& links_left) const;
+
+  std::string folder_;
+  mutable std::map<std::string, std::string> resolved_;
+};
+
+}  // namespace curig

@@ -1,0 +1,14 @@
+// The two small binaries of bin/, carried as data so that curig stays one file.
+#pragma once
+
+#include <string_view>
+
+namespace curig {
+
+std::string_view probe_program();
+std::string_view auditor_library();
+
+// The auditor is given the libraries in the `lib` folder beside it.
+inline constexpr std::string_view kAuditorName = "curig-auditor.so";
+
+}  // namespace curig
