@@ -11,7 +11,7 @@ PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
 all:
 	@scripts/install-deps build
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
-	cmake --build --preset $(PRESET) --target curig
+	cmake --build --preset $(PRESET) --target curig curig_shared curig_static
 
 demo: all
 	@scripts/install-deps demo
@@ -35,6 +35,7 @@ test-gpu: all
 bench: all
 	@scripts/install-deps bench
 	"$(TOOLS)/python" bench/sync.py "$(CURIG)"
+	"$(TOOLS)/python" bench/load.py "$(CURIG)"
 
 lint: all
 	@scripts/install-deps lint
@@ -42,7 +43,7 @@ lint: all
 
 format:
 	@scripts/install-deps lint
-	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.c' '*.cc' '*.h' | xargs clang-format -i
 	"$(TOOLS)/ruff" format
 
 clean:

@@ -7,18 +7,18 @@
 #include <stdio.h>
 
 int main(void) {
-  const char *const libraries[] = {"nvrtc", NULL};
+  const char* const libraries[] = {"nvrtc", NULL};
   const curig_options options = {
       .size = sizeof options, .libraries = libraries, .flags = CURIG_NO_DRIVER};
-  curig_result *result = curig_preload(&options);
+  curig_result* result = curig_preload(&options);
   const int is_ready = curig_ready(result);
   if (is_ready) {
     /* It is loaded by now, so a plugin that links it would get this copy too. */
-    void *nvrtc = dlopen(curig_path(result, "nvrtc"), RTLD_NOW | RTLD_NOLOAD);
-    int (*get_version)(int *, int *) = NULL;
+    void* nvrtc = dlopen(curig_path(result, "nvrtc"), RTLD_NOW | RTLD_NOLOAD);
+    int (*get_version)(int*, int*) = NULL;
     int major = 0;
     int minor = 0;
-    *(void **)&get_version = dlsym(nvrtc, "nvrtcVersion");
+    *(void**)&get_version = dlsym(nvrtc, "nvrtcVersion");
     get_version(&major, &minor);
     printf("NVRTC %d.%d from %s\n", major, minor, curig_path(result, "nvrtc"));
   } else {

@@ -155,7 +155,9 @@ def find(library: str, *, dirs: Iterable[Path] = (), cuda: int | None = None) ->
     return result.path(library) if result.ready else None
 
 
-def doctor(target: Path | None = None, *, require_driver: bool = True, probe: bool = True) -> Result:
+def doctor(
+    target: Path | None = None, *, require_driver: bool = True, probe: bool = True
+) -> Result:
     """What `curig doctor` says of `target`; by default, of this Python's environment."""
     chosen = sys.executable if target is None else target
     return _ask("doctor", chosen, flags=_flags(require_driver, probe))

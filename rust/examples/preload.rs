@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 fn main() -> Result<ExitCode, std::ffi::NulError> {
-    let report = curig::Request::new().library("nvrtc").no_driver().preload()?;
+    let report = curig::Request::new()
+        .library("nvrtc")
+        .no_driver()
+        .preload()?;
     match report.path("nvrtc").filter(|_| report.is_ready()) {
         Some(path) => println!("loaded {}", path.display()),
         None => eprint!("{report}"),

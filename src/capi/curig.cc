@@ -13,10 +13,12 @@
 #include "catalog/components.h"
 #include "doctor/doctor.h"
 
+// Its texts are made when they are first asked for.
 struct curig_result {
   curig::Report report;
-  std::string text;
-  std::string json;
+  mutable std::mutex mutex;
+  mutable std::string text;
+  mutable std::string json;
 };
 
 namespace curig {
@@ -155,13 +157,24 @@ Report report_for(const curig_options* options, Action action) {
 
 curig_result* answer(const curig_options* options, Action action) noexcept {
   try {
-    Report report = report_for(options, action);
-    std::string text = report_text(report);
-    std::string json = report_json(report);
-    return new curig_result{std::move(report), std::move(text), std::move(json)};
+    return new curig_result{report_for(options, action)};
   } catch (const std::exception&) {
     return nullptr;
   }
+}
+
+const char* rendered(const curig_result* result, bool as_json) noexcept {
+  try {
+    if (result != nullptr) {
+      const std::lock_guard guard(result->mutex);
+      std::string& text = as_json ? result->json : result->text;
+      if (text.empty()) text = as_json ? report_json(result->report) : report_text(result->report);
+      return text.c_str();
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): as for no result
+  }
+  return as_json ? R"({"schema": 1, "ready": false, "libraries": [], "findings": []})"
+                 : "Not ready: out of memory\n";
 }
 
 const char* path_in(const Report& report, std::string_view wanted) {
@@ -207,14 +220,9 @@ const char* curig_path(const curig_result* result, const char* library) {
   }
 }
 
-const char* curig_report(const curig_result* result) {
-  return result != nullptr ? result->text.c_str() : "Not ready: out of memory\n";
-}
+const char* curig_report(const curig_result* result) { return curig::rendered(result, false); }
 
-const char* curig_report_json(const curig_result* result) {
-  return result != nullptr ? result->json.c_str()
-                           : R"({"schema": 1, "ready": false, "libraries": [], "findings": []})";
-}
+const char* curig_report_json(const curig_result* result) { return curig::rendered(result, true); }
 
 void curig_free(curig_result* result) { delete result; }
 

@@ -1,6 +1,7 @@
 #include "catalog/components.h"
 
 #include <array>
+#include <map>
 
 namespace curig {
 namespace {
@@ -150,17 +151,20 @@ std::string Component::wheel_project(uint64_t cuda_major) const {
 
 const Component* find_component(std::string_view spelling) {
   if (const Component* component = by_name(spelling)) return component;
-  const std::string stem = stem_of(spelling);
-  for (const auto& [alias, name] : kAliases) {
-    if (stem == alias) return by_name(name);
-  }
-  for (const Component& component : kComponents) {
-    if (stem == component.name) return &component;
-    for (const std::string_view other : {component.redist_key, component.wheel}) {
-      if (!other.empty() && stem == stem_of(other)) return &component;
+  // Never destroyed, since a host's exit handler may call the library.
+  static const auto& by_stem = *[] {
+    auto& all = *new std::map<std::string, const Component*>;
+    for (const auto& [alias, name] : kAliases) all.emplace(alias, by_name(name));
+    for (const Component& component : kComponents) {
+      all.emplace(component.name, &component);
+      for (const std::string_view other : {component.redist_key, component.wheel}) {
+        if (!other.empty()) all.emplace(stem_of(other), &component);
+      }
     }
-  }
-  return nullptr;
+    return &all;
+  }();
+  const auto found = by_stem.find(stem_of(spelling));
+  return found != by_stem.end() ? found->second : nullptr;
 }
 
 std::string package_identity(std::string_view spelling) {

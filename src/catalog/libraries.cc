@@ -60,18 +60,20 @@ constexpr auto kOpenedByName = std::to_array<std::pair<std::string_view, std::st
 });
 // clang-format on
 
-bool lists_stem(std::string_view list, std::string_view stem) {
-  while (!list.empty()) {
-    std::string_view item = list.substr(0, list.find(' '));
-    list.remove_prefix(std::min(list.size(), item.size() + 1));
-    if (eat_suffix(item, "*") ? stem.starts_with(item) : stem == item) return true;
-  }
-  return false;
-}
-
 const LibraryFamily* family_of_stem(std::string_view stem) {
-  for (const LibraryFamily& family : kFamilies) {
-    if (lists_stem(family.core, stem) || lists_stem(family.others, stem)) return &family;
+  // Never destroyed, since a host's exit handler may call the library.
+  static const auto& stems = *[] {
+    auto* all = new std::vector<std::pair<std::string_view, const LibraryFamily*>>;
+    for (const LibraryFamily& family : kFamilies) {
+      for (const std::string_view list : {family.core, family.others}) {
+        for (const std::string_view item : words(list)) all->emplace_back(item, &family);
+      }
+    }
+    return all;
+  }();
+  for (const auto& [item, family] : stems) {
+    if (item.back() == '*' ? stem.starts_with(item.substr(0, item.size() - 1)) : stem == item)
+      return family;
   }
   return nullptr;
 }
@@ -116,9 +118,9 @@ std::optional<LibraryName> LibraryName::parse(std::string_view path) {
   std::string_view stem = file.substr(0, end);
   std::string_view suffix = file.substr(end + 3);
   if (!suffix.empty() && (!eat_prefix(suffix, ".") || suffix.empty())) return std::nullopt;
-  for (const std::string_view number : split(suffix, '.')) {
-    if (!suffix.empty() && !parse_unsigned(number)) return std::nullopt;
-  }
+  if (suffix.find_first_not_of(".0123456789") != suffix.npos || suffix.starts_with('.') ||
+      suffix.ends_with('.'))
+    return std::nullopt;
   const bool renamed = eat_auditwheel_hash(stem);
   const LibraryFamily* family = family_of_stem(stem);
   if (family == nullptr || !is_made_of(stem, "_-")) return std::nullopt;

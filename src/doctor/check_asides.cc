@@ -131,7 +131,9 @@ void note_odd_paths(Exam& exam) {
             strf("{} could not be read, so this report may lack what is there",
                  counted(evidence.size(), "path")),
             evidence, advice("mend those links or permissions, or take them off the search path"),
-            Severity::warning});
+            // Wheels have run paths into their builder's home, so this matters only when something
+            // is wrong.
+            exam.has_error() ? Severity::warning : Severity::note});
 }
 
 }  // namespace

@@ -131,9 +131,7 @@ bool uses_a_runtime(Exam& exam, const std::string& path) {
 }
 
 void check_cpu_only(Exam& exam) {
-  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
-  if (exam.subject.kind != Subject::Kind::environment ||
-      std::any_of(exam.findings.begin(), exam.findings.end(), is_error) ||
+  if (exam.subject.kind != Subject::Kind::environment || exam.has_error() ||
       std::any_of(exam.cuda_objects.begin(), exam.cuda_objects.end(),
                   [&](auto& path) { return uses_a_runtime(exam, path); })) {
     return;

@@ -31,6 +31,11 @@ bool Exam::has(Code code) const {
   });
 }
 
+bool Exam::has_error() const {
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& one) { return one.severity == Severity::error; });
+}
+
 bool Exam::is_explained(const Use& use) const {
   const auto name = LibraryName::parse(use.name);
   return is_explained(use.name) || (name && is_explained(name->package)) ||

@@ -76,7 +76,8 @@ class Exam {
 
   // Unless the same code has been reported for the same `cause`.
   void add(const std::string& cause, Finding finding);
-  [[nodiscard]] bool has(Code code) const;
+  [[nodiscard]] bool has(Code code) const;  // as an error
+  [[nodiscard]] bool has_error() const;
 
   // A name, path or package whose trouble has a finding, so that what follows from it has none.
   void explain(const std::string& what) { explained_.insert(what); }

@@ -21,8 +21,7 @@ void explain_driver(Exam& exam, const Plan& plan) {
   }
   check_driver(exam, &plan.driver);
   check_devices(exam);
-  if (std::none_of(exam.findings.begin(), exam.findings.end(),
-                   [](auto& one) { return one.severity == Severity::error; })) {
+  if (!exam.has_error()) {
     exam.add("", {Code::driver_missing, "there is no libcuda.so.1 that works", {}, "curig doctor"});
   }
 }

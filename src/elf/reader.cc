@@ -6,8 +6,6 @@
 
 namespace curig {
 
-Reader::Reader(File file) : file_(std::move(file)), size_(file_ ? file_.size() : 0) {}
-
 size_t Reader::stream(uint64_t offset, char* into, size_t size) const {
   size_t done = 0;
   while (done < size && offset < size_ && offset + done < size_) {

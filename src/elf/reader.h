@@ -13,7 +13,7 @@ namespace curig {
 
 class Reader {
  public:
-  explicit Reader(File file);
+  Reader(File file, uint64_t size) : file_(std::move(file)), size_(size) {}
 
   [[nodiscard]] uint64_t size() const { return size_; }
 

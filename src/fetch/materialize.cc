@@ -56,14 +56,16 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
   }
 }
 
-void make_present(const Job& job, Fetcher& fetcher, Unpackers& unpackers) {
+void make_present(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
   const Artifact& artifact = job.want.artifact;
   Entry::Writer writer(job.present.entry, [&] {
+    turn.resize(0);
     fetcher.reporter().note(strf("Waiting for another sync to finish {}", artifact.title()));
   });
   if (writer.has(job.want.selection)) return;  // perhaps another process has just done it
   job.present.is_new = !is_regular(job.present.entry.folder() / "record");
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
+  turn.resize(0);
   const auto meter = fetcher.reporter().meter(Meter::Work::unpack, artifact.title(), 0);
   writer.unpack(format_of(artifact.file_name()).value(), job.want.selection, unpackers, *meter);
 }
@@ -93,10 +95,16 @@ std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetche
 
   Unpackers unpackers;
   std::atomic<bool> failed = false;
-  // More threads than connections: a thread whose archive is unpacking holds none.
-  parallel_for(order.size(), 2 * Fetcher::kConnections, [&](size_t i) {
+  // More threads than connections: a thread whose archive is unpacking holds none. A thread takes
+  // its job only once it has a turn, so the order does not depend on which is scheduled first.
+  Budget turns(Fetcher::kConnections);
+  std::atomic<size_t> next = 0;
+  parallel_for(order.size(), 2 * Fetcher::kConnections, [&](size_t /*index*/) {
+    Budget::Share turn(turns);
+    turn.resize(1);
+    const Job& job = *order[next++];
     try {
-      on_behalf_of(order[i]->want, [&] { make_present(*order[i], fetcher, unpackers); });
+      on_behalf_of(job.want, [&] { make_present(job, fetcher, turn, unpackers); });
     } catch (...) {
       // Only the first failure is a cause. Those after it come from the cancellation.
       if (failed.exchange(true)) return;

@@ -8,14 +8,17 @@
 namespace curig {
 namespace {
 
-constexpr size_t kOpenReaders = 8;
+constexpr size_t kOpenReaders = 16;
 constexpr size_t kMostStrings = 256;
-constexpr uint64_t kWorthANote = uint64_t{2} << 20U;  // bytes to scan
 
 uint64_t total_size(const std::vector<Extent>& extents) {
   uint64_t total = 0;
   for (const Extent& extent : extents) total += extent.size;
   return total;
+}
+
+bool has_symbol(const std::vector<Import>& symbols, std::string_view name) {
+  return std::any_of(symbols.begin(), symbols.end(), [&](auto& one) { return one.name == name; });
 }
 
 }  // namespace
@@ -47,11 +50,11 @@ const Object& Files::object(const std::string& path) {
   if (status) {
     object.status = *status;
     by_inode_[{status->st_dev, status->st_ino}] = &object;
-    File file = root_.open(path);
+    File file = root_.open(path, *status);
     error = file ? 0 : errno;
     if (file) {
       if (readers_.size() == kOpenReaders) readers_.pop_front();
-      readers_.emplace_back(&object, std::make_unique<Reader>(std::move(file)));
+      readers_.emplace_back(&object, std::make_unique<Reader>(std::move(file), status->st_size));
       object.elf = read_elf(*readers_.back().second);
     }
   }
@@ -89,7 +92,11 @@ Reader& Files::reader(const Object& object) {
     if (owner == &object) return *reader;
   }
   if (readers_.size() == kOpenReaders) readers_.pop_front();
-  return *readers_.emplace_back(&object, std::make_unique<Reader>(root_.open(object.path_))).second;
+  return *readers_
+              .emplace_back(&object,
+                            std::make_unique<Reader>(root_.open(object.path_, object.status),
+                                                     object.status.st_size))
+              .second;
 }
 
 const std::vector<Import>& Files::imports(const Object& object) {
@@ -97,9 +104,45 @@ const std::vector<Import>& Files::imports(const Object& object) {
   return *object.imports_;
 }
 
-bool Files::imports(const Object& object, std::string_view symbol) {
-  const auto& all = imports(object);
-  return std::any_of(all.begin(), all.end(), [&](const Import& one) { return one.name == symbol; });
+const std::vector<Import>& Files::notable_imports(const Object& object) {
+  if (static_cast<uint64_t>(object.status.st_size) < kWorthANote) return imports(object);
+  if (object.notable_imports_) return *object.notable_imports_;
+  std::vector<Import>& found = object.notable_imports_.emplace();
+  const std::string key = "imports " + file_key(object.status);
+  if (const auto note = notebook_.recall(key)) {
+    const auto fields = split(*note, '\0');
+    for (size_t i = 0; i + 2 < fields.size(); i += 3) {
+      found.push_back(
+          {std::string(fields[i]), std::string(fields[i + 1]), std::string(fields[i + 2])});
+    }
+    return found;
+  }
+  std::string note;
+  for (const Import& symbol : imports(object)) {
+    const bool is_cudas = symbol.version.empty() ? package_of_symbol(symbol.name).has_value()
+                                                 : LibraryName::parse(symbol.file).has_value();
+    if (!is_cudas && symbol.name != "dlopen" && symbol.name != "dlmopen" && symbol.name != "ioctl")
+      continue;
+    found.push_back(symbol);
+    note += strf("{1}{0}{2}{0}{3}{0}", '\0', symbol.name, symbol.version, symbol.file);
+  }
+  notebook_.remember(key, note);
+  return found;
+}
+
+bool Files::opens_libraries(const Object& object) {
+  return has_symbol(notable_imports(object), "dlopen") ||
+         has_symbol(notable_imports(object), "dlmopen");
+}
+
+bool Files::calls_ioctl(const Object& object) {
+  return has_symbol(notable_imports(object), "ioctl");
+}
+
+const VersionNeeds& Files::version_needs(const Object& object) {
+  if (!object.version_needs_)
+    object.version_needs_ = read_version_needs(reader(object), object.elf);
+  return *object.version_needs_;
 }
 
 const VersionDefinitions& Files::versions(const Object& object) {
@@ -137,9 +180,7 @@ const Strings& Files::strings(const Object& object, std::string_view start) {
       object.elf.is_good() ? string_extents(file, object.elf) : std::vector{Extent{0, file.size()}};
   if (total_size(extents) < kWorthANote) return found = scan(object, extents, start);
 
-  const struct stat& status = object.status;
-  const std::string key = strf("strings {} {} {} {} {}.{}", start, status.st_dev, status.st_ino,
-                               status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  const std::string key = strf("strings {} {}", start, file_key(object.status));
   if (const auto note = notebook_.recall(key)) {
     for (const std::string_view line : words(*note, '\n')) found.emplace_back(line);
   } else {

@@ -28,6 +28,8 @@ class Object {
   friend class Files;
   std::string path_;
   mutable std::optional<std::vector<Import>> imports_;
+  mutable std::optional<std::vector<Import>> notable_imports_;
+  mutable std::optional<VersionNeeds> version_needs_;
   mutable std::optional<VersionDefinitions> versions_;
   mutable std::map<std::string, Strings, std::less<>> strings_;
 };
@@ -52,7 +54,11 @@ class Files {
 
   Reader& reader(const Object& object);  // valid until the next call of any function here
   const std::vector<Import>& imports(const Object& object);
-  bool imports(const Object& object, std::string_view symbol);
+  // Of a large file, only those that may be CUDA's, and dlopen and ioctl.
+  const std::vector<Import>& notable_imports(const Object& object);
+  bool opens_libraries(const Object& object);
+  bool calls_ioctl(const Object& object);
+  const VersionNeeds& version_needs(const Object& object);
   const VersionDefinitions& versions(const Object& object);
   bool defines(const Object& object, const Import& symbol);
   uint64_t string_bytes(const Object& object);

@@ -229,10 +229,10 @@ Identity find_identity(Survey& survey, const std::string& path) {
 bool is_stub(Survey& survey, const std::string& path) {
   const Object& object = survey.files.object(path);
   const auto name = LibraryName::parse(path);
-  if (name && name->stem == "libcuda") return !survey.files.imports(object, "ioctl");
+  if (name && name->stem == "libcuda") return !survey.files.calls_ioctl(object);
   return base_name(dir_name(survey.root().real(path).value_or(path))) == "stubs" ||
          (static_cast<uint64_t>(object.status.st_size) <= kLargestStub &&
-          !survey.files.imports(object, "dlopen") &&
+          !survey.files.opens_libraries(object) &&
           !survey.files.strings(object, "stub version of").empty());
 }
 

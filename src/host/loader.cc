@@ -242,6 +242,8 @@ size_t Loader::open(const std::string& name, size_t from) {
   not_found_.clear();
   const size_t begin = all_.size();
   const size_t index = map(name, from);
+  // What is opened does not inherit its opener's DT_RPATH, only the program's.
+  if (index >= begin) all_[index].parent = kProgram;
   load_needs(begin);
   return index;
 }

@@ -1,7 +1,7 @@
 // A model of glibc's loader: which file each name gives, and by which rule.
 //
 // A name that is already loaded, as asked for or as a SONAME, is not searched for. Otherwise:
-// DT_RPATH of the object that asks and of each that loaded it (unless the asker has a DT_RUNPATH),
+// DT_RPATH of the object that asks and of each that links it (unless the asker has a DT_RUNPATH),
 // LD_LIBRARY_PATH, the asker's own DT_RUNPATH, ld.so.cache, the default folders. Needs are loaded
 // breadth first. Unlike the real one, it goes on after a name that is not found.
 #pragma once

@@ -21,6 +21,11 @@ std::optional<fs::path> cache_folder() {
   return std::nullopt;
 }
 
+std::string file_key(const struct stat& status) {
+  return strf("{} {} {} {}.{};", status.st_dev, status.st_ino, status.st_size,
+              status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 Notebook Notebook::in_cache() {
   Notebook notebook;
   const auto cache = ::getauxval(AT_SECURE) == 0 ? cache_folder() : std::nullopt;

@@ -2,6 +2,8 @@
 // holds all that its answer depends on, so nothing goes stale. Failing to write is no error.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 
@@ -11,6 +13,12 @@ namespace curig {
 
 // CURIG_CACHE, or its default. Absent if there is no home.
 std::optional<fs::path> cache_folder();
+
+// Reading less of a file than this is quicker than reading a note.
+inline constexpr uint64_t kWorthANote = uint64_t{256} << 10U;
+
+// Changes whenever the file does.
+std::string file_key(const struct stat& status);
 
 class Notebook {
  public:

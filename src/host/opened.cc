@@ -41,7 +41,7 @@ class OpenedList {
     Files& files = survey_.files;
     const bool names_its_parts =
         own_ && (own_->stem == "libcudnn" || own_->stem == "libcudnn_graph");
-    if (files.imports(object_, "dlopen") || files.imports(object_, "dlmopen")) {
+    if (files.opens_libraries(object_)) {
       if (!own_ || names_its_parts || files.string_bytes(object_) <= kSmallStringBytes) {
         for (const std::string& text : files.strings(object_, "lib")) add_string(text);
       }

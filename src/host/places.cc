@@ -124,7 +124,10 @@ Places places_at(Survey& survey, const std::string& path, std::string_view found
   };
   add_wheels(path);
   if (path.ends_with("-packages")) return places;
-  for (const std::string& site : sites_of(files, path)) add_wheels(site);
+  // Looking for Python means listing lib/, which in a toolkit is long.
+  if (!holds(names, "nvvm") || holds(names, "conda-meta") || holds(names, "pyvenv.cfg")) {
+    for (const std::string& site : sites_of(files, path)) add_wheels(site);
+  }
 
   Place own{"folder", path, std::string(found_by), {path}};
   if (holds(names, "lib") || holds(names, "lib64") || holds(names, "targets")) own.kind = "toolkit";

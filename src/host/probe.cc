@@ -41,8 +41,8 @@ std::optional<std::string> probe_key(Survey& survey, const std::string& libcuda)
   const std::string boot = survey.root().read("/proc/sys/kernel/random/boot_id");
   const auto visible = survey.environment.find("CUDA_VISIBLE_DEVICES");
   if (boot.empty()) return std::nullopt;
-  return strf("probe {} {} {} {}.{} {} {} {}", boot, file.st_dev, file.st_ino, file.st_ctim.tv_sec,
-              file.st_ctim.tv_nsec, survey.root().read("/proc/driver/nvidia/version"),
+  return strf("probe {} {} {} {} {}", boot, file_key(file),
+              survey.root().read("/proc/driver/nvidia/version"),
               join(survey.files.children("/dev", "nvidia"), " "),
               visible == survey.environment.end() ? "all" : "only " + visible->second);
 }

@@ -59,7 +59,10 @@ std::optional<std::string> Root::follow(const std::string& folder, std::string_v
 
 std::optional<std::string> Root::real(const std::string& path) const {
   int links_left = 40;  // the kernel's limit
-  const auto result = follow("", path, links_left);
+  const std::string folder(dir_name(path));
+  const auto known = resolved_.find(folder);
+  const auto result = known != resolved_.end() ? follow(known->second, base_name(path), links_left)
+                                               : follow("", path, links_left);
   return result == "" ? "/" : result;
 }
 
@@ -85,26 +88,25 @@ int Root::access_error(const std::string& path, int mode) const {
   return place && ::access(place->c_str(), mode) == 0 ? 0 : errno;
 }
 
-File Root::open(const std::string& path) const {
-  const auto found = status(path);
-  if (!found) return {};
-  if (!S_ISREG(found->st_mode)) {
-    errno = S_ISDIR(found->st_mode) ? EISDIR : ENODEV;
+File Root::open(const std::string& path, const struct stat& status) const {
+  if (!S_ISREG(status.st_mode)) {
+    errno = S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
     return {};
   }
   return File::try_open(outside(path).value_or(""), O_RDONLY | O_NONBLOCK);
 }
 
 std::string Root::read(const std::string& path, size_t limit) const {
-  const File file = open(path);
+  const auto found = status(path);
+  const File file = found ? open(path, *found) : File();
   std::string text;
   // Files in /proc have no size, and may give less than is asked for before their end.
-  for (size_t step = file ? file.size() + 4096 : 0; file && text.size() < limit; step = 4096) {
+  for (size_t step = file ? found->st_size + 4096 : 0; file && text.size() < limit; step = 4096) {
     const size_t had = text.size();
     text.resize(std::min(limit, had + step));
     const ssize_t got = ::read(file.descriptor(), text.data() + had, text.size() - had);
     text.resize(had + std::max<ssize_t>(got, 0));
-    if (got <= 0) break;
+    if (got <= 0 || std::ssize(text) == found->st_size) break;
   }
   return text;
 }

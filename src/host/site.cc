@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
-#include "catalog/components.h"
 
 namespace curig {
 namespace {
@@ -49,8 +48,8 @@ std::optional<std::string_view> Distribution::nvidia_package() const {
       !project.starts_with("tensorrt-")) {
     return std::nullopt;
   }
-  const Component* component = find_component(project);
-  return component != nullptr ? std::optional(component->name) : std::nullopt;
+  if (!component_) component_ = find_component(project);
+  return *component_ != nullptr ? std::optional((*component_)->name) : std::nullopt;
 }
 
 const std::vector<RecordRow>& Distribution::shared_objects() const {

@@ -1,6 +1,7 @@
 // Python environments, and the wheels that are installed in them.
 #pragma once
 
+#include "catalog/components.h"
 #include "host/files.h"
 #include "pyenv/dist_info.h"
 #include "pyenv/requirement.h"
@@ -34,6 +35,7 @@ class Distribution {
  private:
   const Root* root_;
   std::string folder_;
+  mutable std::optional<const Component*> component_;
   mutable std::optional<std::vector<RecordRow>> shared_objects_;
   mutable std::optional<std::vector<Requirement>> requirements_;
 };

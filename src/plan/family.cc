@@ -32,7 +32,8 @@ class Supplier::Trial {
 
   std::optional<Family> run(const Place& place, uint64_t cuda) {
     family_ = {.package = want_.package, .place = place, .needs = want_.needs};
-    if (!gather() || !is_one_release(cuda) || !fits_together()) return std::nullopt;
+    if (!gather() || !is_one_release(cuda) || !has_its_needs() || !has_every_symbol())
+      return std::nullopt;
     return std::move(family_);
   }
 
@@ -99,7 +100,8 @@ class Supplier::Trial {
 
   [[nodiscard]] const SetFile* taken(std::string_view stem) const {
     for (const SetFile& file : family_.files) {
-      if (file.name.starts_with(strf("{}.so", stem))) return &file;
+      if (file.name.starts_with(stem) && file.name.compare(stem.size(), 3, ".so") == 0)
+        return &file;
     }
     return nullptr;
   }
@@ -213,8 +215,8 @@ class Supplier::Trial {
 
   bool has_system_library(const SetFile& file, const std::string& name) {
     Loader& loader = supplier_.system_;
-    const size_t own = loader.open(file.path);
-    const Loaded& found = loader[loader.open(name, own)];
+    const auto known = loader.find(name);
+    const Loaded& found = loader[known ? *known : loader.open(name, loader.open(file.path))];
     if (!found.is_good()) {
       return reject(Code::missing_system_library, file.path,
                     strf("needs {}, which is not found", name));
@@ -224,21 +226,44 @@ class Supplier::Trial {
                               strf("needs {}, which {} lacks", *version, found.found.path));
   }
 
-  bool fits_together() {
+  bool has_its_needs() {
     for (const SetFile& file : family_.files) {
-      for (const Need& need : want_.needs) {
-        const bool takes_from_it = need.is_linked && need.name == file.name;
-        if (takes_from_it && !serves(file, need.asker, Code::library_too_old)) return false;
-      }
       for (const std::string& name : files_.object(file.path).elf.needed) {
         const auto library = LibraryName::parse(name);
         if (!library && !file.is_loaded && !has_system_library(file, name)) return false;
         if (!library || library->package != want_.package) continue;
         const SetFile* kin = taken(library->stem);
         if (kin == nullptr || kin->name != name) return lacks(name, Code::missing_library);
-        if (!serves(*kin, file.path, mixed_code())) return false;
       }
     }
+    return true;
+  }
+
+  // Looking up each symbol is most of a plan's work, so files that have passed are remembered.
+  bool has_every_symbol() {
+    std::vector<std::tuple<const SetFile*, const std::string*, Code>> links;
+    for (const SetFile& file : family_.files) {
+      for (const Need& need : want_.needs) {
+        if (need.is_linked && need.name == file.name)
+          links.emplace_back(&file, &need.asker, Code::library_too_old);
+      }
+      for (const SetFile& kin : family_.files) {
+        if (holds(files_.object(kin.path).elf.needed, file.name))
+          links.emplace_back(&file, &kin.path, mixed_code());
+      }
+    }
+    std::string key = "symbols";
+    uint64_t bytes = 0;
+    for (const auto& [file, importer, code] : links) {
+      key += file_key(files_.object(file->path).status) + file_key(files_.object(*importer).status);
+      bytes += files_.object(*importer).status.st_size;
+    }
+    const bool is_slow = bytes >= kWorthANote;
+    if (is_slow && files_.notebook().recall(key)) return true;
+    for (const auto& [file, importer, code] : links) {
+      if (!serves(*file, *importer, code)) return false;
+    }
+    if (is_slow) files_.notebook().remember(key, "");
     return true;
   }
 

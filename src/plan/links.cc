@@ -25,7 +25,7 @@ Strings lacking_symbols(Files& files, const Object& importer, const std::string&
                        std::none_of(provider.elf.needed.begin(), provider.elf.needed.end(), is_kin);
   const bool is_within_family = library && is_kin(importer.elf.soname);
   Strings lacking;
-  for (const Import& symbol : files.imports(importer)) {
+  for (const Import& symbol : files.notable_imports(importer)) {
     const bool is_its = symbol.version.empty()
                             ? is_sole && (package_of_symbol(symbol.name) == library->package ||
                                           (is_within_family && needed.size() == 1))
@@ -40,11 +40,12 @@ std::optional<std::string> lacking_version(Files& files, const Object& importer,
   const VersionDefinitions& defined = files.versions(provider);
   std::optional<std::string> newest;
   if (defined.empty()) return newest;  // the loader only warns of that
-  for (const auto& [index, need] : read_version_needs(files.reader(importer), importer.elf)) {
+  for (const auto& [index, need] : files.version_needs(importer)) {
+    if (need.file != name) continue;
     const auto is_it = [&, &need = need](const auto& entry) {
       return entry.second == need.version;
     };
-    if (need.file != name || std::any_of(defined.begin(), defined.end(), is_it)) continue;
+    if (std::any_of(defined.begin(), defined.end(), is_it)) continue;
     if (!newest || series_and_number(*newest) < series_and_number(need.version))
       newest = need.version;
   }

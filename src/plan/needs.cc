@@ -23,23 +23,53 @@ void add_needs_of(Survey& survey, const std::string& path, Necessity most, Needs
   }
 }
 
-// Walking a large environment takes tens of milliseconds. An installer always changes the folder
-// itself, so the list holds for as long as that is untouched.
-Strings cuda_objects_of_site(Survey& survey, const std::string& site) {
-  const struct stat& folder = survey.files.object(site).status;
-  const std::string key = strf("objects {} {} {}.{} {}", site, folder.st_ino, folder.st_ctim.tv_sec,
-                               folder.st_ctim.tv_nsec, join(survey.files.names(site), "/"));
-  if (const auto note = survey.files.notebook().recall(key)) {
-    const auto paths = words(*note, '\0');
-    return {paths.begin(), paths.end()};
+// A need without a name stands for a CUDA library that a package bundles.
+Needs read_site(Survey& survey, const std::string& site) {
+  Needs needs;
+  for (const std::string& path : shared_objects_in(survey.files, site)) {
+    if (is_shared_cuda_name(path)) {
+      needs.push_back({"", path});
+    } else if (survey.files.object(path).is_library_for(survey.machine)) {
+      add_needs_of(survey, path,
+                   is_core_object(survey, path) ? Necessity::required : Necessity::optional, needs);
+    }
   }
-  const Strings all = shared_objects_in(survey.files, site);
-  Strings found = cuda_objects_in(survey, all);
-  for (const std::string& path : all) {
-    if (is_shared_cuda_name(path) && !holds(found, path)) found.push_back(path);
+  return needs;
+}
+
+std::optional<Needs> recall_site(Survey& survey, const std::string& key) {
+  const auto note = survey.files.notebook().recall(key);
+  if (!note) return std::nullopt;
+  Needs needs;
+  const auto fields = split(*note, '\0');
+  for (size_t i = 0; i + 3 < fields.size(); i += 4) {
+    const std::string asker(fields[i + 1]);
+    if (needs.empty() || needs.back().asker != asker) {
+      const auto status = survey.root().status(asker);
+      if (!status || file_key(*status) != fields[i + 2]) return std::nullopt;
+    }
+    const uint64_t kind = parse_unsigned(fields[i + 3]).value_or(0);
+    needs.push_back(
+        {std::string(fields[i]), asker, static_cast<Necessity>(kind / 2), kind % 2 != 0});
   }
-  survey.files.notebook().remember(key, join(found, {"\0", 1}));
-  return found;
+  return needs;
+}
+
+// Reading a large environment takes a tenth of a second. An installer always changes the folder
+// itself, so the answer holds for as long as that, and the files that it names, are untouched.
+Needs needs_of_site(Survey& survey, const std::string& site) {
+  const std::string key = strf("needs {} {} {}", site, file_key(survey.files.object(site).status),
+                               join(survey.files.names(site), "/"));
+  if (auto needs = recall_site(survey, key)) return std::move(*needs);
+  Needs needs = read_site(survey, site);
+  std::string note;
+  for (const Need& need : needs) {
+    note += strf("{1}{0}{2}{0}{3}{0}{4}{0}", '\0', need.name, need.asker,
+                 file_key(survey.files.object(need.asker).status),
+                 2 * static_cast<int>(need.necessity) + static_cast<int>(need.is_linked));
+  }
+  survey.files.notebook().remember(key, note);
+  return needs;
 }
 
 std::optional<std::string> find_in_site(Survey& survey, const std::string& site,
@@ -87,13 +117,12 @@ Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints) {
 Needs needs_of_sites(Survey& survey, const Strings& sites, Hints& hints) {
   Needs needs;
   for (const std::string& site : sites) {
-    for (const std::string& path : cuda_objects_of_site(survey, site)) {
-      if (is_shared_cuda_name(path)) {
-        if (!holds(hints.bundled, parent_of(path))) hints.bundled.push_back(parent_of(path));
-        continue;
+    for (Need& need : needs_of_site(survey, site)) {
+      if (!need.name.empty()) {
+        needs.push_back(std::move(need));
+      } else if (!holds(hints.bundled, parent_of(need.asker))) {
+        hints.bundled.push_back(parent_of(need.asker));
       }
-      add_needs_of(survey, path,
-                   is_core_object(survey, path) ? Necessity::required : Necessity::optional, needs);
     }
   }
   return needs;

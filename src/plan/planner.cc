@@ -63,7 +63,15 @@ class Pass {
     return std::tuple(!plan.objection, -gaps, supplied_directly_, -rank_sum_, plan.cuda);
   }
 
+  // Nothing that was asked for is lacking, so only better places could beat it.
+  [[nodiscard]] bool is_full() const {
+    return !plan.objection && !plan.has_gap(Necessity::required) &&
+           supplied_directly_ == direct_.size();
+  }
+
   Plan plan;
+  size_t reach = SIZE_MAX;  // how many places to try for what was asked for
+  size_t places_used = 0;
 
  private:
   FamilyWant& want(std::string_view package, uint64_t generation) {
@@ -100,16 +108,22 @@ class Pass {
       return supplier_.offer(*place, wanted, plan.cuda, gap.rejections);
     }
     std::optional<Family> last_resort;
-    for (size_t rank = 0; rank < places_.size(); ++rank) {
+    const bool is_direct = direct_.contains(wanted.package);
+    for (size_t rank = 0; rank < std::min(places_.size(), is_direct ? reach : SIZE_MAX); ++rank) {
       auto family = supplier_.offer(places_[rank], wanted, plan.cuda, gap.rejections);
       if (!family) continue;
       if (const auto bar = barred_.find(family->files[0].path); bar != barred_.end()) {
         gap.rejections.push_back({Code::missing_library, wanted.package, bar->first, bar->second});
       } else if (!is_last_resort(*family, plan.driver)) {
-        if (direct_.contains(wanted.package)) rank_sum_ += static_cast<ptrdiff_t>(rank) + 1;
+        if (is_direct) {
+          rank_sum_ += static_cast<ptrdiff_t>(rank) + 1;
+          places_used = std::max(places_used, rank + 1);
+        }
         return family;
       } else if (!last_resort) {
         last_resort = std::move(family);
+        rank_sum_ += is_direct ? static_cast<ptrdiff_t>(places_.size()) : 0;
+        places_used = places_.size();
       }
     }
     return last_resort;
@@ -178,7 +192,7 @@ class Planner {
   Plan run() {
     std::unique_ptr<Pass> best;
     for (const uint64_t major : majors()) {
-      auto pass = plan_for(major);
+      auto pass = plan_for(major, best && best->is_full() ? best->places_used : SIZE_MAX);
       fit_driver(pass->plan);
       if (!best || best->score() < pass->score()) best = std::move(pass);
     }
@@ -186,11 +200,11 @@ class Planner {
   }
 
  private:
-  std::set<uint64_t> majors() {
+  std::set<uint64_t, std::greater<>> majors() {
     Majors allowed = majors_of(request_.needs);
     if (request_.cuda != 0) allowed = allowed & Majors{request_.cuda, request_.cuda};
     if (allowed.first == allowed.last) return {allowed.first};
-    std::set<uint64_t> majors{kOldestCuda, 12, kNewestKnownCuda};
+    std::set<uint64_t, std::greater<>> majors{kOldestCuda, 12, kNewestKnownCuda};
     for (const Place& place : places_) {
       for (const std::string& folder : place.folders) {
         if (place.kind == "system") continue;
@@ -204,12 +218,13 @@ class Planner {
   }
 
   // If barring copies of a required family leads nowhere, the pass before that says best why.
-  std::unique_ptr<Pass> plan_for(uint64_t major) {
+  std::unique_ptr<Pass> plan_for(uint64_t major, size_t reach) {
     Pass::Barred barred;
     std::unique_ptr<Pass> explanation;
     start_.cuda = major;
     while (true) {
       auto pass = std::make_unique<Pass>(survey_, supplier_, places_, barred, start_);
+      pass->reach = reach;
       pass->run(request_);
       const auto stranded = stranded_family(pass->plan);
       if (!stranded || barred.size() == kMostRetries) {

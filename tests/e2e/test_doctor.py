@@ -28,7 +28,11 @@ def test_the_json_says_which_copy_wins_and_why(machine):
     before = snapshot(machine.top)
     report = machine.doctor()
     assert snapshot(machine.top) == before
-    assert report["driver"] == {"version": "580.65.06", "cuda": "13.0", "path": f"/{SYS}/libcuda.so.1"}
+    assert report["driver"] == {
+        "version": "580.65.06",
+        "cuda": "13.0",
+        "path": f"/{SYS}/libcuda.so.1",
+    }
     assert report["gpus"] == [{"name": "NVIDIA H100 80GB HBM3", "arch": "sm_90"}]
     assert {
         "name": "libnvJitLink.so.12",
@@ -103,8 +107,11 @@ def test_loops_fifos_and_closed_folders_are_findings(machine, mounts):
     machine.env["LD_LIBRARY_PATH"] = "/loop:/closed"
     report = machine.doctor(wrap=["/usr/bin/unshare", "-U"])
     (machine.top / "closed").chmod(0o755)
-    assert codes(report) == ["unreadable-path"] and report["ready"]
-    assert [line.split(":")[0] for line in report["findings"][0]["evidence"]] == ["/closed", "/loop"]
+    assert codes(report, "note") == ["unreadable-path"] and report["ready"]
+    assert [line.split(":")[0] for line in report["findings"][0]["evidence"]] == [
+        "/closed",
+        "/loop",
+    ]
 
     os.mkfifo(machine.top / "app.fifo")
     machine.link("opt/libnvJitLink.so.12", "/app.fifo")
@@ -114,14 +121,23 @@ def test_loops_fifos_and_closed_folders_are_findings(machine, mounts):
 
 def test_no_damage_to_a_file_makes_it_crash(tmp_path):
     machine, rng = Machine(tmp_path), random.Random(1)
-    good = so("libcublas.so.12", ["libcublasLt.so.12"], imports=["gemm@libcublasLt.so.12"],
-              opens=["libnccl.so.2"], gpu_code=fatbin("sm_80", "compute_80:8.0"), runpath="$ORIGIN")
+    good = so(
+        "libcublas.so.12",
+        ["libcublasLt.so.12"],
+        imports=["gemm@libcublasLt.so.12"],
+        opens=["libnccl.so.2"],
+        gpu_code=fatbin("sm_80", "compute_80:8.0"),
+        runpath="$ORIGIN",
+    )
     files = cublas() | {"libcublas.so.12": good}
     machine.folder(SYS, files)
     machine.ldconfig(SYS)
     machine.plugin("libcublas.so.12")
     victims = {f"{SYS}/{name}": data for name, data in files.items()}
-    victims |= {"app/plugin.so": good, "etc/ld.so.cache": (tmp_path / "etc/ld.so.cache").read_bytes()}
+    victims |= {
+        "app/plugin.so": good,
+        "etc/ld.so.cache": (tmp_path / "etc/ld.so.cache").read_bytes(),
+    }
     verdicts = set()
     for _ in range(150):
         for path, data in victims.items():
@@ -161,7 +177,9 @@ def test_the_target_is_never_run(host):
     mark = host.top / "ran"
     code = f'__attribute__((constructor)) void mark() {{ creat("{mark}", 0666); }}'
     host.so("lib/libcudart.so.12", code=code)
-    app = host.put("bin/app", program(["libcudart.so.12"], f"{code} int main() {{}}", runpath="$ORIGIN/../lib"))
+    app = host.put(
+        "bin/app", program(["libcudart.so.12"], f"{code} int main() {{}}", runpath="$ORIGIN/../lib")
+    )
     report = host.json("doctor", "--no-driver", "app", PATH=f"{app.parent}:/usr/bin:/bin")
     assert report["target"] == str(app) and not mark.exists()
     assert {"libcudart.so.12", "libc.so.6"} <= {library["name"] for library in report["libraries"]}
@@ -211,4 +229,6 @@ def test_bad_arguments(user, arguments):
 def test_every_code_is_in_the_troubleshooting_page():
     declared = re.findall(r"X\((\w+)\)", (ROOT / "src/plan/finding.h").read_text())
     page = (ROOT / "docs/troubleshooting.md").read_text()
-    assert len(declared) > 40 and [c for c in declared if f"`{c.replace('_', '-')}`" not in page] == []
+    assert (
+        len(declared) > 40 and [c for c in declared if f"`{c.replace('_', '-')}`" not in page] == []
+    )

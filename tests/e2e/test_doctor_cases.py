@@ -61,7 +61,9 @@ def uses_cudart(m, major=12):
 
 
 def xla(m):
-    m.wheel("nvidia-cuda-runtime-cu12", "12.6.77", "nvidia/cuda_runtime/lib", plain("libcudart.so.12"))
+    m.wheel(
+        "nvidia-cuda-runtime-cu12", "12.6.77", "nvidia/cuda_runtime/lib", plain("libcudart.so.12")
+    )
     runpath = "$ORIGIN/../nvidia/cuda_runtime/lib"
     m.extension("tensorflow/libtf.so", "libcudart.so.12", runpath=runpath)
 
@@ -188,7 +190,9 @@ def nccl_wheels_for_two_majors(m):
 
     install(13, "2.28.9", "ncclNew")
     install(12, "2.21.5", "ncclOld")
-    m.extension("app/_C.so", "libnccl.so.2", imports=["ncclNew"], rpath="$ORIGIN/../nvidia/nccl/lib")
+    m.extension(
+        "app/_C.so", "libnccl.so.2", imports=["ncclNew"], rpath="$ORIGIN/../nvidia/nccl/lib"
+    )
     return lambda: (m.remove(f"{SP}/nvidia_nccl_cu12*"), install(13, "2.28.9", "ncclNew"))
 
 
@@ -202,7 +206,9 @@ def wheel_gutted_by_an_uninstall(m):
 
 @case("wheel-files-missing", "libnvblas.so.12", severity="warning")
 def wheel_without_a_file_that_nothing_asks_for(m):
-    m.wheel("nvidia-cublas-cu12", "12.4.5.8", "nvidia/cublas/lib", cublas() | plain("libnvblas.so.12"))
+    m.wheel(
+        "nvidia-cublas-cu12", "12.4.5.8", "nvidia/cublas/lib", cublas() | plain("libnvblas.so.12")
+    )
     m.extension("app/_C.so", "libcublas.so.12", rpath="$ORIGIN/../nvidia/cublas/lib")
     m.remove(f"{NV}/cublas/lib/libnvblas*")
     return lambda: m.so(f"{NV}/cublas/lib/libnvblas.so.12")
@@ -289,7 +295,10 @@ def nixos(m, folder):
     m.remove(f"{SYS}/lib*")
     m.put("etc/NIXOS")
     m.libcuda(folder, "580.65.06")
-    m.so("nix/store/abc-glibc/lib/libc.so.6", defines=["__libc_start_main@GLIBC_2.34", "a@GLIBC_2.2.5", "b@GLIBC_2.17"])
+    m.so(
+        "nix/store/abc-glibc/lib/libc.so.6",
+        defines=["__libc_start_main@GLIBC_2.34", "a@GLIBC_2.2.5", "b@GLIBC_2.17"],
+    )
     loader = ["--dynamic-linker", "/nix/store/abc-glibc/lib/ld-linux.so.2"]
     m.put("bin/app", program(opens=["libcuda.so.1"], options=loader))
     m.target = "/bin/app"
@@ -461,7 +470,9 @@ def one_major_linked_to_another(m):
 @case("jetson-sbsa-build", "nvidia-cublas-cu12", "linux-aarch64", severity="warning")
 def server_wheel_on_a_jetson(m):
     m.put("etc/nv_tegra_release", "# R36 (release), REVISION: 4.0")
-    m.wheel("nvidia-cublas-cu12", "12.6.4.1", "nvidia/cublas/lib", cublas(), tag="manylinux2014_aarch64")
+    m.wheel(
+        "nvidia-cublas-cu12", "12.6.4.1", "nvidia/cublas/lib", cublas(), tag="manylinux2014_aarch64"
+    )
     m.extension("app/_C.so", "libcublas.so.12", runpath="$ORIGIN/../nvidia/cublas/lib")
     return lambda: m.put("etc/nv_tegra_release", "# R38 (release), REVISION: 2.0")
 
@@ -533,7 +544,10 @@ def library_newer_than_glibc(m):
 def condas_old_libstdcxx(m):
     uses_cudart(m)
     m.put("conda/conda-meta/history")
-    m.so(f"{SYS}/libc.so.6", defines=["__libc_start_main@GLIBC_2.34", "a@GLIBC_2.2.5", "b@GLIBC_2.17"])
+    m.so(
+        f"{SYS}/libc.so.6",
+        defines=["__libc_start_main@GLIBC_2.34", "a@GLIBC_2.2.5", "b@GLIBC_2.17"],
+    )
     m.put("conda/bin/python", program(rpath="$ORIGIN/../lib"))
     m.so("conda/lib/libstdc++.so.6", defines=["old@GLIBCXX_3.4.29"])
     m.so(f"{SYS}/libstdc++.so.6", defines=["old@GLIBCXX_3.4.29", "wait@GLIBCXX_3.4.30"])
@@ -607,7 +621,12 @@ def cublas_installed_twice(m):
 
 def extension_for_another_major(m, major=13):
     m.folder(SYS, plain("libcudart.so.12"))
-    m.wheel("torch", "2.5.1", "torch/lib", {"libtorch_cuda.so": so("libtorch_cuda.so", ["libcudart.so.12"])})
+    m.wheel(
+        "torch",
+        "2.5.1",
+        "torch/lib",
+        {"libtorch_cuda.so": so("libtorch_cuda.so", ["libcudart.so.12"])},
+    )
     needs = [f"libcudart.so.{major}", "libtorch_cuda.so"]
     m.wheel("app", "1.0", "app", {"_C.abi3.so": so("_C.abi3.so", needs)})
     m.target = "/venv"

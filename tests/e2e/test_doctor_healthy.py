@@ -30,7 +30,9 @@ def healthy(build):
 def whole_set(major):
     own = {12: ("libcufft.so.11", "12.4"), 13: ("libcufft.so.12", "13.0")}[major]
     files = cublas(major) | cusparse(major, 0) | nvjitlink(major, 0) | nvrtc(own[1], "$ORIGIN")
-    return files | cudnn("9.19.0", major) | plain(f"libcudart.so.{major}", "libcurand.so.10", own[0])
+    return (
+        files | cudnn("9.19.0", major) | plain(f"libcudart.so.{major}", "libcurand.so.10", own[0])
+    )
 
 
 def needs_all(m, major, runpath):

@@ -110,7 +110,9 @@ def test_it_needs_glibc_alone_and_cannot_print_connect_or_start_a_thread():
     needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
     assert all(re.match(r"lib(c|m|dl|pthread)\.so|ld-linux", name) for name in needed)
     imported = set(re.findall(r"U (\w+)", said("nm", "-Du", BUILD / "lib/libcurig.so.1")))
-    banned = "pthread_create socket connect setenv putenv unsetenv exit _exit printf puts chdir fork"
+    banned = (
+        "pthread_create socket connect setenv putenv unsetenv exit _exit printf puts chdir fork"
+    )
     assert "dlopen" in imported and not imported & set(banned.split())
 
 
@@ -122,7 +124,9 @@ def test_the_header_is_c99():
 def test_the_c_example_through_pkg_config(installed, equipped):
     source = (ROOT / "examples/preload/preload.c").read_text()
     program = build_c(installed, source, equipped.top / "preload", "-std=c99", "-Wall", "-Werror")
-    assert equipped.execute(program).stdout == f"NVRTC 12.4 from {equipped.top}/set/libnvrtc.so.12\n"
+    assert (
+        equipped.execute(program).stdout == f"NVRTC 12.4 from {equipped.top}/set/libnvrtc.so.12\n"
+    )
     assert equipped.execute(program, CURIG_LIBS="", code=1).stderr.startswith("Not ready: ")
 
 

@@ -39,7 +39,15 @@ int main(void) {
 
 def random_path(rng, top, separators=":"):
     entries = [f"{top}/{name}" for name in ("a", "b", "c", "link", "nowhere", "b/", "d/$LIB")]
-    entries += ["$ORIGIN", "${ORIGIN}/../a", "$ORIGIN/../b", "$ORIGIN/../c", "../c", "", "$ORIGINAL"]
+    entries += [
+        "$ORIGIN",
+        "${ORIGIN}/../a",
+        "$ORIGIN/../b",
+        "$ORIGIN/../c",
+        "../c",
+        "",
+        "$ORIGINAL",
+    ]
     return rng.choice(separators).join(rng.sample(entries, rng.randint(1, 4)))
 
 
@@ -59,7 +67,9 @@ def build(rng, tree):
     tree.link("link", "deep/er")
     for index, name in enumerate(OPENED + LINKED):
         for folder in rng.sample([*FOLDERS, "deep/er"], rng.randint(3, 6)):
-            options = random_options(rng, top, [n for n in (OPENED + LINKED)[index + 1 :] if n in LINKED])
+            options = random_options(
+                rng, top, [n for n in (OPENED + LINKED)[index + 1 :] if n in LINKED]
+            )
             options["options"] = ["-z", "nodefaultlib"] * (rng.random() < 0.1)
             if name in LINKED and folder not in ("b", "c"):  # ldconfig reads those two
                 options["soname"] = rng.choice([name, name, name, "", rng.choice(LINKED)])
@@ -67,12 +77,16 @@ def build(rng, tree):
             if roll < 0.08:
                 tree.link(f"{folder}/{name}", f"{top}/{rng.choice(FOLDERS)}/{name}")
             else:
-                tree.put(f"{folder}/{name}", foreign(data, rng.choice([32, 64])) if roll < 0.2 else data)
+                tree.put(
+                    f"{folder}/{name}", foreign(data, rng.choice([32, 64])) if roll < 0.2 else data
+                )
     options = random_options(rng, top, LINKED)
     options["needs"] = options["needs"] or LINKED[:1]
     tree.put("bin/app", program(code=MAIN, options=["-E"], **options))
     tree.link("deep/app", "../bin/app")
-    tree.put("ld.so.conf", "".join(f"{top}/{f}\n" for f in rng.sample(["b", "c"], rng.randint(0, 2))))
+    tree.put(
+        "ld.so.conf", "".join(f"{top}/{f}\n" for f in rng.sample(["b", "c"], rng.randint(0, 2)))
+    )
 
     env = {"LD_LIBRARY_PATH": random_path(rng, top, ":;")} if rng.random() < 0.7 else {}
     if rng.random() < 0.25:
@@ -112,7 +126,9 @@ def test_the_model_loads_what_glibc_loads(tmp_path, mounts, seed):
     at_start = [row for row in rows if not row["at_run_time"]]
     found = same_files((row["path"] for row in at_start if row["path"]), here)
     assert found == same_files(re.findall(r"(\S+) \(0x", traced), here)
-    assert {row["name"] for row in at_start if not row["path"]} == set(re.findall(r"(\S+) => not found", traced))
+    assert {row["name"] for row in at_start if not row["path"]} == set(
+        re.findall(r"(\S+) => not found", traced)
+    )
 
     # The real loader gives up at a name that it cannot find, and the model goes on.
     if all(row["path"] for row in rows):

@@ -29,7 +29,10 @@ def test_it_loads_what_the_target_needs_and_no_more(host):
     host.folder("a", wanted | plain("libcufft.so.11", "libnvblas.so.12"))
     host.libs("a")
     target = plugin(host, "libcublas.so.12", "libcudart.so.12")
-    assert "cannot open" in host.execute("python3", "-c", f"__import__('ctypes').CDLL({target})", code=1).stderr
+    assert (
+        "cannot open"
+        in host.execute("python3", "-c", f"__import__('ctypes').CDLL({target})", code=1).stderr
+    )
 
     result = host.python(f"r = curig.preload({target}); ctypes.CDLL({target})")
     assert result["ready"] and host.inside(result["mapped"]) == under("a", wanted)
@@ -72,7 +75,9 @@ out = [curig.find(n) for n in ("cublas", "cublasLt", "libcublas.so.12", "libcubl
 
 def test_places_are_tried_in_order(host):
     python, site = host.venv()
-    host.script += f"mount -t tmpfs none /opt; mkdir /opt/cuda; ln -s {host.top}/opt /opt/cuda/lib64"
+    host.script += (
+        f"mount -t tmpfs none /opt; mkdir /opt/cuda; ln -s {host.top}/opt /opt/cuda/lib64"
+    )
     host.put("ollama/bin/ollama")
     host.put("conda/conda-meta/history")
     env = {
@@ -84,7 +89,10 @@ def test_places_are_tried_in_order(host):
         "LD_LIBRARY_PATH": host.top / "path",
     }
     places = ["libs", "dirs", f"{site}/nvidia/cuda_runtime/lib", "conda/lib"]
-    places += ["envs/one/lib/python3.9/site-packages/nvidia/cu12/lib", ".local/share/curig/cuda/lib"]
+    places += [
+        "envs/one/lib/python3.9/site-packages/nvidia/cu12/lib",
+        ".local/share/curig/cuda/lib",
+    ]
     places += ["toolkit/targets/x86_64-linux/lib", "ollama/lib/ollama/cuda_v12", "opt", "path"]
     files = [host.so(f"{place}/libcudart.so.12") for place in places]
     host.so("project/libcudart.so.12")
@@ -111,7 +119,10 @@ def test_a_bare_target_is_found_in_the_running_environment(host):
 def test_a_family_comes_whole_from_one_place(host):
     half = {"libcublas.so.12": cublas()["libcublas.so.12"]}
     host.folder("a", half | {"libcudnn.so.9": cudnn("9.5.1")["libcudnn.so.9"]})
-    host.folder("a", {"libnvrtc.so.12": nvrtc("12.4")["libnvrtc.so.12"], **plain("libnvrtc-builtins.so.12.8")})
+    host.folder(
+        "a",
+        {"libnvrtc.so.12": nvrtc("12.4")["libnvrtc.so.12"], **plain("libnvrtc-builtins.so.12.8")},
+    )
     host.folder("b", cublas() | cudnn("9.5.1") | nvrtc("12.4"))
     host.libs("a", "b")
     result = host.preload(f"libraries=['cublas', 'cudnn', 'nvrtc'], {NO_DRIVER}")
@@ -134,14 +145,18 @@ def test_a_folder_with_parts_of_two_releases_is_passed_over(host):
 
 
 def test_cudnn_8_is_told_from_9(host):
-    parts = [f"libcudnn_{p}_{use}.so.8" for p in ("ops", "cnn", "adv") for use in ("infer", "train")]
+    parts = [
+        f"libcudnn_{p}_{use}.so.8" for p in ("ops", "cnn", "adv") for use in ("infer", "train")
+    ]
     eight = plain("libcudnn.so.8", *parts)
     host.folder("a", eight | cudnn("9.5.1"))
     host.libs("a")
     result = host.preload(f"{plugin(host, 'libcudnn.so.8')}, {NO_DRIVER}")
     assert host.inside(result["mapped"]) == under("a", eight)
     host.remove("a/*.8")
-    assert codes(host.preload(f"{plugin(host, 'libcudnn.so.8')}, {NO_DRIVER}")) == ["wrong-cudnn-major"]
+    assert codes(host.preload(f"{plugin(host, 'libcudnn.so.8')}, {NO_DRIVER}")) == [
+        "wrong-cudnn-major"
+    ]
 
 
 @pytest.mark.parametrize("version", [None, "9.19.0"], ids=["by SONAME", "by full name"])
@@ -154,8 +169,12 @@ part = ctypes.CDLL(None, handle=front.open_part(b"libcudnn_adv.so"))
 out = ctypes.c_int.in_dll(part, "cudnn_adv_infer_version").value"""
     assert any("/other/" in path for path in host.python(use, LD_LIBRARY_PATH=other)["mapped"])
     host.libs("a")
-    result = host.python(f"r = curig.preload(libraries=['cudnn'], {NO_DRIVER})\n{use}", LD_LIBRARY_PATH=other)
-    assert host.inside(result["mapped"]) == under("a", cudnn("9.19.0")) and result["out"] == 0x091300
+    result = host.python(
+        f"r = curig.preload(libraries=['cudnn'], {NO_DRIVER})\n{use}", LD_LIBRARY_PATH=other
+    )
+    assert (
+        host.inside(result["mapped"]) == under("a", cudnn("9.19.0")) and result["out"] == 0x091300
+    )
 
 
 @pytest.mark.parametrize("major", [12, 13])
@@ -168,18 +187,27 @@ def test_names_that_two_majors_share_are_told_apart(host, major):
             host.put(f"{each}/{name[3:8]}/{name}", content)
     host.libs(*sorted(host.top.glob(f"{25 - major}/*")), *sorted(host.top.glob(f"{major}/*")), "rt")
     host.so(f"rt/libcudart.so.{major}")
-    target = plugin(host, f"libcudart.so.{major}", "libcusparse.so.12", "libcurand.so.10", "libcudnn.so.9")
+    target = plugin(
+        host, f"libcudart.so.{major}", "libcusparse.so.12", "libcurand.so.10", "libcudnn.so.9"
+    )
     mapped = host.inside(host.preload(f"{target}, {NO_DRIVER}")["mapped"])
-    assert mapped == {f"{major}/{name[3:8]}/{name}" for name in sets[major]} | {f"rt/libcudart.so.{major}"}
+    assert mapped == {f"{major}/{name[3:8]}/{name}" for name in sets[major]} | {
+        f"rt/libcudart.so.{major}"
+    }
 
 
 def test_with_no_request_the_fullest_set_of_one_major_is_loaded(host):
     host.folder("a", plain("libcudart.so.12") | nvjitlink(12, 1))
-    full = plain("libcudart.so.13", "libcurand.so.10", "libnccl.so.2", "libcufile.so.0") | cusparse(13, 0)
+    full = plain("libcudart.so.13", "libcurand.so.10", "libnccl.so.2", "libcufile.so.0") | cusparse(
+        13, 0
+    )
     host.folder("b", full | nvjitlink(13, 0))
     host.libs("a", "b")
     assert host.inside(host.preload(NO_DRIVER)["mapped"]) == under("b", full, nvjitlink(13, 0))
-    assert host.inside(host.preload(f"cuda=12, {NO_DRIVER}")["mapped"]) == {"a/libcudart.so.12", "a/libnvJitLink.so.12"}
+    assert host.inside(host.preload(f"cuda=12, {NO_DRIVER}")["mapped"]) == {
+        "a/libcudart.so.12",
+        "a/libnvJitLink.so.12",
+    }
     host.libs()
     assert codes(host.preload(NO_DRIVER)) == ["missing-library"]
 
@@ -198,10 +226,14 @@ def test_a_copy_whose_needs_cannot_be_met_gives_way_to_one_whose_can(host):
     host.folder("b", cusparse(12, 1) | nvjitlink(12, 1))
     host.libs("a", "b")
     request = f"libraries=['cusparse'], {NO_DRIVER}"
-    assert host.inside(host.preload(request)["mapped"]) == under("b", cusparse(12, 1), nvjitlink(12, 1))
+    assert host.inside(host.preload(request)["mapped"]) == under(
+        "b", cusparse(12, 1), nvjitlink(12, 1)
+    )
     host.remove("b/libcusparse*")
     result = host.preload(request + ", cuda=12")
-    assert codes(result) == ["library-too-old"] and "_12_4" in result["text"] and not result["mapped"]
+    assert (
+        codes(result) == ["library-too-old"] and "_12_4" in result["text"] and not result["mapped"]
+    )
 
 
 def test_what_is_already_loaded_is_respected(host):
@@ -248,7 +280,9 @@ def test_the_loaders_own_error_is_kept_and_the_load_undone(host):
     host.so("a/libnccl.so.2", imports=["nobody_has_this"])
     host.libs("a")
     result = host.preload(f"libraries=['cudart', 'nccl'], {NO_DRIVER}")
-    assert codes(result) == ["load-failed"] and "undefined symbol: nobody_has_this" in result["text"]
+    assert (
+        codes(result) == ["load-failed"] and "undefined symbol: nobody_has_this" in result["text"]
+    )
     assert result["mapped"] == result["loaded"] == []
 
 
@@ -256,7 +290,11 @@ def test_the_loaders_own_error_is_kept_and_the_load_undone(host):
 def test_with_no_usable_driver_nothing_is_loaded(host, kind):
     host.so("a/libcudart.so.12")
     host.libs("a")
-    behaviours = {"failing": {"init": 100}, "crashing": {"before": "abort()"}, "hanging": {"before": "pause()"}}
+    behaviours = {
+        "failing": {"init": 100},
+        "crashing": {"before": "abort()"},
+        "hanging": {"before": "pause()"},
+    }
     if kind != "absent":
         host.driver(**behaviours.get(kind, {}))
     if kind == "stub":
@@ -265,7 +303,9 @@ def test_with_no_usable_driver_nothing_is_loaded(host, kind):
     result = host.preload(CURIG_PROBE_TIMEOUT=1)
     assert not result["ready"] and result["mapped"] == result["loaded"] == []
     assert codes(result)[0] in NO_DRIVER_CODES | {"stub-driver", "driver-not-responding"}
-    assert kind != "hanging" or ("driver-not-responding" in codes(result) and time.monotonic() - start < 60)
+    assert kind != "hanging" or (
+        "driver-not-responding" in codes(result) and time.monotonic() - start < 60
+    )
 
 
 def test_a_real_driver_behind_a_stub_is_loaded_in_its_place(host):
@@ -293,7 +333,8 @@ def test_the_probe_runs_in_a_child_and_once(host):
 
 
 @pytest.mark.parametrize(
-    ("machine", "code"), [({"cuda": 12080}, "driver-too-old"), ({"gpus": (70,)}, "gpu-arch-unsupported")]
+    ("machine", "code"),
+    [({"cuda": 12080}, "driver-too-old"), ({"gpus": (70,)}, "gpu-arch-unsupported")],
 )
 def test_a_set_that_the_machine_cannot_run_is_not_chosen(host, machine, code):
     host.driver(**machine)
@@ -327,7 +368,11 @@ def test_a_release_that_predates_the_gpu_is_the_last_resort(host):
 def test_a_forward_compatibility_driver(host, own, compat, init, is_used):
     host.driver(version=own[0], cuda=own[1])
     host.so("set/lib/libcudart.so.13")
-    host.folder("set/compat", {"libcuda.so.1": driver(init), **plain("libnvidia-ptxjitcompiler.so.1")}, compat)
+    host.folder(
+        "set/compat",
+        {"libcuda.so.1": driver(init), **plain("libnvidia-ptxjitcompiler.so.1")},
+        compat,
+    )
     host.libs("set")
     result = host.preload("libraries=['cudart'], cuda=13")
     assert result["ready"] == (is_used or own[1] >= 13000)

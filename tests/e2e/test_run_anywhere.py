@@ -41,7 +41,10 @@ def two(host):
 @pytest.fixture
 def served(index):
     """Wheels that can be loaded, in place of the index's stand-ins."""
-    for project, version in (("nvidia-cuda-runtime-cu12", "12.8.81"), ("nvidia-cuda-runtime", "13.0.82")):
+    for project, version in (
+        ("nvidia-cuda-runtime-cu12", "12.8.81"),
+        ("nvidia-cuda-runtime", "13.0.82"),
+    ):
         major = int(version[:2])
         files = {f"nvidia/cu{major}/lib/libcudart.so.{major}": cudart(f"fetched {major}", major)}
         index.add(project, *wheel(project, version, files, f"manylinux_2_27_{CPUS[HERE]}"))
@@ -50,8 +53,16 @@ def served(index):
 @pytest.mark.parametrize("way", ["variable", "rpath", "runpath", "preload", "name", "path"])
 def test_the_program_gets_the_set_however_it_would_have_missed_it(two, way):
     linked = way not in ("name", "path")
-    options = {way: two.wrong} if way in ("rpath", "runpath") else {"rpath": two.wrong} if way == "name" else {}
-    app = two.put("app", program(["libcudart.so.12"] * linked, SHOW, strings=["libcudart.so.12"], **options))
+    options = (
+        {way: two.wrong}
+        if way in ("rpath", "runpath")
+        else {"rpath": two.wrong}
+        if way == "name"
+        else {}
+    )
+    app = two.put(
+        "app", program(["libcudart.so.12"] * linked, SHOW, strings=["libcudart.so.12"], **options)
+    )
     env = {"LD_LIBRARY_PATH": f"{two.wrong}:{two.top}/driver"} if way == "variable" else {}
     name = f"{two.wrong}/libcudart.so.12" if way == "path" else "libcudart.so.12"
     inner = ["env", f"LD_PRELOAD={two.wrong}/libcudart.so.12"] * (way == "preload")
@@ -86,7 +97,11 @@ def test_children_and_nested_runs(two):
 def test_sanitizer_builds_work(two, sanitizer):
     app = two.top / "app"
     command = ["cc", "-w", f"-fsanitize={sanitizer}", "-xc", "-", "-o", app, "-Wl,--no-as-needed"]
-    command += ["-xnone", f"{two.wrong}/libcudart.so.12", f"-Wl,--disable-new-dtags,-rpath,{two.wrong}"]
+    command += [
+        "-xnone",
+        f"{two.wrong}/libcudart.so.12",
+        f"-Wl,--disable-new-dtags,-rpath,{two.wrong}",
+    ]
     subprocess.run(command, input=SHOW, text=True, check=True)
     for start in ([], ["--for", app, "env"]):
         result = two.run("run", *start, app, "libcudart.so.12")
@@ -97,14 +112,19 @@ def test_sanitizer_builds_work(two, sanitizer):
 def test_large_static_tls_works_and_leaves_no_trace(two, size, alignment):
     attributes = f'__attribute__((tls_model("initial-exec"), aligned({alignment})))'
     for name in ("one", "two"):
-        code = f"__thread char {name}[{size}] {attributes}; int use_{name}() {{ return {name}[1]; }}"
+        code = (
+            f"__thread char {name}[{size}] {attributes}; int use_{name}() {{ return {name}[1]; }}"
+        )
         two.so(f"lib/lib{name}.so", code=code)
     main = SHOW.replace("return 0;", 'fflush(0); return system("echo $GLIBC_TUNABLES");')
     rpath = f"{two.top}/lib" + f":{two.wrong}" * (alignment <= 64)
     app = two.put("app", program(["libone.so", "libtwo.so", "libcudart.so.12"], main, rpath=rpath))
     assert two.run("run", app, "libcudart.so.12").stdout == "good\n\n"
     tunables = "glibc.malloc.perturb=0"
-    assert two.run("run", app, "libcudart.so.12", GLIBC_TUNABLES=tunables).stdout == f"good\n{tunables}\n"
+    assert (
+        two.run("run", app, "libcudart.so.12", GLIBC_TUNABLES=tunables).stdout
+        == f"good\n{tunables}\n"
+    )
 
 
 def test_python_gets_what_its_extensions_need(host):

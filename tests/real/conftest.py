@@ -2,13 +2,14 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from support.environments import CACHE, Sandbox
 from support.user import User
 
-CACHE = Path(os.environ.get("CURIG_DEV_CACHE", Path.home() / ".cache/curig-dev"))
 # What pip needs of the user's environment. Nothing that points at a toolkit is passed on.
 FOR_PIP = ("HOME", "PIP_", "SSL_", "REQUESTS_", "XDG_", "HTTP", "NO_PROXY", "NETRC")
 
@@ -20,3 +21,10 @@ def user(tmp_path):
     }
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     return User(tmp_path, **inherited, PATH=path, CURIG_INDEX="pip", CURIG_CACHE=CACHE / "store")
+
+
+@pytest.fixture
+def sandbox():
+    """Outside pytest's folder, which no other user can enter."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Sandbox(Path(folder))

@@ -20,7 +20,9 @@ def soname_of(name):
     """Up to the major, but for the few whose SONAME is longer."""
     if re.search(r"builtins|-[0-9a-f]{8}\.so|cudart\.so\.11\.0$", name):
         return name
-    return re.sub(r"(\.so\.\d+).*", r"\1", "libcuda.so.1" if name.startswith("libcuda.so") else name)
+    return re.sub(
+        r"(\.so\.\d+).*", r"\1", "libcuda.so.1" if name.startswith("libcuda.so") else name
+    )
 
 
 def stand_ins(needs, imports):
@@ -84,7 +86,9 @@ def so(
         lines.append(f"int {plain}(); int use_{plain}(void) {{ return {plain}(); }}")
     if opens:
         calls = "".join(f'failed += !dlopen("{opened}", 2);' for opened in opens)
-        lines.append(f"void *dlopen(); int open_names() {{ int failed = 0; {calls} return failed; }}")
+        lines.append(
+            f"void *dlopen(); int open_names() {{ int failed = 0; {calls} return failed; }}"
+        )
     lines += [f'const char text{i}[] = "{text}";' for i, text in enumerate(strings)]
     if gpu_code:
         section = '__attribute__((section(".nv_fatbin"), aligned(8)))'

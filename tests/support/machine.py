@@ -15,7 +15,7 @@ from support.user import CURIG
 SP = "venv/lib/python3.12/site-packages"
 NV = f"{SP}/nvidia"
 SYS = f"usr/lib/{platform.machine()}-linux-gnu"
-CUDNN_PARTS = "graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic".split()
+CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "engines_precompiled", "engines_runtime_compiled", "heuristic"]
 
 
 def cudnn(version, major=None, parts=CUDNN_PARTS, runpath="$ORIGIN"):
