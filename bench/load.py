@@ -20,9 +20,19 @@ ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
 REQUIREMENTS = ["torch==2.16.0", "cuda-pathfinder==1.10.2"]
 # What torch links, by pathfinder's names.
-LIBRARIES = (
-    ["cudart", "cublas", "cublasLt", "cudnn", "cufft", "cusolver", "cusparse", "nvJitLink", "nvrtc", "nccl", "cupti"]
-)
+LIBRARIES = [
+    "cudart",
+    "cublas",
+    "cublasLt",
+    "cudnn",
+    "cufft",
+    "cusolver",
+    "cusparse",
+    "nvJitLink",
+    "nvrtc",
+    "nccl",
+    "cupti",
+]
 
 TIMED = """
 import sys, time

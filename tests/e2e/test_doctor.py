@@ -164,7 +164,8 @@ def test_no_damage_to_a_file_makes_it_crash(tmp_path):
 )
 def test_the_driver_is_asked_in_a_child_with_a_time_limit(host, behaviour, code):
     kernel = Machine(host.top / "kernel")
-    host.script += f"""mount -t tmpfs none /proc/driver; cp -r {kernel.top}/proc/driver/nvidia /proc/driver
+    host.script += f"""mount -t tmpfs none /proc/driver
+        cp -r {kernel.top}/proc/driver/nvidia /proc/driver
         touch {kernel.top}/dev/null; mount --bind /dev/null {kernel.top}/dev/null
         mount --rbind {kernel.top}/dev /dev"""
     host.driver(**behaviour)

@@ -23,10 +23,12 @@ static void *work(void *number) {
   const char *const names[][2] = {{"cublas"}, {"cudnn"}, {"nvrtc"}, {"nothing"}};
   for (long round = (long)number; round < (long)number + 12; ++round) {
     const curig_options options = {.size = sizeof options, .libraries = names[round % 4]};
-    curig_result *(*const calls[])(const curig_options *) = {curig_preload, curig_plan, curig_doctor};
+    curig_result *(*const calls[])(const curig_options *) = {
+        curig_preload, curig_plan, curig_doctor};
     curig_result *result = calls[round % 3](&options);
     const int expected = round % 3 == 2 || round % 4 != 3;
-    if (curig_ready(result) != expected || !strstr(curig_report_json(result), "schema")) return result;
+    if (curig_ready(result) != expected || !strstr(curig_report_json(result), "schema"))
+      return result;
     curig_free(result);
   }
   return NULL;

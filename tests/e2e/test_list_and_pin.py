@@ -120,7 +120,8 @@ def test_a_full_disk_leaves_the_old_pin(installs):
     installs.put("more/libnccl.so.2", so("libnccl.so.2") + os.urandom(2 << 20))
     script = f"""mkdir disk; mount -t tmpfs -o size=1m none disk; "$1" pin disk/p >/dev/null
         cp -r disk/p before
-        ! "$1" pin disk/p --with nccl --from {installs.top}/more; diff -r before disk/p; ls -A disk"""
+        ! "$1" pin disk/p --with nccl --from {installs.top}/more
+        diff -r before disk/p; ls -A disk"""
     result = installs.run(wrap=["sh", "-ec", script, "sh"])
     assert result.stdout == "p\n" and "free" in result.stderr
 

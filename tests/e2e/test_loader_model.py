@@ -29,7 +29,8 @@ int main(void) {
   for (struct link_map *map = first; map; map = map->l_next) {
     void *handle = map == first ? first : dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
     int (*open_them)(void) = handle ? dlsym(handle, "open_names") : 0;
-    if (open_them && dladdr1(open_them, &info, (void **)&owner, RTLD_DL_LINKMAP) && owner == map) open_them();
+    if (open_them && dladdr1(open_them, &info, (void **)&owner, RTLD_DL_LINKMAP)
+        && owner == map) open_them();
   }
   for (struct link_map *map = first->l_next; map; map = map->l_next) printf("%s\\n", map->l_name);
   return 0;

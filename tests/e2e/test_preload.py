@@ -63,7 +63,8 @@ def test_plan_and_find_load_nothing_and_a_repeat_does_nothing(host):
     host.libs("a")
     result = host.python("""
 r = curig.plan(libraries=["cuBLAS"], require_driver=False)
-out = [curig.find(n) for n in ("cublas", "cublasLt", "libcublas.so.12", "libcublas.so.13", "nccl")]""")
+out = [curig.find(n) for n in ("cublas", "cublasLt", "libcublas.so.12", "libcublas.so.13", "nccl")]
+""")
     assert result["ready"] and result["mapped"] == result["loaded"] == []
     front, light = f"{folder}/libcublas.so.12", f"{folder}/libcublasLt.so.12"
     assert result["out"] == [front, light, front, None, None]
@@ -240,7 +241,8 @@ def test_what_is_already_loaded_is_respected(host):
     host.folder("a", cublas() | cusparse(12, 4) | nvjitlink(12, 4))
     host.folder("b", cublas() | nvjitlink(12, 1))
     host.libs("a")
-    before = f"ctypes.CDLL('{host.top}/b/libcublasLt.so.12'); ctypes.CDLL('{host.top}/b/libnvJitLink.so.12')"
+    before = f"ctypes.CDLL('{host.top}/b/libcublasLt.so.12')\n"
+    before += f"ctypes.CDLL('{host.top}/b/libnvJitLink.so.12')"
     result = host.preload(f"libraries=['cublas'], {NO_DRIVER}", before)
     assert host.inside(result["loaded"]) == under("b", cublas())
 

@@ -89,7 +89,8 @@ def test_a_program_that_needs_no_cuda_is_left_alone(two):
 def test_children_and_nested_runs(two):
     app = two.put("app", program(["libcudart.so.12"], SHOW, rpath=two.wrong))
     two.put("other/libcudart.so.12", cudart("other"))
-    script = f"{app} libcudart.so.12; CURIG_LIBS={two.top}/other {CURIG} run {app} libcudart.so.12; exit 7"
+    script = f"{app} libcudart.so.12\n"
+    script += f"CURIG_LIBS={two.top}/other {CURIG} run {app} libcudart.so.12; exit 7"
     assert two.run("run", "--for", app, "sh", "-c", script, code=7).stdout == "good\nother\n"
 
 

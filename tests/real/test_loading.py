@@ -24,7 +24,8 @@ print(session.get_providers()[0], product.sum())
 CUDNN = """
 front = ctypes.CDLL(FRONT)
 front.cudnnGetVersion.restype = ctypes.c_size_t
-print(front.cudnnGetVersion(), [getattr(front, f"cudnn{p}VersionCheck")() for p in ("Ops", "Cnn", "Adv")])
+checks = [getattr(front, f"cudnn{part}VersionCheck")() for part in ("Ops", "Cnn", "Adv")]
+print(front.cudnnGetVersion(), checks)
 """
 
 

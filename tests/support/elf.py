@@ -135,7 +135,7 @@ def driver(init=0, cuda=13000, gpus=(90,), before="", **options):
         int cuDriverGetVersion(int *version) {{ *version = {cuda}; return 0; }}
         int cuDeviceGetCount(int *count) {{ *count = {len(gpus)}; return 0; }}
         int cuDeviceGet(int *device, int index) {{ *device = index; return 0; }}
-        int cuDeviceGetName(char *name, int size, int device) {{ strcpy(name, "Test GPU"); return 0; }}
+        int cuDeviceGetName(char *name, int size, int gpu) {{ return !strcpy(name, "Test GPU"); }}
         int cuDeviceGetAttribute(int *value, int which, int device) {{
           *value = which == 75 ? gpus[device] / 10 : gpus[device] % 10;
           return 0;

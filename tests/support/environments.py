@@ -1,4 +1,4 @@
-"""Real Python environments, and a way to run things in them that sees no toolkit and is not root."""
+"""Real Python environments, run with no toolkit in sight and not as root."""
 
 import json
 import os

@@ -25,7 +25,8 @@ NO_DRIVER_CODES |= {"devices-hidden", "driver-not-on-search-path"}
 MAPPED = """
 import ctypes, json, os, re, sys
 def mapped():
-    return sorted(set(re.findall(r"/.*/lib(?:cu|nv|nccl)(?!rig)[^/\\n]*", open("/proc/self/maps").read())))
+    maps = open("/proc/self/maps").read()
+    return sorted(set(re.findall(r"/.*/lib(?:cu|nv|nccl)(?!rig)[^/\\n]*", maps)))
 """
 
 

@@ -15,7 +15,15 @@ from support.user import CURIG
 SP = "venv/lib/python3.12/site-packages"
 NV = f"{SP}/nvidia"
 SYS = f"usr/lib/{platform.machine()}-linux-gnu"
-CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "engines_precompiled", "engines_runtime_compiled", "heuristic"]
+CUDNN_PARTS = [
+    "graph",
+    "ops",
+    "cnn",
+    "adv",
+    "engines_precompiled",
+    "engines_runtime_compiled",
+    "heuristic",
+]
 
 
 def cudnn(version, major=None, parts=CUDNN_PARTS, runpath="$ORIGIN"):
