@@ -36,6 +36,7 @@ bench: all
 	@scripts/install-deps bench
 	"$(TOOLS)/python" bench/sync.py "$(CURIG)"
 	"$(TOOLS)/python" bench/load.py "$(CURIG)"
+	"$(TOOLS)/python" bench/install.py "$(CURIG)"
 
 lint: all
 	@scripts/install-deps lint

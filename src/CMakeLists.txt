@@ -26,7 +26,8 @@ curig_module(store USES archive LINKS dep::crypto dep::xxhash)
 curig_module(fetch USES project net store LINKS dep::json)
 curig_module(resolve USES fetch LINKS dep::json)
 curig_module(emit USES project store plan)
-curig_module(cli USES doctor resolve emit LINKS dep::cli11 dep::json)
+curig_module(wheels USES fetch emit)
+curig_module(cli USES doctor resolve wheels LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.
 set_source_files_properties(base/format.cc cli/options.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

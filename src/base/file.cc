@@ -222,6 +222,20 @@ void ScratchDir::sweep(const fs::path& parent) {
   }
 }
 
+fs::path private_temporary_folder() {
+  fs::path folder =
+      fs::absolute(env_value("TMPDIR").value_or("/tmp")) / strf("curig-{}", ::geteuid());
+  ::mkdir(folder.c_str(), 0700);
+  const auto status = link_status(folder);
+  if (!status || !S_ISDIR(status->st_mode) || status->st_uid != ::geteuid() ||
+      (status->st_mode & 0022U) != 0) {
+    throw Error(Kind::io,
+                strf("cannot write to the store, and {} is not this user's alone", folder),
+                "set CURIG_CACHE to a folder that can be written");
+  }
+  return folder;
+}
+
 File memory_file(const char* label, std::string_view content) {
   constexpr unsigned kExecutable = 0x10;  // MFD_EXEC, which Linux before 6.3 refuses
   File made(::memfd_create(label, MFD_CLOEXEC | kExecutable), label);

@@ -103,6 +103,10 @@ class ScratchDir {
   File lock_;
 };
 
+// $TMPDIR/curig-<uid>. Anyone can make that name, so it throws unless the folder is this user's
+// alone.
+fs::path private_temporary_folder();
+
 // A file that lives in memory, with a path that can be run or dlopened while it is open. Not valid
 // if the kernel refuses.
 File memory_file(const char* label, std::string_view content);

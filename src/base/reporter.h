@@ -11,7 +11,7 @@ namespace curig {
 
 // One piece of long work. It is shown for as long as its owner keeps it.
 struct Meter {
-  enum class Work { download, unpack };
+  enum class Work { download, unpack, upload };
 
   Work work = Work::download;
   std::string name;

@@ -34,7 +34,7 @@ struct Call {
   int cuda = 0;
   unsigned flags = 0;
 
-  auto operator<=>(const Call&) const = default;
+  auto operator<=>(const Call&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 Strings list_from(const char* const* items) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/rel_path.h"
 #include "cli/commands.h"
 #include "cli/json_report.h"
 #include "cli/settings.h"
@@ -72,6 +73,10 @@ void sweep_leftovers(const fs::path& root, const Collected& collected, std::chro
                          [&](const Strings& package) { return package.back() == entry.sha256; });
     };
     if (std::any_of(collected.removed.begin(), collected.removed.end(), is_in_it)) remove_tree(set);
+  }
+  for (const EntryInfo& entry : collected.removed) {
+    if (entry.file_name.ends_with(".whl") && is_file_name(entry.file_name))
+      remove_tree(root / "v1/wheelhouse" / entry.file_name);
   }
   const time_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   for (const char* folder : {"v1/notes", "v1/runs"}) {

@@ -1,6 +1,7 @@
 #include "cli/dispatch.h"
 
 #include <csignal>
+#include <cstdio>
 
 #include "cli/commands.h"
 
@@ -23,6 +24,8 @@ void run_command(const Options& options, Terminal& terminal) {
   if (options.command == "env") return env_command(options, terminal);
   if (options.command == "list") return list_command(options, terminal);
   if (options.command == "pin") return pin_command(options, terminal);
+  if (options.command == "wheels") return wheels_command(options, terminal);
+  if (options.command == "cache push") return push_command(options, terminal);
   if (options.command == "run") return prepare_run(options, terminal);
   if (options.command.starts_with("cache ")) return cache_command(options, terminal);
   terminal.print(options.help);
@@ -56,6 +59,9 @@ int dispatch(const Strings& arguments) {
   } catch (const std::exception&) {
     const Error error = current_failure();
     Terminal(false, false).fail(error);
+    // `eval "$(...)"` has the status of what it is given, not of the command that gave it.
+    if (options.command == "wheels" && holds(arguments, "--env") && !options.json)
+      std::printf("(exit %d)\n", static_cast<int>(error.kind()));
     return options.command == "run" ? kRunFailed : static_cast<int>(error.kind());
   }
   if (options.command != "run") return 0;

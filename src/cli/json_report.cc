@@ -111,6 +111,28 @@ std::string pin_json(const fs::path& prefix, const Plan& plan, const Strings& mi
                  {"missing", missing}});
 }
 
+std::string wheels_json(const fs::path& folder, const std::vector<HeldWheel>& wheels,
+                        const Strings& fetched, const Variables& variables) {
+  Json list = Json::array();
+  for (const auto& [wheel, entry] : wheels) {
+    list.push_back({{"name", wheel.name.project},
+                    {"version", wheel.name.version.str()},
+                    {"file", wheel.name.file},
+                    {"sha256", wheel.sha256},
+                    {"fetched", holds(fetched, wheel.sha256)}});
+  }
+  Json env = Json::object();
+  for (const auto& [name, value] : variables) env[name] = value;
+  return report({{"dir", folder.native()}, {"wheels", list}, {"env", env}});
+}
+
+std::string cache_push_json(const std::string& remote, const std::vector<Strings>& outcomes) {
+  Json files = Json::array();
+  for (const Strings& one : outcomes)
+    files.push_back({{"file", one[0]}, {"sha256", one[1]}, {"outcome", one[2]}});
+  return report({{"remote", remote}, {"files", files}});
+}
+
 std::string cache_dir_json(const fs::path& root) { return report({{"dir", root.native()}}); }
 
 std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries) {

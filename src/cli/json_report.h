@@ -6,6 +6,7 @@
 #include "plan/inventory.h"
 #include "plan/planner.h"
 #include "store/upkeep.h"
+#include "wheels/wheelhouse.h"
 
 namespace curig {
 
@@ -15,6 +16,10 @@ std::string env_json(const Variables& variables);
 std::string list_json(const std::vector<Install>& installs);
 std::string pin_json(const fs::path& prefix, const Plan& plan, const Strings& missing,
                      bool changed);
+std::string wheels_json(const fs::path& folder, const std::vector<HeldWheel>& wheels,
+                        const Strings& fetched, const Variables& variables);
+// Each outcome is a file's name, its sha256 and what became of it.
+std::string cache_push_json(const std::string& remote, const std::vector<Strings>& outcomes);
 std::string cache_dir_json(const fs::path& root);
 std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries);
 std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages);

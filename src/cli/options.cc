@@ -20,6 +20,7 @@ class Parser {
     add_project_commands();
     add_prefix_commands();
     add_machine_commands();
+    add_wheels_command();
     add_cache_commands();
   }
 
@@ -188,12 +189,37 @@ class Parser {
          "Leave out names and private paths, for a public report");
   }
 
+  void add_wheels_command() {
+    CLI::App& wheels =
+        command(app_, "wheels", "Keep NVIDIA's wheels for pip and uv, or install them",
+                "eval \"$(curig wheels requirements.txt --install --env)\"");
+    wheels
+        .add_option("sources", options_.sources,
+                    "URLs, name==version, requirements or lock files [curig.lock]")
+        ->type_name("SOURCE");
+    value(wheels, "--dir", "DIR", options_.dir, "The wheelhouse [in the store]");
+    flag(wheels, "--env", options_.exports, "Print exports that make pip and uv use it");
+    flag(wheels, "--install", options_.install, "Link the wheels into the environment");
+    value(wheels, "--python", "P", options_.python,
+          "An interpreter or environment [the active one]");
+    flag(wheels, "--all", options_.all, "Every wheel of a file, not only NVIDIA's");
+    value(wheels, "--cuda", "V", options_.cuda, "Which to take from a lock that has several");
+    value(wheels, "--lock", "FILE", options_.lock_file,
+          "Record the names and hashes here, and use them");
+    flag(wheels, "--no-constraints", options_.no_constraints,
+         "Let pip and uv install other versions");
+    flag(wheels, "--best-effort", options_.best_effort, "Make failures warnings");
+  }
+
   void add_cache_commands() {
     CLI::App& cache =
         command(app_, "cache", "Look after the store", "curig cache gc --max-size 10G");
     command(cache, "dir", "Print the store's folder", "du -sh \"$(curig cache dir)\"");
     command(cache, "list", "List what is stored", "curig cache list --json");
     command(cache, "verify", "Rehash everything, and remove what is damaged", "curig cache verify");
+    flag(command(cache, "push", "Upload the project's archives to CURIG_REMOTE",
+                 "curig cache push --all"),
+         "--all", options_.all, "All that are stored");
     CLI::App& gc = command(cache, "gc", "Remove what has not been used for a while",
                            "curig cache gc --max-size 10G --older-than 14d");
     value(gc, "--max-size", "SIZE", options_.max_size,

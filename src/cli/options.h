@@ -51,6 +51,16 @@ struct Options {
   std::optional<std::string> gpu;
   bool redact = false;
 
+  Strings sources;
+  std::optional<std::string> dir;
+  std::optional<std::string> python;
+  std::optional<std::string> lock_file;
+  bool exports = false;
+  bool install = false;
+  bool all = false;
+  bool no_constraints = false;
+  bool best_effort = false;
+
   std::optional<std::string> max_size;
   std::optional<std::string> older_than;
   bool dry_run = false;

@@ -1,5 +1,7 @@
 #include "cli/progress.h"
 
+#include <array>
+
 #include <algorithm>
 
 #include "base/format.h"
@@ -44,9 +46,9 @@ std::string Bar::render(Time now, size_t width) {
       figures += strf("  {} left", human_duration(left));
     }
   }
-  std::string line =
-      strf("{:<6} {:<{}} ", meter->work == Meter::Work::download ? "fetch" : "unpack",
-           printable(meter->name).substr(0, kNameWidth), kNameWidth);
+  std::string line = strf("{:<6} {:<{}} ",
+                          std::array{"fetch", "unpack", "upload"}[static_cast<size_t>(meter->work)],
+                          printable(meter->name).substr(0, kNameWidth), kNameWidth);
   if (total > 0 && width > line.size() + kFiguresWidth + 6) {
     const size_t cells = std::min(kWidestBar, width - line.size() - kFiguresWidth - 3);
     const size_t filled = std::min(done, total) * cells / total;

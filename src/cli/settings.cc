@@ -120,6 +120,13 @@ Origins read_origins(const Options& options, const Config& config, const fs::pat
   choose_index(origins, options, config, project);
   origins.redist = Url::from_setting(
       "CURIG_REDIST_URL", env_value("CURIG_REDIST_URL").value_or(std::string(kNvidiaRedist)), ".");
+  if (const auto remote = env_value("CURIG_REMOTE")) {
+    const auto bucket = remote->starts_with("s3://")
+                            ? std::optional(S3Bucket::from_setting(*remote))
+                            : std::nullopt;
+    origins.remote = {bucket ? bucket->folder : Url::from_setting("CURIG_REMOTE", *remote, "."),
+                      bucket, env_flag("CURIG_REMOTE_PUSH")};
+  }
   NetOptions& net = origins.net;
   net.offline = options.offline || env_flag("CURIG_OFFLINE");
   net.retries = env_number("CURIG_HTTP_RETRIES", net.retries, 0);

@@ -82,10 +82,10 @@ bool Terminal::confirm(std::string_view question) {
 void Terminal::show(const std::shared_ptr<const Meter>& meter) {
   if (quiet_) return;
   if (!live_) {
-    if (meter->work != Meter::Work::download) return;
+    if (meter->work == Meter::Work::unpack) return;
     const uint64_t total = meter->total;
-    return note(
-        strf("Fetching {}{}", meter->name, total > 0 ? strf(" ({})", human_size(total)) : ""));
+    return note(strf("{} {}{}", meter->work == Meter::Work::upload ? "Uploading" : "Fetching",
+                     meter->name, total > 0 ? strf(" ({})", human_size(total)) : ""));
   }
   const std::lock_guard guard(mutex_);
   bars_.emplace_back(meter);

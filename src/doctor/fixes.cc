@@ -59,6 +59,11 @@ std::string pip(Exam& exam, std::string_view verb, const Strings& requirements) 
 }
 
 std::string reinstall(Exam& exam, const Distribution& wheel) {
+  const auto top = environment_holding(exam.survey.root(), wheel.site);
+  if (wheel.nvidia_package() && top) {
+    return strf("curig wheels {} --install --python {}",
+                shell_quote(strf("{}=={}", wheel.project, wheel.version.str())), shell_quote(*top));
+  }
   return pip(exam, "install --force-reinstall --no-deps",
              {strf("{}=={}", wheel.project, wheel.version.str())});
 }

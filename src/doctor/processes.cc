@@ -142,7 +142,7 @@ class Packages {
  private:
   std::optional<std::string> in_wheels(const std::string& name) {
     for (const std::string& folder : wheel_folders_) {
-      if (holds(exam_.files.names(folder), name)) return folder + "/" + name;
+      if (holds(exam_.files.names(folder), name)) return absolute_path(folder, name);
     }
     return std::nullopt;
   }

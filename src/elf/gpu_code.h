@@ -15,8 +15,8 @@ struct GpuCode {
   int ptx_version = 0;  // 87 for PTX 8.7; 0 if it is not known
 
   [[nodiscard]] bool runs_on(int gpu) const;
-  [[nodiscard]] std::string name() const;  // "sm_90a", "compute_90"
-  auto operator<=>(const GpuCode&) const = default;
+  [[nodiscard]] std::string name() const;            // "sm_90a", "compute_90"
+  auto operator<=>(const GpuCode&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // Calls `use` for each entry until it returns false.

@@ -14,6 +14,9 @@ class Linker {
   // `bytes_left` is all that is still to be placed, for the message about a full disk.
   void place(const StoredFile& stored, const fs::path& path, uint64_t bytes_left);
 
+  // The same, in one step, over whatever is there.
+  void replace(const StoredFile& stored, const fs::path& path, uint64_t bytes_left);
+
   [[nodiscard]] size_t copies() const { return copies_; }
 
  private:

@@ -44,21 +44,6 @@ fs::path use_run_folder(const fs::path& folder, const RunLinks& links) {
   return folder;
 }
 
-// Anyone can make a name in /tmp, and what lies in this one is loaded into programs.
-fs::path private_temporary_folder() {
-  fs::path folder =
-      fs::absolute(env_value("TMPDIR").value_or("/tmp")) / strf("curig-{}", ::geteuid());
-  ::mkdir(folder.c_str(), 0700);
-  const auto status = link_status(folder);
-  if (!status || !S_ISDIR(status->st_mode) || status->st_uid != ::geteuid() ||
-      (status->st_mode & 0022U) != 0) {
-    throw Error(Kind::io,
-                strf("cannot write to the store, and {} is not this user's alone", folder),
-                "set CURIG_CACHE to a folder that can be written");
-  }
-  return folder;
-}
-
 }  // namespace
 
 fs::path make_run_folder(const RunLinks& links, const std::optional<fs::path>& store) {

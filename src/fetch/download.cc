@@ -1,6 +1,7 @@
 // The Fetcher's second half: bytes into the store, hashed as they arrive.
 #include <fcntl.h>
 
+#include "archive/zip_reader.h"
 #include "fetch/fetcher.h"
 #include "fetch/pip.h"
 #include "store/partial.h"
@@ -72,7 +73,7 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
   client().throw_if_cancelled();
   const auto meter = reporter_.meter(Meter::Work::download, title, from.size.value_or(0));
   Arrival arrival;
-  if (from.through_pip || !resumable_path) arrival.scratch = store_.scratch();
+  if (from.through_pip || !resumable_path) arrival.scratch = store_.writable().scratch();
 
   if (from.through_pip) {
     require_online_for_pip(from.file_name);
@@ -88,10 +89,11 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
     Partial partial(resumable_path ? resumable_path() : arrival.scratch->path() / "partial");
     Sink sink(partial, *meter, from, locked_size, fetched_bytes_);
     const bool is_whole = partial.sha256() == expected;  // a run was killed at its very end
-    const bool resumed = !is_whole && client().download(from.url, sink);
+    Client& source = from.is_remote ? remote()->client() : client();
+    const bool resumed = !is_whole && source.download(from.url, sink);
     if (resumed && !expected.empty() && partial.sha256() != expected) {
       sink.restart("");  // the kept start may be what is wrong
-      client().download(from.url, sink);
+      source.download(from.url, sink);
     }
     arrival.path = partial.path();
     arrival.sha256 = partial.sha256();
@@ -113,9 +115,10 @@ bool Fetcher::has_fetched(const std::string& sha256) const {
 
 void Fetcher::download(const Location& from, Entry& entry, Entry::Writer& writer,
                        std::optional<uint64_t> locked_size, const std::string& title) {
-  const Arrival arrival = receive(
-      from, [&] { return writer.partial_path(from.file_name); }, entry.sha256(), locked_size,
-      title);
+  // What a remote sends must not replace a part that has come from the origin.
+  std::function<fs::path()> resumable_path = [&] { return writer.partial_path(from.file_name); };
+  if (from.is_remote) resumable_path = nullptr;
+  const Arrival arrival = receive(from, resumable_path, entry.sha256(), locked_size, title);
   writer.publish(arrival.path, from.file_name);
 }
 
@@ -129,10 +132,46 @@ std::string Fetcher::sha256_of(const WheelFile& wheel, const std::string& title)
   if (!from.through_pip) {
     reporter_.note(strf("The index gives no sha256 for {}; trusting this download.", title));
   }
-  Entry entry = store_.open(arrival.sha256);
-  Entry::Writer(entry).publish(arrival.path, from.file_name);
-  store_.remember(from.url.str(), arrival.sha256);
+  return keep(arrival, from, from.url.str(), title);
+}
+
+std::string Fetcher::take_unpinned(const Location& from, const std::string& title) {
+  const auto status = from.url.is_file() ? file_status(from.url.local_path()) : std::nullopt;
+  const std::string key = strf("whole {} {}", from.through_pip ? from.file_name : from.url.str(),
+                               status ? strf("{} {} {}.{}", status->st_ino, status->st_size,
+                                             status->st_mtim.tv_sec, status->st_mtim.tv_nsec)
+                                      : "");
+  if (auto known = store_.recall(key)) return *known;
+  // Another process may be fetching the same file.
+  const File lock = store_.writable().lock_key(key);
+  if (auto known = store_.recall(key)) return *known;
+  const Arrival arrival = receive(from, nullptr, "", std::nullopt, title);
+  const File archive = File::open(arrival.path, O_RDONLY);
+  const ZipReader zip(archive);
+  parallel_for(zip.members().size(), usable_cpus(), [&](size_t i) {
+    if (!zip.members()[i].is_link()) zip.content(i)([](std::string_view /*bytes*/) {});
+  });
+  return keep(arrival, from, key, title);
+}
+
+std::string Fetcher::keep(const Arrival& arrival, const Location& from, const std::string& key,
+                          const std::string& title) {
+  Store& store = store_.writable();
+  Entry entry = store.open(arrival.sha256);
+  if (Entry::Writer writer(entry); writer.can_write()) writer.publish(arrival.path, from.file_name);
+  store.remember(key, arrival.sha256);
+  if (remote() != nullptr && origins().remote->pushes && !remote()->find(arrival.sha256))
+    offer_to_remote(entry, title);
   return arrival.sha256;
+}
+
+void Fetcher::offer_to_remote(const Entry& entry, const std::string& title) {
+  if (remote() == nullptr || !origins().remote->pushes || remote()->has_failed()) return;
+  try {
+    remote()->put(entry.sha256(), entry.archive_path(), title);
+  } catch (const Error& error) {
+    reporter_.warn(error.what());
+  }
 }
 
 }  // namespace curig

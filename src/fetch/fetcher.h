@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/memo.h"
-#include "fetch/origin.h"
+#include "fetch/remote.h"
 #include "project/lock.h"
 #include "store/store.h"
 
@@ -23,6 +23,8 @@ class Fetcher {
   const Origins& origins() { return state().origins; }
   Client& client() { return state().client; }
 
+  Remote* remote() { return state().remote ? &*state().remote : nullptr; }
+
   const WheelFiles& folder_wheels(const std::string& project);
   const WheelFiles& index_wheels(const std::string& project);
   std::string describe_index();
@@ -32,7 +34,7 @@ class Fetcher {
   }
   // Copies of a file in the local folders.
   std::vector<Location> in_folders(const std::string& file_name);
-  // The artifact's own origin. `address` is that of a `url` package, with any credentials.
+  // The artifact's own origin. `address` is where it was said to be, with any credentials.
   Location locate(const Artifact& artifact, const std::optional<Url>& address);
 
   // Puts the file at `from` in the store as the writer's archive, if it has the entry's sha256.
@@ -42,6 +44,13 @@ class Fetcher {
   // The sha256 to lock. If the index gives none, the wheel is fetched, and kept for the sync.
   std::string sha256_of(const WheelFile& wheel, const std::string& title);
 
+  // Stores a wheel that has no known hash, once all of it has been read and its CRCs match. Returns
+  // its sha256, which is remembered.
+  std::string take_unpinned(const Location& from, const std::string& title);
+
+  // Uploads an archive that the remote lacked, if that is asked for. Failure is a warning.
+  void offer_to_remote(const Entry& entry, const std::string& title);
+
   // In this run, whether to lock or to sync.
   [[nodiscard]] uint64_t fetched_bytes() const { return fetched_bytes_; }
   [[nodiscard]] bool has_fetched(const std::string& sha256) const;
@@ -49,9 +58,12 @@ class Fetcher {
  private:
   struct State {
     State(Origins settings, Reporter& reporter)
-        : origins(std::move(settings)), client(origins.net, reporter), uses_pip(!origins.index) {}
+        : origins(std::move(settings)), client(origins.net, reporter), uses_pip(!origins.index) {
+      if (origins.remote) remote.emplace(*origins.remote, origins.net, reporter);
+    }
     Origins origins;
     Client client;
+    std::optional<Remote> remote;
     std::atomic<bool> uses_pip;
   };
   struct Arrival {
@@ -64,6 +76,8 @@ class Fetcher {
     return *state_.get("", [&] { return std::make_unique<State>(read_origins_(), reporter_); });
   }
   WheelFiles list_index(const std::string& project);
+  std::string keep(const Arrival& arrival, const Location& from, const std::string& key,
+                   const std::string& title);
   void require_online_for_pip(const std::string& what);
   Arrival receive(const Location& from, const std::function<fs::path()>& resumable_path,
                   const std::string& expected, std::optional<uint64_t> locked_size,

@@ -74,7 +74,7 @@ std::vector<Location> Fetcher::in_folders(const std::string& file_name) {
 
 Location Fetcher::locate(const Artifact& artifact, const std::optional<Url>& address) {
   Location location{.file_name = artifact.file_name(), .size = artifact.size};
-  if (artifact.source == Source::url) {
+  if (address || artifact.source == Source::url) {
     location.url = address ? *address : Url::parse(artifact.location).value();
     return location;
   }

@@ -20,57 +20,119 @@ void on_behalf_of(const Want& want, Work work) {
   }
 }
 
+std::optional<Location> in_remote(const Artifact& artifact, Fetcher& fetcher) {
+  auto copy = fetcher.remote() != nullptr ? fetcher.remote()->find(artifact.sha256) : std::nullopt;
+  if (copy) copy->file_name = artifact.file_name();
+  return copy;
+}
+
 uint64_t estimate_size(const Job& job, Fetcher& fetcher) {
   const Artifact& artifact = job.want.artifact;
   if (const auto stored = file_status(job.present.entry.archive_path())) return stored->st_size;
   if (artifact.size) return *artifact.size;
   // With a record, it is likely that nothing needs to be fetched.
-  if (is_regular(job.present.entry.folder() / "record")) return 0;
+  if (is_regular(job.present.entry.folder() / "record") ||
+      fetcher.store().holds_archive(artifact.sha256))
+    return 0;
   const auto copies = fetcher.in_folders(artifact.file_name());
+  if (const auto copy = copies.empty() ? in_remote(artifact, fetcher) : std::nullopt)
+    return copy->size.value_or(0);
   const Location from = copies.empty() ? fetcher.locate(artifact, job.want.address) : copies[0];
   if (from.size || from.through_pip) return from.size.value_or(0);
   return fetcher.client().size_of(from.url).value_or(0);
 }
 
+bool fetch_from_remote(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
+  constexpr uint64_t kLargestUnsized = uint64_t{8} << 30U;
+  const Artifact& artifact = job.want.artifact;
+  const auto copy = in_remote(artifact, fetcher);
+  try {
+    if (copy)
+      fetcher.download(*copy, job.present.entry, writer,
+                       artifact.size.value_or(copy->size.value_or(kLargestUnsized)),
+                       artifact.title());
+    return copy.has_value();
+  } catch (const Error& error) {
+    fetcher.client().throw_if_cancelled();
+    // Without HEAD, a miss shows only here.
+    if (copy->size || !contains(error.what(), "HTTP 404")) fetcher.remote()->pass_over(error);
+    return false;
+  }
+}
+
+// Local folders, the remote, the origin.
 void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
   const Artifact& artifact = job.want.artifact;
   const auto download = [&](Location from) {
     if (job.size > 0) from.size = job.size;
     fetcher.download(from, job.present.entry, writer, artifact.size, artifact.title());
   };
+  std::vector<Location> copies = fetcher.in_folders(artifact.file_name());
+  const fs::path shared = fetcher.store().entries_folder() / artifact.sha256 / "archive";
+  if (is_regular(shared))
+    copies.insert(copies.begin(), {artifact.file_name(), Url::from_path(shared)});
   std::optional<Error> bad_copy;
-  for (const Location& copy : fetcher.in_folders(artifact.file_name())) {
+  for (const Location& copy : copies) {
     try {
-      return download(copy);
+      download(copy);
+      if (fetcher.remote() != nullptr && fetcher.origins().remote->pushes &&
+          !in_remote(artifact, fetcher))
+        fetcher.offer_to_remote(job.present.entry, artifact.title());
+      return;
     } catch (const Error& error) {
       if (error.kind() != Kind::integrity) throw;
       fetcher.reporter().warn(strf("{} does not match its pin; passing it over", copy.describe()));
       bad_copy = error;
     }
   }
+  if (fetch_from_remote(job, writer, fetcher)) return;
   try {
     download(fetcher.locate(artifact, job.want.address));
   } catch (const Error& error) {
     if (bad_copy && error.kind() == Kind::network) throw Error(*bad_copy);
     throw;
   }
+  fetcher.offer_to_remote(job.present.entry, artifact.title());
 }
 
-void make_present(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
+// False if something is lacking that this user cannot add to the entry.
+bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
   const Artifact& artifact = job.want.artifact;
-  Entry::Writer writer(job.present.entry, [&] {
+  Entry& entry = job.present.entry;
+  Entry::Writer writer(entry, [&] {
     turn.resize(0);
     fetcher.reporter().note(strf("Waiting for another sync to finish {}", artifact.title()));
   });
-  if (writer.has(job.want.selection)) return;  // perhaps another process has just done it
-  job.present.is_new = !is_regular(job.present.entry.folder() / "record");
+  // Perhaps another process has just done it.
+  const bool is_unpacked = writer.has(job.want.selection);
+  if (is_unpacked &&
+      (!job.want.needs_archive || entry.has_checked_archive() || writer.has_archive()))
+    return true;
+  if (!writer.can_write()) return false;
+  job.present.is_new = !is_regular(entry.folder() / "record");
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
   turn.resize(0);
   const auto meter = fetcher.reporter().meter(Meter::Work::unpack, artifact.title(), 0);
   writer.unpack(format_of(artifact.file_name()).value(), job.want.selection, unpackers, *meter);
+  return true;
+}
+
+void make_present(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
+  if (complete_entry(job, fetcher, turn, unpackers)) return;
+  job.present.entry = fetcher.store().overflow().open(job.want.artifact.sha256);
+  if (!complete_entry(job, fetcher, turn, unpackers))
+    throw io_error("write", job.present.entry.folder(), EACCES);
 }
 
 }  // namespace
+
+void fetch_archive_only(const Want& want, Fetcher& fetcher) {
+  on_behalf_of(want, [&] {
+    Present present{fetcher.store().open(want.artifact.sha256)};
+    Entry::Writer writer(present.entry);
+    if (!writer.has_archive()) fetch_archive({want, present}, writer, fetcher);
+  });
+}
 
 std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetcher) {
   std::vector<Present> result;
@@ -79,7 +141,9 @@ std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetche
   for (const Want& want : wants) {
     on_behalf_of(want, [&] {
       Present& present = result.emplace_back(Present{fetcher.store().open(want.artifact.sha256)});
-      if (!present.entry.is_ready(want.selection)) jobs.push_back({want, present});
+      if (!present.entry.is_ready(want.selection) ||
+          (want.needs_archive && !present.entry.has_checked_archive()))
+        jobs.push_back({want, present});
     });
   }
   if (jobs.empty()) return result;

@@ -11,14 +11,17 @@ namespace curig {
 
 struct Want {
   Artifact artifact;
-  std::optional<Url> address;  // of a `url` package
+  std::optional<Url> address;  // where it was said to be, if not in the index
   Selection selection;
+  bool needs_archive = false;  // the file itself too, and not only what is unpacked from it
 };
 
 struct Present {
   Entry entry;
   bool is_new = false;  // unpacked for the first time
 };
+
+void fetch_archive_only(const Want& want, Fetcher& fetcher);
 
 // In the order of `wants`.
 std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetcher);

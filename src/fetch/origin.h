@@ -10,12 +10,19 @@
 
 namespace curig {
 
+struct RemoteSetting {
+  Url folder;
+  std::optional<S3Bucket> bucket;
+  bool pushes = false;  // what it lacked
+};
+
 // Where this run may get things from. None of it goes into a lock.
 struct Origins {
   std::vector<fs::path> folders;
   std::optional<Url> index;  // absent: let pip do it
   bool pip_if_unreachable = false;
   Url redist;  // what `<product>/redist/` follows
+  std::optional<RemoteSetting> remote;
   NetOptions net;
 };
 
@@ -24,6 +31,7 @@ struct Location {
   std::string file_name;
   Url url;  // for pip, where it says that it found the file, if it was asked
   bool through_pip = false;
+  bool is_remote = false;
   std::optional<uint64_t> size;
 
   [[nodiscard]] std::string describe() const {

@@ -82,7 +82,7 @@ void Files::forget_listings() {
 Strings Files::children(const std::string& folder, std::string_view prefix) {
   Strings paths;
   for (const std::string& name : names(folder)) {
-    if (name.starts_with(prefix)) paths.push_back((folder == "/" ? "/" : folder + "/") + name);
+    if (name.starts_with(prefix)) paths.push_back(strf("{}/{}", folder == "/" ? "" : folder, name));
   }
   return paths;
 }

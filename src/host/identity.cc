@@ -50,7 +50,7 @@ std::optional<Version> version_in_conda(Survey& survey, const std::string& path,
   for (const std::string& record : survey.files.children(top_above(path) + "/conda-meta")) {
     auto parts = split(base_name(record), '-');  // name-version-build.json
     if (parts.size() < 3) continue;
-    const auto version = Version::parse(parts[parts.size() - 2]);
+    auto version = Version::parse(parts[parts.size() - 2]);
     parts.resize(parts.size() - 2);
     const std::string project = join(parts, "-");
     if (contains(lower(project), name.package) &&

@@ -21,7 +21,7 @@ struct Identity {
 
 class Survey {
  public:
-  Survey(Root root, Environment environment, Notebook notebook = {});
+  Survey(Root root, Environment variables, Notebook notebook = {});
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
 

@@ -93,8 +93,18 @@ void Client::throw_if_cancelled() const {
 
 Reply Client::follow(Exchange& exchange) {
   for (int hops = 0; hops <= kMaxRedirects; ++hops) {
-    reporter_.detail(strf("{} {}", exchange.head_only ? "HEAD" : "GET", exchange.url.str()));
-    Reply reply = transport_.perform(exchange);
+    const std::string_view method = exchange.upload != nullptr ? "PUT"
+                                    : exchange.head_only       ? "HEAD"
+                                                               : "GET";
+    reporter_.detail(strf("{} {}", method, exchange.url.str()));
+    Exchange hop = exchange;
+    hop.slowest = options_.slowest;
+    if (options_.bucket) {
+      const Strings signed_headers =
+          options_.bucket->headers(method, hop.url, hop.upload_sha256, std::time(nullptr));
+      hop.headers.insert(hop.headers.end(), signed_headers.begin(), signed_headers.end());
+    }
+    Reply reply = transport_.perform(hop);
     const std::string location = reply.header("location");
     if (reply.status / 100 != 3 || location.empty()) return reply;
     const auto next = exchange.url.resolve(location);
@@ -168,6 +178,39 @@ std::optional<uint64_t> Client::size_of(const Url& url) {
       .url = url, .head_only = true, .on_body = [](const Reply&, std::string_view) {}};
   const Reply reply = follow(exchange);
   return reply.status == 200 ? parse_unsigned(reply.header("content-length")) : std::nullopt;
+}
+
+Page Client::head(const Url& url) {
+  if (url.is_file())
+    return {.url = url, .status = is_regular(url.local_path()) ? 200U : 404U, .size = size_of(url)};
+  const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
+    Exchange exchange{
+        .url = url, .head_only = true, .on_body = [](const Reply&, std::string_view) {}};
+    Reply result = follow(exchange);
+    if (result.status == 501) result.status = 405;  // no HEAD there, which asking again cannot mend
+    return result;
+  });
+  return {
+      .url = url, .status = reply.status, .size = parse_unsigned(reply.header("content-length"))};
+}
+
+void Client::upload(const Url& url, const File& file, const std::string& sha256, Meter& meter) {
+  try {
+    const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
+      Exchange exchange{.url = url,
+                        .upload = &file,
+                        .upload_sha256 = sha256,
+                        .on_sent = [&](uint64_t sent) { meter.done = sent; },
+                        .on_body = [](const Reply&, std::string_view) {}};
+      return follow(exchange);
+    });
+    if (reply.status / 100 != 2) throw status_error(url, reply.status);
+  } catch (const Error& error) {
+    const bool is_refused = options_.bucket && !error.hint().empty() && !options_.offline;
+    throw Error(error.kind(), replace_all(error.what(), "cannot fetch", "cannot upload to"),
+                is_refused ? "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION"
+                           : error.hint());
+  }
 }
 
 bool Client::download(const Url& url, DownloadSink& sink) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/reporter.h"
+#include "net/s3.h"
 #include "net/transport.h"
 
 namespace curig {
@@ -15,6 +16,8 @@ struct NetOptions {
   bool offline = false;
   uint64_t retries = 4;
   std::chrono::seconds stall_limit{30};
+  uint64_t slowest = 0;            // bytes a second
+  std::optional<S3Bucket> bucket;  // signs the requests that go to it
 };
 
 struct Page {
@@ -22,6 +25,7 @@ struct Page {
   uint64_t status = 0;
   std::string content_type;
   std::string body;
+  std::optional<uint64_t> size;  // from head()
 
   [[nodiscard]] bool found() const { return status == 200; }
   // The error for a page that had to be there.
@@ -42,14 +46,18 @@ class DownloadSink {
 class Client {
  public:
   Client(NetOptions options, Reporter& reporter)
-      : options_(options), reporter_(reporter), transport_(options.stall_limit, cancelled_) {}
+      : options_(std::move(options)),
+        reporter_(reporter),
+        transport_(options_.stall_limit, cancelled_) {}
 
   [[nodiscard]] bool offline() const { return options_.offline; }
 
   // A small document. A local folder reads as its index.html, else as a page of links to its
   // files. 403, 404 and 410 are answers, not errors: object stores say 403 for what is not there.
   Page get(const Url& url, std::string_view accept = {});
-  std::optional<uint64_t> size_of(const Url& url);
+  std::optional<uint64_t> size_of(const Url& url);  // absent on any failure
+  Page head(const Url& url);
+  void upload(const Url& url, const File& file, const std::string& sha256, Meter& meter);
   // Returns true if the sink's content was put together from more than one reply.
   bool download(const Url& url, DownloadSink& sink);
 

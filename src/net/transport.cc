@@ -20,6 +20,8 @@ struct Transfer {
   Reply reply;
   std::exception_ptr failure;
   Clock::time_point last_byte = Clock::now();
+  Clock::time_point start = last_byte;
+  uint64_t sent = 0;
   size_t discarded = 0;
   bool stalled = false;
 };
@@ -55,11 +57,33 @@ size_t on_data(char* data, size_t /*one*/, size_t size, void* context) {
   }
 }
 
-int on_progress(void* context, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
+size_t on_send(char* data, size_t /*one*/, size_t size, void* context) {
+  auto& transfer = *static_cast<Transfer*>(context);
+  try {
+    const size_t got = transfer.exchange.upload->read_at(transfer.sent, data, size);
+    transfer.exchange.on_sent(transfer.sent += got);
+    transfer.last_byte = Clock::now();
+    return got;
+  } catch (...) {
+    transfer.failure = std::current_exception();
+    return CURL_READFUNC_ABORT;
+  }
+}
+
+int on_seek(void* context, curl_off_t offset, int /*from_the_start*/) {
+  static_cast<Transfer*>(context)->sent = offset;
+  return CURL_SEEKFUNC_OK;
+}
+
+int on_progress(void* context, curl_off_t /*total*/, curl_off_t received, curl_off_t /*up_total*/,
                 curl_off_t /*up_now*/) {
   auto& transfer = *static_cast<Transfer*>(context);
   transfer.stalled = Clock::now() - transfer.last_byte > transfer.stall_limit;
-  return transfer.stalled || transfer.cancelled ? 1 : 0;
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(
+                           Clock::now() - transfer.start - transfer.stall_limit)
+                           .count();
+  const bool is_too_slow = received < seconds * static_cast<curl_off_t>(transfer.exchange.slowest);
+  return transfer.stalled || is_too_slow || transfer.cancelled ? 1 : 0;
 }
 
 Reply::Fault classify(CURLcode code) {
@@ -150,6 +174,14 @@ Reply Transport::perform(const Exchange& exchange) {
   curl.setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl.setopt(handle, CURLOPT_XFERINFODATA, &transfer);
   curl.setopt(handle, CURLOPT_NOPROGRESS, 0L);
+  if (exchange.upload != nullptr) {
+    curl.setopt(handle, CURLOPT_UPLOAD, 1L);
+    curl.setopt(handle, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload->size()));
+    curl.setopt(handle, CURLOPT_READFUNCTION, on_send);
+    curl.setopt(handle, CURLOPT_READDATA, &transfer);
+    curl.setopt(handle, CURLOPT_SEEKFUNCTION, on_seek);
+    curl.setopt(handle, CURLOPT_SEEKDATA, &transfer);
+  }
   const CURLcode code = curl.perform(handle);
   curl.reset(handle);
   {
@@ -162,6 +194,7 @@ Reply Transport::perform(const Exchange& exchange) {
   if (code == CURLE_OK || transfer.discarded > kChunkSize) return reply;
   reply.fault = classify(code);
   reply.reason = redact_urls(reason[0] != '\0' ? reason.data() : curl.strerror(code));
+  if (code == CURLE_ABORTED_BY_CALLBACK && exchange.slowest > 0) reply.reason = "it is too slow";
   if (transfer.stalled) {
     reply.reason = strf("nothing arrived for {} s", stall_limit_.count());
     if (reply.status == 0) reply.fault = Reply::Fault::unreachable;

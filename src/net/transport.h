@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "base/url.h"
 
 namespace curig {
@@ -32,6 +32,10 @@ struct Exchange {
   Url url;
   Strings headers;
   bool head_only = false;
+  const File* upload = nullptr;  // makes it a PUT
+  std::string upload_sha256;
+  std::function<void(uint64_t)> on_sent;
+  uint64_t slowest = 0;     // bytes a second, on average, after the stall limit
   bool compressed = false;  // never for archives: an encoded body cannot be resumed
   std::function<void(const Reply&, std::string_view)> on_body;  // of a 2xx reply
 };

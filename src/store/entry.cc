@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -34,6 +35,13 @@ bool Entry::is_ready(const Selection& selection) {
     if (!looks_untouched(stored.path, stored.stamp)) return false;
   }
   return true;
+}
+
+bool Entry::has_checked_archive() const {
+  const auto status = file_status(archive_path());
+  std::error_code ignored;
+  return status && looks_untouched(archive_path(), {static_cast<uint64_t>(status->st_size)}) &&
+         survives(fs::read_symlink(folder_ / "checked", ignored).native(), store_->boot());
 }
 
 StoredFile Entry::derive(size_t content, std::string_view recipe,
@@ -80,8 +88,17 @@ bool Entry::Writer::has_archive() {
   const File archive = File::try_open(entry_.archive_path(), O_RDONLY);
   if (!archive) return false;
   archive_checked_ = hash_file<Sha256>(archive) == entry_.sha256_;
-  if (!archive_checked_) remove_tree(archive.path());
+  if (!archive_checked_ && can_write()) remove_tree(archive.path());
+  if (archive_checked_ && can_write()) mark_checked();
   return archive_checked_;
+}
+
+// Losing the mark costs only a rehash.
+void Entry::Writer::mark_checked() {
+  seal(File::open(entry_.archive_path(), O_RDONLY), false);
+  const fs::path mark = entry_.folder_ / "checked";
+  ::unlink(mark.c_str());
+  std::ignore = ::symlink(entry_.store_->boot().c_str(), mark.c_str());
 }
 
 fs::path Entry::Writer::partial_path(std::string_view file_name) {
@@ -95,7 +112,7 @@ fs::path Entry::Writer::partial_path(std::string_view file_name) {
 void Entry::Writer::publish(const fs::path& verified, std::string_view file_name) {
   partial_path(file_name);
   rename_path(verified, entry_.archive_path());
-  seal(File::open(entry_.archive_path(), O_RDONLY), false);
+  mark_checked();
   archive_checked_ = true;
 }
 
@@ -105,7 +122,7 @@ bool Entry::Writer::keep_if_intact(const std::string& name, Check check) {
   const StoredFile stored = entry_.named(name);
   if (is_intact(stored.path, stored.stamp, check)) return true;
   // Unlinked, never rewritten: a process may have it mapped.
-  remove_tree(stored.path);
+  if (can_write()) remove_tree(stored.path);
   files.erase(name);
   return false;
 }

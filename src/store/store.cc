@@ -30,22 +30,41 @@ bool lock_byte(const File& file, const std::string& sha256, Purpose purpose, sho
 
 }  // namespace
 
+// Whoever may write to the root may add entries, whatever the umask. Each entry stays its maker's.
+void Store::create() {
+  const fs::path top = root_ / "v1";
+  make_folders(top);
+  const mode_t shared = file_status(root_).value().st_mode & 02022U;
+  const auto share = [&](const fs::path& path, mode_t mode) {
+    if ((shared & 0022U) != 0) ::chmod(path.c_str(), mode | shared);
+  };
+  share(top, 0755);
+  for (const fs::path& folder : {entries_folder(), aliases_folder(), scratch_folder()}) {
+    if ((shared & 0022U) != 0) make_folders(folder);
+    share(folder, 0755);
+  }
+  lock_file_ = File::open(top / "lock", O_RDWR | O_CREAT);
+  share(top / "lock", 0644);
+  // Tells backup programs to skip the store. Only v1/ is ours: the root may be shared.
+  if (File tag = File::try_open(top / "CACHEDIR.TAG", O_WRONLY | O_CREAT))
+    tag.write("Signature: 8a477f597d28d172789f06886806bc55\n");
+}
+
 const File& Store::lock_file() {
   const std::lock_guard guard(mutex_);
-  if (lock_file_) return lock_file_;
+  if (lock_file_ || !writable_) return lock_file_;
   const fs::path path = root_ / "v1/lock";
   lock_file_ = File::try_open(path, O_RDWR);
-  if (!lock_file_ && (errno == EROFS || errno == EACCES)) {
-    lock_file_ = File::try_open(path, O_RDONLY);
-    writable_ = !lock_file_;
-  }
   if (lock_file_) return lock_file_;
+  const bool is_closed = errno == EROFS || errno == EACCES;
+  const fs::path nearest = is_folder(root_ / "v1") ? root_ / "v1" : root_;
+  if (is_closed || (is_folder(nearest) && ::access(nearest.c_str(), W_OK) != 0)) {
+    lock_file_ = File::try_open(path, O_RDONLY);
+    writable_ = false;
+    return lock_file_;
+  }
   try {
-    make_folders(path.parent_path());
-    lock_file_ = File::open(path, O_RDWR | O_CREAT);
-    // Tells backup programs to skip the store. Only v1/ is ours: the root may be shared.
-    File::open(root_ / "v1/CACHEDIR.TAG", O_WRONLY | O_CREAT)
-        .write("Signature: 8a477f597d28d172789f06886806bc55\n");
+    create();
   } catch (const Error& error) {
     throw error.or_hint("choose another folder for the store with CURIG_CACHE");
   }
@@ -60,16 +79,40 @@ File Store::lock_for_writing(const std::string& sha256, const std::function<void
     on_wait();
     lock_byte(file, sha256, Purpose::write, F_WRLCK, true);
   }
-  return file;
+  const fs::path entry = entries_folder() / sha256;
+  const bool is_closed =
+      ::access((is_folder(entry) ? entry : entries_folder()).c_str(), W_OK) != 0 && errno != ENOENT;
+  return is_closed ? File() : std::move(file);
+}
+
+File Store::lock_key(std::string_view key) {
+  return lock_for_writing(hash_text<Sha256>(key), [] {});
+}
+
+Store& Store::overflow() {
+  const std::lock_guard guard(mutex_);
+  if (!overflow_) overflow_ = std::make_unique<Store>(private_temporary_folder() / "store", boot_);
+  return *overflow_;
+}
+
+Store& Store::writable() {
+  lock_file();
+  return writable_ ? *this : overflow();
+}
+
+bool Store::holds_archive(const std::string& sha256) {
+  return is_regular(entries_folder() / sha256 / "archive") ||
+         is_regular(writable().entries_folder() / sha256 / "archive");
 }
 
 File Store::try_claim(const std::string& sha256) {
-  File file = File::open(lock_file().path(), O_RDWR);
+  lock_file();
+  File file = File::open(root_ / "v1/lock", O_RDWR);
   return lock_byte(file, sha256, Purpose::use, F_WRLCK, false) ? std::move(file) : File();
 }
 
 Entry Store::open(const std::string& sha256) {
-  lock_byte(lock_file(), sha256, Purpose::use, F_RDLCK, true);
+  if (lock_file()) lock_byte(lock_file(), sha256, Purpose::use, F_RDLCK, true);
   return {*this, sha256};
 }
 
@@ -85,7 +128,8 @@ std::unique_ptr<ScratchDir> Store::scratch() {
 
 std::optional<std::string> Store::read(const std::string& sha256) {
   auto bytes = read_file(open(sha256).archive_path(), kMaxDocumentSize);
-  if (!bytes || hash_text<Sha256>(*bytes) != sha256) return std::nullopt;
+  if (!bytes || hash_text<Sha256>(*bytes) != sha256)
+    return writable_ ? std::nullopt : overflow().read(sha256);
   mark_used(sha256);
   return bytes;
 }
@@ -93,7 +137,7 @@ std::optional<std::string> Store::read(const std::string& sha256) {
 std::string Store::put(std::string_view file_name, std::string_view bytes) {
   Entry entry = open(hash_text<Sha256>(bytes));
   Entry::Writer writer(entry);
-  if (writable_ && !writer.has_archive()) {
+  if (writer.can_write() && !writer.has_archive()) {
     const fs::path path = writer.partial_path(file_name);
     Replacement(path, bytes, Replacement::Flush::no).commit();
     writer.publish(path, file_name);
@@ -113,8 +157,8 @@ std::optional<std::string> Store::recall(std::string_view key) {
   std::error_code ignored;
   std::string sha256 =
       fs::read_symlink(aliases_folder() / hash_text<Sha256>(key), ignored).filename();
-  if (!is_sha256(sha256) || !is_regular(open(sha256).archive_path())) return std::nullopt;
-  return sha256;
+  if (is_sha256(sha256) && is_regular(open(sha256).archive_path())) return sha256;
+  return &writable() == this ? std::nullopt : overflow().recall(key);
 }
 
 }  // namespace curig

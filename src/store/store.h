@@ -3,7 +3,8 @@
 //   v1/lock                    never written: byte ranges of it are kernel locks, two per entry
 //   v1/entries/<sha256>/       its mtime is the last use
 //     name, archive            the file as it was published
-//     partial                  a download that has not ended
+//     checked                  the boot in which the archive was last hashed
+//     partial                   a download that has not ended
 //     files/<n>, record        unpacked members, by number, so that no archive chooses a path
 //   v1/aliases/<hash of a key> a link that names the sha256 last seen for that key
 //   v1/tmp/
@@ -52,6 +53,9 @@ class Entry {
   // The warm path: no lock, no hashing. False means only that a Writer must look.
   bool is_ready(const Selection& selection);
 
+  // It was hashed in this boot, and has not been touched since.
+  [[nodiscard]] bool has_checked_archive() const;
+
   // After is_ready(), or a Writer's has() or unpack().
   [[nodiscard]] const Members& members() const { return record_.value().members; }
   [[nodiscard]] StoredFile file(size_t content) const { return named(std::to_string(content)); }
@@ -77,6 +81,9 @@ class Entry::Writer {
   explicit Writer(
       Entry& entry, const std::function<void()>& on_wait = [] {});
 
+  // False for a store that is read-only, or an entry that is another user's.
+  [[nodiscard]] bool can_write() const { return static_cast<bool>(lock_); }
+
   // Rehashes the archive, unless this writer has just published it. A damaged one is removed.
   bool has_archive();
   // Takes a file whose sha256 the caller has checked.
@@ -100,6 +107,7 @@ class Entry::Writer {
   void unpack_tar(const File& archive, Format format, const Selection& selection,
                   Unpackers& unpackers, Meter& meter);
   void save(std::string_view boot);
+  void mark_checked();
 
   Entry& entry_;
   File lock_;
@@ -119,6 +127,14 @@ class Store {
 
   Entry open(const std::string& sha256);
   void mark_used(const std::string& sha256) const;
+  bool holds_archive(const std::string& sha256);  // here or in the overflow; it is not hashed
+
+  // This user's own store, in the temporary folder, for what cannot be written to this one.
+  Store& overflow();
+  Store& writable();  // this one, if new entries can be made in it
+
+  // Keeps other processes from the same work.
+  File lock_key(std::string_view key);
   std::unique_ptr<ScratchDir> scratch();
 
   // Small documents, such as manifests.
@@ -135,6 +151,7 @@ class Store {
  private:
   friend class Entry::Writer;
   const File& lock_file();
+  void create();
   File lock_for_writing(const std::string& sha256, const std::function<void()>& on_wait);
 
   fs::path root_;
@@ -142,6 +159,7 @@ class Store {
   std::mutex mutex_;
   File lock_file_;
   bool writable_ = true;
+  std::unique_ptr<Store> overflow_;
 };
 
 }  // namespace curig

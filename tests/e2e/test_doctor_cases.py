@@ -196,7 +196,11 @@ def nccl_wheels_for_two_majors(m):
     return lambda: (m.remove(f"{SP}/nvidia_nccl_cu12*"), install(13, "2.28.9", "ncclNew"))
 
 
-@case("wheel-files-missing", "nvidia-cudnn-cu12 9.5.1.17", "--force-reinstall")
+@case(
+    "wheel-files-missing",
+    "nvidia-cudnn-cu12 9.5.1.17",
+    "curig wheels 'nvidia-cudnn-cu12==9.5.1.17' --install --python /venv",
+)
 def wheel_gutted_by_an_uninstall(m):
     cudnn_wheel(m, "9.5.1.17")
     m.extension("app/_C.so", "libcudnn.so.9", rpath="$ORIGIN/../nvidia/cudnn/lib")

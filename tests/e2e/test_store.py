@@ -195,9 +195,15 @@ def test_a_full_project_folder_keeps_both_files(synced, mounts):
     assert "no space" in synced.fails(5, "add", "nvrtc", "--project", "small", wrap=mounts(script))
 
 
-def test_a_read_only_store_serves_what_it_has(synced, mounts):
+def test_a_read_only_store_serves_what_it_has_and_the_rest_is_kept_elsewhere(synced, mounts):
     script = f'mount --bind -o ro {synced.store} {synced.store}; exec "$@"'
     synced.run("sync", "--target", "other", wrap=mounts(script))
     assert (synced.project / "other" / LIBRARY).read_bytes() == WHOLE
     synced.run("add", "nvrtc")
-    assert "Read-only" in synced.fails(5, "sync", wrap=mounts(script))
+    before = snapshot(synced.store)
+    for counts in ("1 fetched", "0 fetched"):
+        said = synced.run(
+            "sync", "--target", counts, wrap=mounts(script), TMPDIR=synced.home
+        ).stderr
+        assert counts in said and (synced.project / counts / "lib/libnvrtc.so.13").exists()
+    assert snapshot(synced.store) == before

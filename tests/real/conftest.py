@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.environments import CACHE, Sandbox
+from support.environments import Sandbox
+from support.programs import CACHE
 from support.user import User
 
 # What pip needs of the user's environment. Nothing that points at a toolkit is passed on.

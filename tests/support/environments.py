@@ -4,16 +4,11 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
-
-import pytest
 
 from support.host import BUILD, HIDE_CUDA, MAPPED, stage_package
+from support.programs import CACHE, TOOLS, from_conda
 from support.user import CURIG
 
-CACHE = Path(os.environ.get("CURIG_DEV_CACHE", Path.home() / ".cache/curig-dev"))
-TOOLS = Path(sys.executable).parent
 UV = {"UV_CACHE_DIR": str(CACHE / "uv"), "UV_SYSTEM_CERTS": "1", "UV_LINK_MODE": "hardlink"}
 if "PIP_INDEX_URL" in os.environ:
     UV["UV_DEFAULT_INDEX"] = os.environ["PIP_INDEX_URL"]
@@ -28,13 +23,7 @@ CTRANSLATE2 = ["ctranslate2==4.5.0", "nvidia-cudnn-cu12==9.1.0.70", "nvidia-cubl
 
 def compat_driver():
     """A real libcuda that needs no kernel module to load: conda-forge's cuda-compat."""
-    folder = CACHE / "compat"
-    if not (folder / "cuda-compat/libcuda.so.1").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("needs micromamba, for a real driver")
-        create = ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge"]
-        subprocess.run([*create, "cuda-compat=13.2.0"], check=True)
-    return folder / "cuda-compat"
+    return from_conda("cuda-compat=13.2.0") / "cuda-compat"
 
 
 class Sandbox:
@@ -50,7 +39,8 @@ class Sandbox:
 
     def shell(self, script):
         """With the network and uv. Returns the variables that it leaves."""
-        env = os.environ | UV | {"PATH": f"{TOOLS}:/usr/bin:/bin"}
+        env = os.environ | UV | {"PATH": f"{self.top}:{TOOLS}:/usr/bin:/bin"}
+        env |= {"CURIG_INDEX": "pip", "CURIG_CACHE": str(CACHE / "store")}
         env = {name: value for name, value in env.items() if not name.startswith("LD_")}
         env |= {name: str(value) for name, value in self.env.items() if name.startswith("LD_")}
         said = subprocess.check_output(["sh", "-ec", f"{script}\nenv -0"], env=env, text=True)

@@ -1,0 +1,78 @@
+#include "fetch/remote.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+
+namespace curig {
+namespace {
+
+// A cache that is slower than this is not worth the wait.
+constexpr std::chrono::seconds kRemotePatience{4};
+constexpr uint64_t kSlowestRemote = 100'000;  // bytes a second
+
+NetOptions for_remote(const RemoteSetting& setting, NetOptions net, bool is_reading) {
+  net.bucket = setting.bucket;
+  if (!is_reading) return net;
+  net.retries = 0;
+  net.stall_limit = std::min(net.stall_limit, kRemotePatience);
+  net.slowest = kSlowestRemote;
+  return net;
+}
+
+void copy_into_folder(const File& from, const fs::path& path, Meter& meter) {
+  make_folders(path.parent_path());
+  const ScratchDir scratch(path.parent_path());
+  File to = File::open(scratch.path() / "object", O_WRONLY | O_CREAT | O_EXCL);
+  to.reserve(from.size());
+  from.each_chunk([&](std::string_view bytes) {
+    to.write(bytes);
+    meter.done += bytes.size();
+  });
+  to.flush();
+  to.close();
+  rename_path(scratch.path() / "object", path);
+}
+
+}  // namespace
+
+Remote::Remote(const RemoteSetting& setting, const NetOptions& net, Reporter& reporter)
+    : folder_(setting.folder),
+      reporter_(reporter),
+      reader_(for_remote(setting, net, true), reporter),
+      writer_(for_remote(setting, net, false), reporter) {}
+
+std::optional<Location> Remote::ask(const std::string& sha256) {
+  const Page page = reader_.head(address(sha256));
+  if (page.status == 403 || page.status == 404 || page.status == 410) return std::nullopt;
+  // A server that has no HEAD is simply tried.
+  if (!page.found() && page.status != 405) throw page.failure();
+  return Location{
+      .url = address(sha256), .is_remote = true, .size = page.found() ? page.size : std::nullopt};
+}
+
+std::optional<Location> Remote::find(const std::string& sha256) {
+  if (has_failed_ || (reader_.offline() && !folder_.is_file())) return std::nullopt;
+  try {
+    return answers_.get(sha256, [&] { return ask(sha256); });
+  } catch (const Error& error) {
+    pass_over(error);
+    return std::nullopt;
+  }
+}
+
+void Remote::pass_over(const Error& error) {
+  if (error.kind() == Kind::integrity)
+    return reporter_.warn(strf("passing over the remote's copy: {}", error.what()));
+  if (!has_failed_.exchange(true))
+    reporter_.warn(strf("going on without the remote: {}", error.what()));
+}
+
+void Remote::put(const std::string& sha256, const fs::path& file, const std::string& title) {
+  const File archive = File::open(file, O_RDONLY);
+  const auto meter = reporter_.meter(Meter::Work::upload, title, archive.size());
+  if (folder_.is_file()) return copy_into_folder(archive, address(sha256).local_path(), *meter);
+  writer_.upload(address(sha256), archive, sha256, *meter);
+}
+
+}  // namespace curig

@@ -1,0 +1,40 @@
+// A cache that a fleet shares: a bucket, a web server or a folder, with objects at cas/<sha256>. It
+// is never trusted, and never needed: after it has failed once, it is left alone.
+#pragma once
+
+#include "base/memo.h"
+#include "fetch/origin.h"
+
+namespace curig {
+
+class Remote {
+ public:
+  Remote(const RemoteSetting& setting, const NetOptions& net, Reporter& reporter);
+
+  [[nodiscard]] Client& client() { return reader_; }
+  [[nodiscard]] std::string describe() const { return Location{.url = folder_}.describe(); }
+
+  // Where it has this object. Absent, with a warning, if it cannot be asked.
+  std::optional<Location> find(const std::string& sha256);
+  // For a download that failed. A wrong object says nothing of the others.
+  void pass_over(const Error& error);
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+  // These throw.
+  std::optional<Location> ask(const std::string& sha256);
+  void put(const std::string& sha256, const fs::path& file, const std::string& title);
+
+ private:
+  [[nodiscard]] Url address(const std::string& sha256) const {
+    return folder_.child("cas/" + sha256);
+  }
+
+  Url folder_;
+  Reporter& reporter_;
+  Client reader_;
+  Client writer_;
+  std::atomic<bool> has_failed_ = false;
+  Memo<std::optional<Location>> answers_;
+};
+
+}  // namespace curig

@@ -1,0 +1,95 @@
+#include "net/s3.h"
+
+#include <array>
+
+#include "base/digest.h"
+#include "base/file.h"
+
+namespace curig {
+namespace {
+
+std::string hex_of(const std::string& bytes) {
+  return to_hex(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::string hmac(std::string key, std::string_view message) {
+  constexpr size_t kBlock = 64;
+  if (key.size() > kBlock) key = small_sha256(key);
+  key.resize(kBlock);
+  const auto padded = [&](char pad) {
+    std::string block = key;
+    for (char& c : block) c = static_cast<char>(c ^ pad);
+    return block;
+  };
+  return small_sha256(padded(0x5c) + small_sha256(padded(0x36) + std::string(message)));
+}
+
+std::string aws_setting(const char* name, const char* other = "") {
+  std::string value = env_value(name).value_or(env_value(other).value_or(""));
+  if (contains(value, "\n") || contains(value, "\r"))
+    throw Error(Kind::usage, strf("{} has a line break in it", name));
+  return value;
+}
+
+}  // namespace
+
+S3Bucket S3Bucket::from_setting(std::string_view text) {
+  eat_prefix(text, "s3://");
+  const auto parts = words(text, '/');
+  // Other characters are signed in a way that servers disagree on.
+  if (parts.empty() || !is_made_of(text, "-_./") || holds(parts, "..") || holds(parts, ".")) {
+    throw Error(Kind::usage, "CURIG_REMOTE is not s3://bucket/prefix",
+                "use only letters, digits and - _ . / in both");
+  }
+  S3Bucket bucket{.region = aws_setting("AWS_REGION", "AWS_DEFAULT_REGION"),
+                  .key_id = aws_setting("AWS_ACCESS_KEY_ID"),
+                  .secret = aws_setting("AWS_SECRET_ACCESS_KEY"),
+                  .session_token = aws_setting("AWS_SESSION_TOKEN")};
+  if (bucket.region.empty()) bucket.region = "us-east-1";
+  if (!is_made_of(bucket.region, "-_"))
+    throw Error(Kind::usage, strf("{} is not an AWS region", ticked(bucket.region)));
+  std::string endpoint = aws_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
+  auto first = parts.begin();
+  if (endpoint.empty()) {  // a dot in the bucket's name would not match the certificate
+    const std::string host = contains(parts[0], ".") ? "" : strf("{}.", *first++);
+    endpoint = strf("https://{}s3.{}.amazonaws.com", host, bucket.region);
+  }
+  const auto url = Url::parse(endpoint);
+  if (!url || url->is_file())
+    throw Error(Kind::usage, "AWS_ENDPOINT_URL is not an http or https URL");
+  bucket.folder = url->child(join(std::vector(first, parts.end()), "/"));
+  return bucket;
+}
+
+Strings S3Bucket::headers(std::string_view method, const Url& url, std::string_view body_sha256,
+                          time_t now) const {
+  const std::string address = url.str();
+  if (key_id.empty() || !address.starts_with(folder.child("").str())) return {};
+  const size_t host_at = address.find("//") + 2;
+  const size_t path_at = address.find('/', host_at);
+  tm utc{};
+  std::array<char, 20> buffer{};
+  const std::string stamp(buffer.data(), std::strftime(buffer.data(), buffer.size(),
+                                                       "%Y%m%dT%H%M%SZ", ::gmtime_r(&now, &utc)));
+  const std::string body =
+      body_sha256.empty() ? hex_of(small_sha256("")) : std::string(body_sha256);
+
+  Strings lines{"x-amz-content-sha256:" + body, "x-amz-date:" + stamp};
+  if (!session_token.empty()) lines.push_back("x-amz-security-token:" + session_token);
+  std::string names = "host";
+  for (const std::string& line : lines) names += ";" + line.substr(0, line.find(':'));
+  const std::string request =
+      strf("{}\n{}\n\nhost:{}\n{}\n\n{}\n{}", method, address.substr(path_at),
+           address.substr(host_at, path_at - host_at), join(lines, "\n"), names, body);
+  const std::string scope = strf("{}/{}/s3/aws4_request", stamp.substr(0, 8), region);
+  std::string key = "AWS4" + secret;
+  for (const std::string_view part : split(scope, '/')) key = hmac(key, part);
+  const std::string signature =
+      hmac(key, strf("AWS4-HMAC-SHA256\n{}\n{}\n{}", stamp, scope, hex_of(small_sha256(request))));
+  lines.push_back(
+      strf("Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
+           key_id, scope, names, hex_of(signature)));
+  return lines;
+}
+
+}  // namespace curig

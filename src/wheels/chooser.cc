@@ -1,0 +1,241 @@
+#include "wheels/chooser.h"
+
+#include <algorithm>
+
+#include "base/rel_path.h"
+
+namespace curig {
+namespace {
+
+bool is_allowed(const Strings& sha256s, const std::string& sha256) {
+  return sha256s.empty() || holds(sha256s, sha256);
+}
+
+// The answer to a range can change, so it is not remembered in the store.
+bool is_exact(const WheelRequest& request) {
+  const Specifier& versions = request.requirement.versions;
+  return request.file ? !(request.file->url && request.file->url->is_file())
+                      : versions.named() && !versions.str().ends_with('*');
+}
+
+bool is_metadata(const Member& member) {
+  return member.path.ends_with(".dist-info/METADATA") && !contains(dir_name(member.path), "/");
+}
+
+}  // namespace
+
+WheelLock::key_type WheelChooser::key_of(const WheelRequest& request) const {
+  // Only a wheel that is not NVIDIA's depends on the Python.
+  const bool takes_other =
+      request.takes_itself && !request.file && !is_nvidia_project(request.requirement.project);
+  const std::string key = request.file && request.file->url && request.file->url->is_file()
+                              ? request.file->name.file
+                              : request.key;
+  return {takes_other ? strf("{} for Python 3.{}", key, python_.minor.value_or(0)) : key,
+          std::string(python_.platform.cpu)};
+}
+
+Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
+  // Through pip, a lock's addresses are not used, since pip may have a mirror or credentials.
+  const bool is_stored = is_regular(fetcher_.store().entries_folder() / wheel.sha256 / "archive");
+  const bool by_url =
+      wheel.url && (!wheel.url_is_optional || is_stored || fetcher_.origins().index);
+  const auto needed = [unpacked](const Members& members) {
+    std::vector<size_t> contents;
+    for (const Member& member : members) {
+      if (!member.is_link() && (unpacked || is_metadata(member)))
+        contents.push_back(member.content);
+    }
+    return contents;
+  };
+  return {.artifact = {.name = wheel.name.project,
+                       .version = wheel.name.version.str(),
+                       .source = Source::wheel,
+                       .platform = python_.platform,
+                       .location = wheel.name.file,
+                       .sha256 = wheel.sha256,
+                       .size = wheel.size},
+          .address = by_url ? wheel.url : std::nullopt,
+          .selection = {needed, [](const Member& /*member*/) { return true; }},
+          .needs_archive = true};
+}
+
+std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest& request) {
+  const auto key = key_of(request);
+  const auto fits = [&](const std::vector<ChosenWheel>& wheels) {
+    return !request.takes_itself ||
+           (!wheels.empty() && is_allowed(request.sha256s, wheels[0].sha256));
+  };
+  if (const auto locked = lock_.find(key); locked != lock_.end() && fits(locked->second))
+    return locked->second;
+  Store& store = fetcher_.store();
+  const auto note =
+      is_exact(request) ? store.recall(strf("wheels {} {}", key.first, key.second)) : std::nullopt;
+  const auto text = note ? store.read(*note) : std::nullopt;
+  if (!text) return std::nullopt;
+  std::vector<ChosenWheel> wheels = parse_wheel_lock(*text, "a stored answer")[key];
+  // Once the file is gone, its origin has the say again.
+  const auto is_stored = [&](const ChosenWheel& wheel) {
+    return store.holds_archive(wheel.sha256);
+  };
+  return fits(wheels) && std::all_of(wheels.begin(), wheels.end(), is_stored)
+             ? std::optional(wheels)
+             : std::nullopt;
+}
+
+void WheelChooser::remember(const WheelRequest& request, const std::vector<ChosenWheel>& wheels) {
+  const auto key = key_of(request);
+  Store& store = fetcher_.store().writable();
+  const std::string label = request.file ? request.file->name.project : request.requirement.project;
+  store.remember(strf("wheels {} {}", key.first, key.second),
+                 store.put(label + ".wheels.toml", print_wheel_lock({{key, wheels}})));
+}
+
+std::vector<ChosenWheel> WheelChooser::choose(const WheelRequest& request) {
+  if (request.file && !request.file->sha256.empty())
+    return {settle(*request.file, request.sha256s)};
+  if (auto wheels = recall(request)) {
+    if (!request.file) return std::move(*wheels);
+    ChosenWheel wheel = *request.file;
+    wheel.sha256 = wheels->at(0).sha256;
+    return {wheel};
+  }
+  std::vector<ChosenWheel> wheels = look_up(request);
+  if (is_exact(request)) remember(request, wheels);
+  return wheels;
+}
+
+std::vector<ChosenWheel> WheelChooser::look_up(const WheelRequest& request) {
+  if (request.file) return {settle(*request.file, request.sha256s)};
+  std::vector<ChosenWheel> wheels;
+  if (request.takes_itself) wheels.push_back(settle(request.requirement, request.sha256s));
+  if (request.takes_its_pins) add_pins(request.requirement, wheels);
+  if (wheels.empty())
+    fetcher_.reporter().warn(strf(
+        "{} pins no NVIDIA wheel for this platform; --all takes that wheel itself", request.key));
+  return wheels;
+}
+
+std::optional<WheelFile> WheelChooser::best_of(const WheelFiles& files,
+                                               const Requirement& requirement,
+                                               const Strings& sha256s) const {
+  const WheelFile* best = nullptr;
+  const auto rank = [&](const WheelFile& file) {
+    return std::tuple(file.sha256.empty() || is_allowed(sha256s, file.sha256), !file.yanked,
+                      file.name.version, python_.preference(file.name));
+  };
+  for (const WheelFile& file : files) {
+    if (!requirement.versions.matches(file.name.version) || !python_.preference(file.name))
+      continue;
+    if (best == nullptr || rank(*best) < rank(file)) best = &file;
+  }
+  return best != nullptr ? std::optional(*best) : std::nullopt;
+}
+
+WheelFile WheelChooser::in_index(const Requirement& requirement, const Strings& sha256s) {
+  const WheelFiles& files = fetcher_.index_wheels(requirement.project);
+  if (auto best = best_of(files, requirement, sha256s)) return std::move(*best);
+  std::vector<Version> versions;
+  for (const WheelFile& file : files) {
+    if (python_.preference(file.name)) versions.push_back(file.name.version);
+  }
+  throw Error(Kind::usage,
+              strf("{} has no such wheel for {}", fetcher_.describe_index(), python_.platform.name),
+              versions.empty()
+                  ? "check its name, or name another index with CURIG_INDEX"
+                  : strf("the nearest versions are {}",
+                         nearest_versions(versions, requirement.versions.mentioned())));
+}
+
+std::optional<ChosenWheel> WheelChooser::adopt_copy(const WheelName& name, const Strings& sha256s) {
+  for (const Location& copy : fetcher_.in_folders(name.file)) {
+    try {
+      const std::string sha256 =
+          fetcher_.take_unpinned(copy, name.project + " " + name.version.str());
+      if (is_allowed(sha256s, sha256)) return ChosenWheel{name, sha256};
+    } catch (const Error& error) {
+      if (error.kind() != Kind::integrity) throw;
+    }
+    fetcher_.reporter().warn(strf("{} is corrupt; passing it over", copy.describe()));
+  }
+  return std::nullopt;
+}
+
+ChosenWheel WheelChooser::settle(const Requirement& requirement, const Strings& sha256s) {
+  if (const auto copy =
+          best_of(fetcher_.folder_wheels(requirement.project), requirement, sha256s)) {
+    if (auto wheel = adopt_copy(copy->name, sha256s)) return std::move(*wheel);
+  }
+  const WheelFile file = in_index(requirement, sha256s);
+  ChosenWheel wheel{file.name, file.sha256, std::nullopt, file.location.size};
+  if (wheel.sha256.empty()) wheel.sha256 = fetcher_.take_unpinned(file.location, wheel.title());
+  return settle(std::move(wheel), sha256s);
+}
+
+ChosenWheel WheelChooser::settle(ChosenWheel wheel, const Strings& sha256s) {
+  if (!python_.preference(wheel.name)) {
+    throw Error(Kind::usage, strf("{} is not for this machine or Python", wheel.name.file));
+  }
+  if (wheel.sha256.empty() && sha256s.size() == 1) wheel.sha256 = sha256s[0];
+  const bool is_local = wheel.url && wheel.url->is_file();
+  if (wheel.sha256.empty() && !is_local)
+    wheel.sha256 = adopt_copy(wheel.name, sha256s).value_or(wheel).sha256;
+  if (wheel.sha256.empty()) {
+    const Want want = want_for(wheel, false);
+    wheel.sha256 =
+        fetcher_.take_unpinned(fetcher_.locate(want.artifact, want.address), wheel.title());
+  }
+  if (is_allowed(sha256s, wheel.sha256)) return wheel;
+  throw Error(Kind::integrity,
+              strf("{} has none of the hashes that are listed for it\n  got sha256 {}",
+                   wheel.name.file, wheel.sha256),
+              "the file may have been replaced; if you trust it, add that hash");
+}
+
+std::string WheelChooser::metadata_of(const Requirement& requirement) {
+  if (!best_of(fetcher_.folder_wheels(requirement.project), requirement, {})) {
+    const Location from = in_index(requirement, {}).location;
+    const auto beside =
+        from.through_pip ? std::nullopt : Url::parse(from.url.str() + ".metadata");  // PEP 658
+    const auto address =
+        beside ? from.url.resolve(beside->str()) : std::nullopt;  // with its credentials
+    if (const Page page = address ? fetcher_.client().get(*address) : Page();
+        page.found() && !metadata_values(page.body, "Name").empty()) {
+      return page.body;
+    }
+  }
+  const Present present =
+      std::move(materialize({want_for(settle(requirement, {}), false)}, fetcher_).at(0));
+  for (const Member& member : present.entry.members()) {
+    if (is_metadata(member)) return read_file(present.entry.file(member.content).path).value_or("");
+  }
+  throw bad_archive("it has no METADATA");
+}
+
+// A range is left to pip, since its choice could not be foreseen.
+void WheelChooser::add_pins(const Requirement& requirement, std::vector<ChosenWheel>& wheels) {
+  std::vector<Requirement> pins;
+  std::vector<Requirement> toolkits;
+  for (const std::string& line : metadata_values(metadata_of(requirement), "Requires-Dist")) {
+    const auto pin = Requirement::parse(line);
+    if (!pin || !pin->versions.named() || !python_.applies(pin->marker, requirement.extras))
+      continue;
+    const auto is_it = [&](const Requirement& other) { return other.project == pin->project; };
+    const auto is_chosen = [&](const ChosenWheel& other) {
+      return other.name.project == pin->project;
+    };
+    if (pin->project == "cuda-toolkit" && requirement.project != pin->project)
+      toolkits.push_back(*pin);
+    if (is_nvidia_project(pin->project) && std::none_of(pins.begin(), pins.end(), is_it) &&
+        std::none_of(wheels.begin(), wheels.end(), is_chosen)) {
+      pins.push_back(*pin);
+    }
+  }
+  const size_t start = wheels.size();
+  wheels.resize(start + pins.size());
+  parallel_for(pins.size(), Fetcher::kConnections,
+               [&](size_t i) { wheels[start + i] = settle(pins[i], {}); });
+  for (const Requirement& toolkit : toolkits) add_pins(toolkit, wheels);
+}
+
+}  // namespace curig

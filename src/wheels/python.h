@@ -1,0 +1,31 @@
+// The Python that wheels are for. It is read from its environment's folders, and never run.
+#pragma once
+
+#include "catalog/platform.h"
+#include "pyenv/requirement.h"
+#include "pyenv/wheel_name.h"
+
+namespace curig {
+
+struct Python {
+  Platform platform;
+  std::string program;            // as --python gave it; may be empty
+  std::string site;               // empty unless it is a virtualenv or conda environment
+  std::optional<uint64_t> minor;  // 11 for 3.11
+
+  // --python, else the active environment. Throws a usage error if `named` is not there.
+  static Python find(const std::optional<std::string>& named);
+
+  // Higher is better. Absent if it cannot be installed.
+  [[nodiscard]] std::optional<uint64_t> preference(const WheelName& wheel) const;
+  // With `extras`, one of those must bring it. A marker that cannot be judged applies.
+  [[nodiscard]] bool applies(std::string_view marker,
+                             const std::optional<Strings>& extras = {}) const;
+};
+
+bool is_nvidia_project(std::string_view project);
+
+// The CUDA major that a wheel of NVIDIA's is for, by its name and version; 0 for any.
+uint64_t cuda_major_of_wheel(std::string_view project, const Version& version);
+
+}  // namespace curig

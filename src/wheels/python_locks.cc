@@ -1,0 +1,150 @@
+// uv.lock, pylock.toml and poetry.lock. All three are a list of packages, each with a list of
+// files.
+#include <algorithm>
+#include <set>
+
+#include "base/file.h"
+#include "base/rel_path.h"
+#include "project/toml_tree.h"
+#include "wheels/sources.h"
+
+namespace curig {
+namespace {
+
+std::string text_at(const TomlNode& table, std::string_view key) {
+  const TomlNode* node = table.find(key);
+  return node != nullptr && node->type == TomlNode::Type::string ? node->text : "";
+}
+
+std::optional<ChosenWheel> read_locked_file(const TomlNode& entry, const fs::path& folder) {
+  std::optional<Url> url = Url::parse(text_at(entry, "url"));
+  if (const std::string path = text_at(entry, "path"); !url && !path.empty())
+    url = Url::from_path(fs::absolute(folder / path));
+  std::string file = url ? url->file_name() : "";
+  for (const char* key : {"name", "file", "filename"}) {
+    if (entry.find(key) != nullptr) file = text_at(entry, key);
+  }
+  const auto name = WheelName::parse(file);
+  if (!name) return std::nullopt;
+  const std::string hash = entry.find("hashes") != nullptr
+                               ? "sha256:" + text_at(entry.at("hashes"), "sha256")
+                               : text_at(entry, "hash");
+  ChosenWheel wheel{*name, hash.starts_with("sha256:") ? lower(hash.substr(7)) : "", url};
+  if (!wheel.sha256.empty() && !is_sha256(wheel.sha256))
+    throw entry.error("this sha256 is not 64 hex digits");
+  if (const TomlNode* size = entry.find("size")) wheel.size = size->count();
+  wheel.url_is_optional = url && !url->is_file();
+  return wheel;
+}
+
+// Each tool has its own key. uv and poetry may give several markers, of which any will do.
+bool is_for(const TomlNode& package, const Python& python) {
+  for (const char* key : {"marker", "markers", "resolution-markers"}) {
+    const TomlNode* node = package.find(key);
+    if (node == nullptr) continue;
+    const auto applies = [&](const TomlNode& marker) { return python.applies(marker.string()); };
+    return node->type == TomlNode::Type::string
+               ? applies(*node)
+               : std::any_of(node->children.begin(), node->children.end(), applies);
+  }
+  return true;
+}
+
+std::optional<ChosenWheel> best_locked_file(const TomlNode& root, const TomlNode& package,
+                                            const fs::path& folder, const Python& python) {
+  const TomlNode* files =
+      package.find("wheels") != nullptr ? package.find("wheels") : package.find("files");
+  const TomlNode* old =
+      root.find("metadata") != nullptr ? root.at("metadata").find("files") : nullptr;  // poetry 1.2
+  if (files == nullptr && old != nullptr) files = old->find(text_at(package, "name"));
+  std::vector<TomlNode> entries = files != nullptr ? files->array() : std::vector<TomlNode>();
+  if (const TomlNode* archive = package.find("archive")) entries.push_back(*archive);
+  std::optional<ChosenWheel> best;
+  for (const TomlNode& entry : entries) {
+    auto wheel = read_locked_file(entry, folder);
+    if (wheel &&
+        python.preference(wheel->name) > (best ? python.preference(best->name) : std::nullopt))
+      best = std::move(wheel);
+  }
+  const TomlNode* source = package.find("source");
+  const bool is_direct =
+      package.find("archive") != nullptr ||
+      (source != nullptr && source->find("url") != nullptr && text_at(*source, "type") != "legacy");
+  if (best && is_direct) best->url_is_optional = false;
+  if (best && is_direct && !best->url && source != nullptr)
+    best->url = Url::parse(text_at(*source, "url"));
+  return best;
+}
+
+void keep_one_major(std::vector<ChosenWheel>& wheels, const fs::path& path,
+                    const SourceFilter& filter) {
+  const auto major_of = [](const ChosenWheel& wheel) {
+    return cuda_major_of_wheel(wheel.name.project, wheel.name.version);
+  };
+  std::set<uint64_t> majors;
+  for (const ChosenWheel& wheel : wheels) majors.insert(major_of(wheel));
+  majors.erase(0);
+  if (majors.empty() ||
+      (filter.cuda ? majors.contains(filter.cuda->part(0)) : majors.size() == 1)) {
+    std::erase_if(wheels, [&](auto& wheel) {
+      return filter.cuda && major_of(wheel) != 0 && major_of(wheel) != filter.cuda->part(0);
+    });
+    return;
+  }
+  Strings names;
+  for (const uint64_t major : majors) names.push_back(std::to_string(major));
+  throw Error(Kind::usage, strf("{} has wheels for CUDA {}", path, join(names, " and ")),
+              strf("choose with --cuda {}", names.back()));
+}
+
+// Where uv has locked several releases of one major, the cuda-toolkit package says which is which.
+void keep_one_release(std::vector<ChosenWheel>& wheels, const std::vector<TomlNode>& packages,
+                      const Version& cuda) {
+  std::map<std::string, Strings> versions;
+  for (const TomlNode& package : packages) {
+    const auto release = Version::parse(text_at(package, "version"));
+    const TomlNode* extras = package.find("optional-dependencies");
+    if (text_at(package, "name") != "cuda-toolkit" || !release || !release->starts_with(cuda) ||
+        extras == nullptr)
+      continue;
+    for (const TomlNode& extra : extras->table()) {
+      for (const TomlNode& edge : extra.array()) {
+        if (edge.find("version") != nullptr)
+          versions[text_at(edge, "name")].push_back(text_at(edge, "version"));
+      }
+    }
+  }
+  std::erase_if(wheels, [&](const ChosenWheel& wheel) {
+    const auto pinned = versions.find(wheel.name.project);
+    return pinned != versions.end() && !holds(pinned->second, wheel.name.version.str());
+  });
+}
+
+}  // namespace
+
+std::vector<WheelRequest> requests_in_python_lock(const fs::path& path,
+                                                  const SourceFilter& filter) {
+  const TomlNode root = parse_toml(read_file(path).value_or(""), path);
+  const TomlNode* packages =
+      root.find("packages") != nullptr ? root.find("packages") : root.find("package");
+  if (packages == nullptr || packages->type != TomlNode::Type::array) {
+    throw Error(Kind::usage, strf("{} is not a uv.lock, pylock.toml or poetry.lock", path),
+                "a requirements file works too");
+  }
+  std::vector<ChosenWheel> wheels;
+  for (const TomlNode& package : packages->array()) {
+    const bool is_wanted =
+        filter.all || is_nvidia_project(normalize_project(package.at("name").string()));
+    if (!is_wanted || !is_for(package, filter.python)) continue;
+    if (auto wheel = best_locked_file(root, package, path.parent_path(), filter.python))
+      wheels.push_back(std::move(*wheel));
+  }
+  keep_one_major(wheels, path, filter);
+  if (filter.cuda) keep_one_release(wheels, packages->array(), *filter.cuda);
+  std::vector<WheelRequest> requests;
+  requests.reserve(wheels.size());
+  for (ChosenWheel& wheel : wheels) requests.push_back({wheel.name.file, std::move(wheel)});
+  return requests;
+}
+
+}  // namespace curig

@@ -1,0 +1,382 @@
+"""`curig wheels`, with real pip and uv, against a server that says no-store."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from support.archives import sha256, wheel
+from support.nvidia import CPUS, HERE
+from support.programs import TOOLS, from_conda, nginx
+from support.user import CURIG, ROOT, snapshot, tamper
+
+TAG = f"manylinux_2_27_{CPUS[HERE]}"
+CUBLAS, OLD_CUBLAS, CUBLAS_12 = (
+    "nvidia-cublas==13.0.82",
+    "nvidia-cublas==13.0.81",
+    "nvidia-cublas-cu12==12.8.81",
+)
+LIBRARY = "nvidia/cu13/lib/libcublas.so.13"
+INSTALLERS = {"pip": f"{sys.executable} -m pip", "uv": f"{TOOLS}/uv pip"}
+
+
+@pytest.fixture
+def job(user, index):
+    """A CI job: a new virtualenv, and pip and uv set to the index."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", user.home / "venv"], check=True)
+    (user.site,) = user.home.glob("venv/lib/*/site-packages")
+    python = user.home / "venv/bin/python"
+    user.env |= {
+        "VIRTUAL_ENV": str(user.home / "venv"),
+        "PIP_PYTHON": str(python),
+        "TMPDIR": str(user.home),
+    }
+    user.env |= {"PIP_INDEX_URL": index.url, "UV_DEFAULT_INDEX": index.url, "UV_NO_CONFIG": "1"}
+    user.env |= {
+        "PIP_CONFIG_FILE": "/dev/null",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "UV_NO_CACHE": "1",
+    }
+    return user
+
+
+def shell(user, script, code=0):
+    script = f'curig() {{ "{CURIG}" "$@"; }}\n{script}'
+    result = subprocess.run(
+        ["sh", "-ec", script], env=user.env, cwd=user.project, capture_output=True, text=True
+    )
+    assert result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+def link(index, requirement, tag=TAG):
+    project, version = requirement.split("==")
+    (entry,) = (
+        f for name, f in index.projects[project].items() if f"-{version}-" in name and tag in name
+    )
+    return f"{index.site.url}/files/{entry['filename']}", entry["hashes"]["sha256"]
+
+
+def taken(user, *arguments, **env):
+    return sorted(
+        f"{w['name']}=={w['version']}" for w in user.json("wheels", *arguments, **env)["wheels"]
+    )
+
+
+def add_torch(index, requires, metadata=True):
+    name, data = wheel(
+        "torch", "2.9.0", {"torch/__init__.py": b""}, TAG, [f"Requires-Dist: {r}" for r in requires]
+    )
+    index.add("torch", name, data)
+    if metadata:
+        index.site.files[f"/files/{name}.metadata"] = "\n".join(
+            ["Name: torch", *(f"Requires-Dist: {r}" for r in requires)]
+        ).encode()
+
+
+@pytest.mark.parametrize("tool", INSTALLERS)
+@pytest.mark.parametrize("folder", ["house", "it's a, $(touch pwned) house"])
+def test_with_the_exports_the_installer_downloads_none_of_them(job, site, tool, folder):
+    job.env |= {"HOUSE": folder, "PIP_FIND_LINKS": "/other", "UV_FIND_LINKS": str(job.home)}
+    exports = f'eval "$(curig wheels {CUBLAS} --dir "$HOUSE" --env)"'
+    result = shell(
+        job, f"{exports}; env >once; {exports}; env >twice; {INSTALLERS[tool]} install {CUBLAS}"
+    )
+    assert (job.site / LIBRARY).exists() and len(site.gets(".whl")) == 1, result.stderr
+    once = (job.project / "once").read_text()
+    assert once == (job.project / "twice").read_text() and "PIP_FIND_LINKS=/other file:" in once
+    assert not list(job.home.rglob("pwned"))
+
+
+def test_constraints_can_be_left_out_or_superseded(job):
+    assert "CONSTRAINT" not in job.run("wheels", CUBLAS, "--env", "--no-constraints").stdout
+    steps = [f'eval "$(curig wheels {pin} --env)"' for pin in (OLD_CUBLAS, CUBLAS_12, CUBLAS)]
+    lines = shell(job, "; ".join([*steps, "cat $PIP_CONSTRAINT"])).stdout.splitlines()
+    assert [line.split("/")[-1].split("-")[1] for line in lines] == ["12.8.81", "13.0.82"]
+
+
+@pytest.mark.parametrize("arguments", ["nvidia-cublas==1.0", "--nonsense", "missing.txt"])
+def test_a_failure_fails_the_eval_unless_it_is_best_effort(job, arguments):
+    assert (
+        "error: "
+        in shell(job, f'eval "$(curig wheels {arguments} --env)"; echo went on', code=2).stderr
+    )
+    if not arguments.startswith("-"):
+        result = shell(job, f'eval "$(curig wheels {arguments} --env --best-effort)"; echo went on')
+        assert result.stdout == "went on\n" and result.stderr.startswith("warning: ")
+
+
+def test_best_effort_keeps_what_it_can_get(job):
+    assert taken(job, "nvidia-cublas==1.0", CUBLAS_12, "--best-effort") == [CUBLAS_12]
+
+
+@pytest.mark.parametrize("tool", INSTALLERS)
+def test_installed_wheels_are_seen_kept_and_removed_by_the_installer(job, site, tool):
+    pip = INSTALLERS[tool]
+    shell(job, f'eval "$(curig wheels {CUBLAS} --install --env)"; {pip} install {CUBLAS}')
+    assert len(site.gets(".whl")) == 1 and shell(job, f"{pip} freeze").stdout == f"{CUBLAS}\n"
+    assert next(job.site.glob("*.dist-info/INSTALLER")).read_text() == "curig\n"
+    shell(job, f"{pip} uninstall nvidia-cublas" + " -y" * (tool == "pip"))
+    assert snapshot(job.site) == {}
+    job.run("cache", "verify")
+
+
+def test_install_replaces_another_version_and_repairs(job, index, site):
+    project = "nvidia-cublas"
+    index.add(project, *wheel(project, "13.0.1", {LIBRARY: b"old", "nvidia/gone/old.h": b""}, TAG))
+    job.run("wheels", f"{project}==13.0.1", "nvidia-cuda-runtime==13.0.82", "--install")
+    job.run("wheels", CUBLAS, "--install")
+    assert (
+        not (job.site / "nvidia/gone").exists() and (job.site / "nvidia/cu13/__init__.py").exists()
+    )
+    assert shell(job, f"{INSTALLERS['uv']} freeze").stdout.split() == [
+        CUBLAS,
+        "nvidia-cuda-runtime==13.0.82",
+    ]
+
+    whole = snapshot(job.site)
+    site.requests.clear()
+    assert "0 installed\n" in job.run("wheels", CUBLAS, "--install").stderr
+    for damage in (lambda path: path.unlink(), lambda path: tamper(path, b"xx")):
+        damage(job.site / LIBRARY)
+        assert "1 repaired" in job.run("wheels", CUBLAS, "--install").stderr
+        assert snapshot(job.site) == whole
+    assert site.requests == []
+
+
+def test_wheels_for_two_majors_that_own_one_path_are_refused(job, index):
+    index.add_cudnn("9.19.0.56", 12)
+    index.add_cudnn("9.19.0.57", 13)
+    both = ["nvidia-cudnn-cu12==9.19.0.56", "nvidia-cudnn-cu13==9.19.0.57"]
+    assert "both own `nvidia/cudnn/lib/libcudnn.so.9`" in job.fails(2, "wheels", *both, "--install")
+    assert snapshot(job.site) == {}
+    job.run("wheels", both[0], "--install")
+    before = snapshot(job.site)
+    assert "pip uninstall nvidia-cudnn-cu12" in job.fails(2, "wheels", both[1], "--install")
+    assert snapshot(job.site) == before
+
+
+def test_what_takes_more_than_copying_goes_to_pip_cmd(job, index):
+    files = {"nvidia_tool-1.data/scripts/tool": b"#!/bin/sh\n"}
+    files["nvidia_tool-1.dist-info/RECORD"] = b""
+    index.add("nvidia-tool", *wheel("nvidia-tool", "1", files, TAG))
+    job.run("wheels", "nvidia-tool==1", CUBLAS, "--install", PIP_CMD=INSTALLERS["pip"])
+    assert (job.home / "venv/bin/tool").exists() and (job.site / LIBRARY).stat().st_nlink > 1
+
+    said = job.run(
+        "wheels",
+        CUBLAS,
+        "--install",
+        "-v",
+        VIRTUAL_ENV=None,
+        PIP_CMD="echo uv  pip",
+        PIP_INSTALL_SUFFIX="--a b",
+    ).stderr
+    assert "uv pip install --no-deps /" in said and ".whl --a b" in said
+    assert "failed" in job.fails(
+        5, "wheels", CUBLAS, "--install", VIRTUAL_ENV=None, PIP_CMD="false"
+    )
+    assert "no Python" in job.fails(2, "wheels", CUBLAS, "--install", "--python", "nowhere/python")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_requirements_file(job, index, site, encoding):
+    url, digest = link(index, "nvidia-cuda-runtime==13.0.82")
+    (job.project / "sub").mkdir()
+    (job.project / "sub/more.txt").write_text(
+        f"-r ../r.txt\nnvidia-cuda-runtime @ {url}#sha256={digest} ; os_name == 'posix'\n"
+    )
+    text = f"""# a comment \\
+--extra-index-url https://unused.example/simple
+-r sub/more.txt  # more
+numpy==2.0
+-e .
+NVIDIA_cuBLAS == 13.0.82 ; sys_platform == "linux" \\
+    --hash=sha256:{"0" * 64} \\
+\t--hash sha256:{link(index, CUBLAS)[1]}
+nvidia-cusparse==13.0.82; sys_platform == "win32"
+nvidia-nvjitlink==13.0.81; python_version < "3"
+nvidia-cuda-nvrtc>=13,<13.0.82
+"""
+    (job.project / "r.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    expected = [CUBLAS, "nvidia-cuda-nvrtc==13.0.81", "nvidia-cuda-runtime==13.0.82"]
+    assert taken(job, "r.txt") == expected and not site.gets("numpy")
+    index.add("numpy", *wheel("numpy", "2.0", {}, "any"))
+    assert taken(job, "r.txt", "--all") == ["numpy==2.0", *expected]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "said"),
+    [
+        (f"{CUBLAS} --hash=sha256:{'0' * 64}", 4, "none of the hashes"),
+        (f"{CUBLAS} --hash=sha256:12", 2, "r.txt:2: a --hash"),
+        ("nvidia-cublas=13", 2, "r.txt:2: "),
+        ("nvidia-cublas==13.0.80", 2, "nearest versions are 13.0.81"),
+        ("-r gone.txt", 2, "gone.txt"),
+    ],
+)
+def test_a_bad_requirements_file(job, line, code, said):
+    job.run("wheels", CUBLAS)
+    (job.project / "r.txt").write_text(f"\n{line}\n")
+    assert said in job.fails(code, "wheels", "r.txt")
+
+
+def test_uvs_own_locks(job, index, site):
+    (job.project / "pyproject.toml").write_text(
+        f"""
+        [project]
+        name = "app"
+        version = "1"
+        requires-python = ">=3.9"
+        optional-dependencies = {{ old = ["{CUBLAS_12}"], new = ["cuda-toolkit[cublas]==13.0.2"], mid = ["cuda-toolkit[cublas]==13.0.1"] }}
+        [tool.uv]
+        conflicts = [[{{ extra = "old" }}, {{ extra = "new" }}, {{ extra = "mid" }}]]""".replace(
+            ", mid = ", ",mid="
+        )
+    )
+    job.env.pop("UV_NO_CONFIG")
+    shell(
+        job,
+        f"{TOOLS}/uv lock -p {sys.executable}; {TOOLS}/uv export --frozen --extra new -o pylock.toml",
+    )
+    site.requests.clear()
+    assert "CUDA 12 and 13" in job.fails(2, "wheels", "uv.lock")
+    assert taken(job, "uv.lock", "--cuda", "12") == [CUBLAS_12]
+    assert taken(job, "uv.lock", "--cuda", "13") == [OLD_CUBLAS, CUBLAS]
+    assert "several versions" in job.fails(2, "wheels", "uv.lock", "--cuda", "13", "--install")
+    assert taken(job, "uv.lock", "--cuda", "13.0.1") == [OLD_CUBLAS]
+    assert taken(job, "pylock.toml") == [CUBLAS] and not site.gets("/simple/")
+
+
+def test_a_poetry_lock_and_curigs_own(job, index):
+    files = [
+        f'{{file = "{name}", hash = "sha256:{entry["hashes"]["sha256"]}"}}'
+        for name, entry in index.projects["nvidia-cublas"].items()
+        if "13.0.82" in name
+    ]
+    package = '[[package]]\nname = "{}"\nversion = "13.0.82"\nmarkers = "{}"\nfiles = [{}]\n'
+    text = package.format("nvidia-cublas", "platform_system == 'Linux'", ", ".join(files))
+    text += package.format("nvidia-cusparse", "platform_system == 'Windows'", ", ".join(files))
+    (job.project / "poetry.lock").write_text(text)
+    assert taken(job, "poetry.lock") == [CUBLAS]
+    job.run("add", "cudart", "--cuda", "13.0")
+    assert taken(job) == ["nvidia-cuda-runtime==13.0.82"]
+
+
+@pytest.mark.parametrize("metadata", [True, False])
+def test_a_frameworks_pin_gives_the_wheels_that_it_pins(job, index, site, metadata):
+    requires = ["numpy", "cuda-toolkit[cudart]==13.0.2; platform_system == 'Linux'", OLD_CUBLAS]
+    add_torch(
+        index,
+        [*requires, "nvidia-cusparse==13.0.82; extra == 'more'", "nvidia-nvjitlink>=13"],
+        metadata,
+    )
+    expected = [OLD_CUBLAS, "nvidia-cuda-runtime==13.0.82"]
+    assert taken(job, "torch==2.9.0") == expected
+    assert len([r for r in site.gets("/files/torch") if r.path.endswith(".whl")]) == (not metadata)
+    (job.project / "r.txt").write_text("requests==2.0\ntorch==2.9.0\n")
+    site.requests.clear()
+    assert taken(job, "r.txt") == expected and site.requests == []
+    assert taken(job, "torch[more]==2.9.0") == [*expected, "nvidia-cusparse==13.0.82"]
+
+
+def test_a_wheel_with_no_hash_is_checked_whole_and_then_remembered(job, index, site):
+    url, _ = link(index, CUBLAS)
+    path = url.removeprefix(site.url)
+    good = site.files[path]
+    site.files[path] = good[:3000] + bytes([good[3000] ^ 1]) + good[3001:]
+    job.fails(4, "wheels", url)
+    site.files[path] = good
+    site.requests.clear()
+    assert taken(job, url) == taken(job, url, "--offline") == [CUBLAS] and len(site.requests) == 1
+
+
+def test_the_lock_lets_an_empty_runner_use_the_remote_alone(job, index, site):
+    add_torch(index, [CUBLAS_12])
+    sources = [
+        link(index, CUBLAS)[0].replace("//", "//me:s3cr3t@"),
+        "torch==2.9.0",
+        "nvidia-nvjitlink>=13",
+    ]
+    fleet = {"CURIG_REMOTE": job.home / "remote", "CURIG_REMOTE_PUSH": "1"}
+    first = taken(job, *sources, "--lock", "wheels.lock", **fleet)
+    before = snapshot(job.project)
+    site.requests.clear()
+    assert (
+        taken(job, *sources, "--lock", "wheels.lock", CURIG_CACHE=job.home / "empty", **fleet)
+        == first
+    )
+    assert len(first) == 3 and site.requests == [] and snapshot(job.project) == before
+    assert b"s3cr3t" not in before["wheels.lock"]
+    (job.project / "uv.lock").write_text("version = 1\n")
+    assert "not written by" in job.fails(2, "wheels", CUBLAS, "--lock", "uv.lock")
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_wheels_in_a_folder_are_adopted_and_a_corrupt_one_is_replaced(job, index, site, pinned):
+    house = job.project / "house"
+    house.mkdir()
+    links = [link(index, requirement) for requirement in (CUBLAS, CUBLAS_12)]
+    files = {url.rsplit("/")[-1]: site.files[url.removeprefix(site.url)] for url, _ in links}
+    for (name, data), size in zip(files.items(), (None, 5000), strict=True):
+        (house / name).write_bytes(data[:size])
+    sources = [f"{url}#sha256={digest}" for url, digest in links] if pinned else [CUBLAS, CUBLAS_12]
+    assert job.run("wheels", *sources, "--dir", house).stderr.count("warning: ") >= 1
+    assert [r.path.rsplit("/")[-1] for r in site.gets(".whl")] == list(files)[1:]
+    assert {path.name: sha256(path.read_bytes()) for path in house.glob("*.whl")} == {
+        n: sha256(d) for n, d in files.items()
+    }
+
+
+def test_any_web_server_can_serve_the_wheelhouse(job, site):
+    with nginx(job.home / "web") as url:
+        for requirement in (OLD_CUBLAS, CUBLAS):
+            job.run("wheels", requirement, "--dir", job.home / "web/www")
+        site.requests.clear()
+        shell(job, f"{INSTALLERS['pip']} install --index-url {url}/simple {OLD_CUBLAS}")
+        assert taken(job, CUBLAS, CURIG_INDEX=f"{url}/simple", CURIG_CACHE=job.home / "empty") == [
+            CUBLAS
+        ]
+    assert site.requests == [] and (job.site / LIBRARY).exists()
+
+
+def test_gc_frees_the_default_wheelhouse(job):
+    folder = job.json("wheels", CUBLAS)["dir"]
+    job.run("cache", "gc", "--max-size", "0")
+    assert not list(job.store.rglob("*.whl")) and folder.startswith(str(job.store))
+    assert taken(job, CUBLAS) == [CUBLAS]
+
+
+def test_the_action_passes_actionlint_and_its_steps_work(user):
+    (user.project / ".git").mkdir()
+    (user.project / ".github/workflows").mkdir(parents=True)
+    (user.project / "curig").symlink_to(ROOT)
+    workflow = "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n"
+    actionlint = from_conda("actionlint") / "bin/actionlint"
+
+    def lint(steps):
+        (user.project / ".github/workflows/a.yml").write_text(workflow + steps)
+        return subprocess.run([actionlint], cwd=user.project, capture_output=True, text=True)
+
+    use = "      - uses: ./curig\n        with: {%s: .}\n"
+    assert lint(use % "project").returncode == 0 and lint(use % "projekt").returncode == 1
+    # actionlint does not read an action's own steps, so they are given to it as a workflow's.
+    steps = (ROOT / "action.yml").read_text().split("  steps:\n")[1].replace("inputs.", "env.")
+    assert lint("".join(f"  {line}\n" for line in steps.splitlines())).stdout == ""
+
+    user.run("add", "cudart", "--cuda", "13.0")
+    files = {name: user.home / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")}
+    env = user.env | files | {"PROJECT": ".", "ONLY": "runtime", "CURIG": CURIG}
+    for step in ("prepare", "sync"):
+        subprocess.run([ROOT / "scripts/action", step], cwd=user.project, env=env, check=True)
+    assert sha256(user.lock_file.read_bytes()) in files["GITHUB_OUTPUT"].read_text()
+    assert f"\n{user.prefix}/bin\n" in "\n" + files["GITHUB_PATH"].read_text()
+    assert (
+        f"\n{user.prefix}/lib\n" in files["GITHUB_ENV"].read_text()
+        and "include/cudart.h" not in user.files
+    )
+    assert (
+        json.loads(user.run("env", "--json").stdout)["env"]["CUDA_HOME"]
+        in files["GITHUB_ENV"].read_text()
+    )
