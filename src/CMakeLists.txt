@@ -27,13 +27,15 @@ curig_module(fetch USES project net store LINKS dep::json)
 curig_module(resolve USES fetch LINKS dep::json)
 curig_module(emit USES project store plan)
 curig_module(wheels USES fetch emit)
-curig_module(cli USES doctor resolve wheels LINKS dep::cli11 dep::json)
+curig_module(ship USES emit LINKS dep::json)
+curig_module(cli USES doctor resolve wheels ship LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.
 set_source_files_properties(base/format.cc cli/options.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Launch.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Library.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Templates.cmake)
 
 add_executable(curig main.cc)
 target_link_libraries(curig PRIVATE curig_cli)
@@ -41,4 +43,5 @@ if(SKBUILD)
   install(TARGETS curig DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()
   install(TARGETS curig)
+  install(FILES ${PROJECT_SOURCE_DIR}/cmake/CurigSync.cmake DESTINATION share/curig)
 endif()

@@ -16,6 +16,8 @@ void pin_command(const Options& options, Terminal& terminal);
 int doctor_command(const Options& options, Terminal& terminal);  // the exit code
 void wheels_command(const Options& options, Terminal& terminal);
 void push_command(const Options& options, Terminal& terminal);
+void bundle_command(const Options& options, Terminal& terminal);
+void export_command(const Options& options, Terminal& terminal);
 void cache_command(const Options& options, Terminal& terminal);
 
 // Syncs, and sets this process's environment for the program.

@@ -26,6 +26,8 @@ void run_command(const Options& options, Terminal& terminal) {
   if (options.command == "pin") return pin_command(options, terminal);
   if (options.command == "wheels") return wheels_command(options, terminal);
   if (options.command == "cache push") return push_command(options, terminal);
+  if (options.command == "bundle") return bundle_command(options, terminal);
+  if (options.command == "export") return export_command(options, terminal);
   if (options.command == "run") return prepare_run(options, terminal);
   if (options.command.starts_with("cache ")) return cache_command(options, terminal);
   terminal.print(options.help);

@@ -133,6 +133,20 @@ std::string cache_push_json(const std::string& remote, const std::vector<Strings
   return report({{"remote", remote}, {"files", files}});
 }
 
+std::string bundle_json(const fs::path& folder, const Bundle& bundle) {
+  Json files = Json::array();
+  for (const auto& [path, node] : bundle.manifest.layout.nodes) {
+    if (node.target.empty())
+      files.push_back(
+          {{"path", path}, {"size", node.file.stamp.size}, {"reason", bundle.reasons.at(path)}});
+  }
+  return report({{"dir", folder.native()}, {"files", files}});
+}
+
+std::string export_json(const std::string& format, const fs::path& path) {
+  return report({{"format", format}, {"path", path.native()}});
+}
+
 std::string cache_dir_json(const fs::path& root) { return report({{"dir", root.native()}}); }
 
 std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries) {

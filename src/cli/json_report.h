@@ -5,6 +5,7 @@
 #include "emit/environment.h"
 #include "plan/inventory.h"
 #include "plan/planner.h"
+#include "ship/bundle.h"
 #include "store/upkeep.h"
 #include "wheels/wheelhouse.h"
 
@@ -20,6 +21,8 @@ std::string wheels_json(const fs::path& folder, const std::vector<HeldWheel>& wh
                         const Strings& fetched, const Variables& variables);
 // Each outcome is a file's name, its sha256 and what became of it.
 std::string cache_push_json(const std::string& remote, const std::vector<Strings>& outcomes);
+std::string bundle_json(const fs::path& folder, const Bundle& bundle);
+std::string export_json(const std::string& format, const fs::path& path);
 std::string cache_dir_json(const fs::path& root);
 std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& entries);
 std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages);

@@ -21,6 +21,7 @@ class Parser {
     add_prefix_commands();
     add_machine_commands();
     add_wheels_command();
+    add_shipping_commands();
     add_cache_commands();
   }
 
@@ -209,6 +210,35 @@ class Parser {
     flag(wheels, "--no-constraints", options_.no_constraints,
          "Let pip and uv install other versions");
     flag(wheels, "--best-effort", options_.best_effort, "Make failures warnings");
+  }
+
+  void add_shipping_commands() {
+    CLI::App& bundle = command(app_, "bundle",
+                               "Make a movable folder of programs and the libraries that they need",
+                               "curig bundle ./my_program -o dist");
+    const auto store = [this](const Strings& programs) { options_.sources = programs; };
+    bundle.add_option_function<Strings>("programs", store, "They are not changed")
+        ->type_name("PROGRAM")
+        ->required();
+    value(bundle, "-o,--output", "DIR", options_.output, "The bundle")->required();
+    list(bundle, "--with", "PKG|FILE", options_.with,
+         "A package or plugin that a program opens itself; may be repeated");
+    value(bundle, "--cuda", "V", options_.cuda, "The CUDA major, if the programs leave a choice");
+    flag(bundle, "--compat", options_.compat,
+         "Add the forward-compatibility driver, for drivers that are too old");
+    flag(bundle, "--locked", options_.locked, "Fail if curig.lock is missing or stale");
+
+    CLI::App& hand = command(app_, "export", "Hand the locked set to another tool",
+                             "curig export bazel -o third_party/cuda");
+    value(hand, "format", "bazel|cmake|oci|sbom", options_.format, "")->required();
+    value(hand, "-o,--output", "PATH", options_.output, "A folder for bazel and cmake, else a file")
+        ->required();
+    value(hand, "--base", "LAYOUT[:TAG]", options_.base,
+          "For oci: the folder of an image to add the layers to");
+    value(hand, "--platform", "P", options_.platform,
+          "[all for bazel and sbom, else this machine]");
+    value(hand, "--only", "runtime", options_.only, "Leave out what only a build needs");
+    flag(hand, "--locked", options_.locked, "Fail if curig.lock is missing or stale");
   }
 
   void add_cache_commands() {

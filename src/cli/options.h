@@ -51,7 +51,7 @@ struct Options {
   std::optional<std::string> gpu;
   bool redact = false;
 
-  Strings sources;
+  Strings sources;  // of `wheels`; the programs of `bundle`
   std::optional<std::string> dir;
   std::optional<std::string> python;
   std::optional<std::string> lock_file;
@@ -60,6 +60,11 @@ struct Options {
   bool all = false;
   bool no_constraints = false;
   bool best_effort = false;
+
+  std::optional<std::string> format;
+  std::optional<std::string> output;
+  std::optional<std::string> base;
+  bool compat = false;
 
   std::optional<std::string> max_size;
   std::optional<std::string> older_than;

@@ -101,6 +101,13 @@ bool env_flag(const char* name, bool fallback) {
   throw Error(Kind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
 }
 
+bool wants_only_runtime(const Options& options) {
+  if (options.only && options.only != "runtime") {
+    throw Error(Kind::usage, strf("--only must be runtime, not {}", ticked(*options.only)));
+  }
+  return options.only.has_value();
+}
+
 bool wants_fetch(const Options& options) {
   return options.fetch || (!options.no_fetch && env_flag("CURIG_FETCH"));
 }

@@ -10,6 +10,7 @@
 namespace curig {
 
 bool env_flag(const char* name, bool fallback = false);
+bool wants_only_runtime(const Options& options);
 bool wants_fetch(const Options& options);
 
 fs::path store_root();

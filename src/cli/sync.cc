@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/json_report.h"
+#include "cli/settings.h"
 #include "cli/syncer.h"
 #include "host/machine.h"
 
@@ -10,14 +11,11 @@ void sync_command(const Options& options, Terminal& terminal) {
   if (options.link && options.link != "auto" && options.link != "copy") {
     throw Error(Kind::usage, strf("--link must be auto or copy, not {}", ticked(*options.link)));
   }
-  if (options.only && options.only != "runtime") {
-    throw Error(Kind::usage, strf("--only must be runtime, not {}", ticked(*options.only)));
-  }
   Project project = Project::load(Project::locate(options, Project::IfMissing::fail));
   const SyncRequest request{
       .prefix = project.prefix(options),
       .platform = options.platform ? parse_platform(*options.platform) : this_platform(),
-      .only_runtime = options.only.has_value(),
+      .only_runtime = wants_only_runtime(options),
       .copy = options.link == "copy"};
   const SyncReport report = sync_project(options, project, request, terminal);
   terminal.note(describe(report, shown(request.prefix), std::chrono::steady_clock::now() - start));

@@ -9,7 +9,6 @@
 #include "cli/settings.h"
 #include "emit/prefix.h"
 #include "fetch/materialize.h"
-#include "pyenv/requirement.h"
 #include "store/hash.h"
 
 namespace curig {
@@ -56,12 +55,7 @@ std::string fingerprint(const Set& set) {
 }
 
 void check_request(const Project& project, const SyncRequest& request, const fs::path& store) {
-  if (!holds(project.config.platforms, request.platform)) {
-    throw Error(Kind::usage,
-                strf("the project is not for {}, only for {}", request.platform.name,
-                     join(names_of(project.config.platforms), " and ")),
-                strf("curig add --platform {}", request.platform.name));
-  }
+  project.require_platform(request.platform);
   for (const fs::path& precious : {project.folder, store}) {
     if (precious == request.prefix || is_under(precious.native(), request.prefix.native())) {
       throw Error(Kind::usage,
@@ -83,60 +77,46 @@ fs::path scratch_parent(const fs::path& prefix) {
   return is_beside ? prefix.parent_path() : prefix;
 }
 
-std::string licence_of(const Artifact& artifact, const Part& part, const Entry& entry) {
-  constexpr size_t kLongest = 80;  // `License` may hold the whole text
-  if (!artifact.license.empty() || !part.metadata) return artifact.license;
-  const std::string metadata = read_file(entry.file(*part.metadata).path).value_or("");
-  for (const std::string_view header : {"License-Expression", "License"}) {
-    const Strings values = metadata_values(metadata, header);
-    if (!values.empty()) return values[0].substr(0, kLongest);
+std::vector<Unpacked> unpack_set(const Set& set, bool only_runtime, Fetcher& fetcher) {
+  std::vector<Part> parts(set.size());
+  std::vector<Slicer> slicers;
+  std::vector<Want> wants;
+  slicers.reserve(set.size());
+  for (size_t i = 0; i < set.size(); ++i) {
+    const Slicer* slicer =
+        &slicers.emplace_back(set[i].artifact, set[i].slice, set[i].cuda_major, only_runtime);
+    const auto needed = [slicer, part = &parts[i]](const Members& members) {
+      *part = slicer->cut(members);
+      return part->contents();
+    };
+    const auto likely = [slicer](const Member& member) { return slicer->likely(member); };
+    wants.push_back({set[i].artifact, set[i].address, {needed, likely}});
   }
-  return "";
+  std::vector<Present> present = materialize(wants, fetcher);
+  std::vector<Unpacked> packages;
+  for (size_t i = 0; i < set.size(); ++i) {
+    for (const std::string& warning : parts[i].warnings) fetcher.reporter().warn(warning);
+    fetcher.store().mark_used(set[i].artifact.sha256);
+    packages.push_back({set[i].artifact, set[i].address, std::move(parts[i]),
+                        std::move(present[i].entry), present[i].is_new});
+  }
+  return packages;
 }
 
-class Syncer {
- public:
-  Syncer(const Set& set, bool only_runtime) : set_(set), parts_(set.size()) {
-    slicers_.reserve(set.size());
-    for (size_t i = 0; i < set.size(); ++i) {
-      const Slicer* slicer =
-          &slicers_.emplace_back(set[i].artifact, set[i].slice, set[i].cuda_major, only_runtime);
-      const auto needed = [slicer, part = &parts_[i]](const Members& members) {
-        *part = slicer->cut(members);
-        return part->contents();
-      };
-      const auto likely = [slicer](const Member& member) { return slicer->likely(member); };
-      wants_.push_back({set[i].artifact, set[i].address, {needed, likely}});
-    }
+void name_new_licences(const std::vector<Unpacked>& packages, const fs::path& prefix,
+                       Terminal& terminal) {
+  std::map<std::string, Strings> licences;
+  for (const Unpacked& package : packages) {
+    if (package.is_new) licences[package.licence()].push_back(package.artifact.name);
   }
-
-  Layout lay_out(Fetcher& fetcher, const fs::path& prefix, SyncReport& report) {
-    std::vector<Present> present = materialize(wants_, fetcher);
-    Layout layout;
-    std::map<std::string, Strings> licences;
-    for (size_t i = 0; i < set_.size(); ++i) {
-      const Artifact& artifact = set_[i].artifact;
-      for (const std::string& warning : parts_[i].warnings) fetcher.reporter().warn(warning);
-      add_part(layout, artifact.name, parts_[i], present[i].entry);
-      report.packages[i].fetched = fetcher.has_fetched(artifact.sha256);
-      if (present[i].is_new)
-        licences[licence_of(artifact, parts_[i], present[i].entry)].push_back(artifact.name);
-    }
-    finish_layout(layout);
-    licences.erase("");
-    for (const auto& [licence, names] : licences) {
-      fetcher.reporter().note(strf("Licence of {}: {} (see {})", join(names, ", "),
-                                   replace_all(licence, "\n", " "), shown(prefix / "licenses")));
-    }
-    return layout;
+  licences.erase("");
+  for (const auto& [licence, names] : licences) {
+    terminal.note(strf("Licence of {}: {} (see {})", join(names, ", "),
+                       replace_all(licence, "\n", " "), shown(prefix / "licenses")));
   }
+}
 
- private:
-  const Set& set_;
-  std::vector<Part> parts_;
-  std::vector<Slicer> slicers_;
-  std::vector<Want> wants_;
-};
+}  // namespace
 
 void lock_if_stale(const Options& options, Project& project, Workspace& workspace) {
   if (options.locked) project.require_fresh();
@@ -146,7 +126,10 @@ void lock_if_stale(const Options& options, Project& project, Workspace& workspac
   if (project.why_stale()) workspace.lock(false);
 }
 
-}  // namespace
+std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
+                                     bool only_runtime, Fetcher& fetcher) {
+  return unpack_set(locked_set(project, platform, only_runtime), only_runtime, fetcher);
+}
 
 SyncReport sync_project(const Options& options, Project& project, const SyncRequest& request,
                         Terminal& terminal) {
@@ -179,7 +162,11 @@ SyncReport sync_project(const Options& options, Project& project, const SyncRequ
   if (old && old->recipe == manifest.recipe && is_whole(prefix, *old, fetcher.store().boot()))
     return report;
 
-  manifest.layout = Syncer(set, manifest.recipe.only_runtime).lay_out(fetcher, prefix, report);
+  std::vector<Unpacked> packages = unpack_set(set, manifest.recipe.only_runtime, fetcher);
+  manifest.layout = lay_out(packages);
+  name_new_licences(packages, prefix, terminal);
+  for (auto& package : report.packages)
+    package.fetched = fetcher.has_fetched(package.artifact.sha256);
   const Strings strays = old ? strays_in(prefix, old->layout) : Strings();
   const size_t copies = write_prefix(prefix, manifest);
   if (!strays.empty()) {

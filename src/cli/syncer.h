@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/workspace.h"
+#include "emit/unpacked.h"
 
 namespace curig {
 
@@ -24,6 +25,12 @@ struct SyncReport {
 
 SyncReport sync_project(const Options& options, Project& project, const SyncRequest& request,
                         Terminal& terminal);
+
+void lock_if_stale(const Options& options, Project& project, Workspace& workspace);
+
+// The first half of a sync, for those who write something other than a prefix.
+std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
+                                     bool only_runtime, Fetcher& fetcher);
 
 // Keeps gc from what a prefix was made of, as a sync does.
 void mark_prefix_used(const fs::path& prefix);

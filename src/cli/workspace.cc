@@ -97,6 +97,21 @@ void Project::require_fresh() const {
   }
 }
 
+void Project::require_platform(const Platform& platform) const {
+  if (!holds(config.platforms, platform)) {
+    throw Error(Kind::usage,
+                strf("the project is not for {}, only for {}", platform.name,
+                     join(names_of(config.platforms), " and ")),
+                strf("curig add --platform {}", platform.name));
+  }
+}
+
+fs::path output_path(const Options& options) {
+  if (options.output.value_or("").empty()) throw Error(Kind::usage, "-o is missing or empty");
+  const fs::path path = fs::weakly_canonical(fs::absolute(*options.output));
+  return path.has_filename() ? path : path.parent_path();
+}
+
 fs::path Project::prefix(const Options& options) const {
   if (options.target == "") throw Error(Kind::usage, "--target is empty");
   const fs::path path =

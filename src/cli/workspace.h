@@ -22,12 +22,15 @@ struct Project {
   [[nodiscard]] std::optional<std::string> why_stale() const;
   // Throws an error with exit code 1 if the lock is stale.
   void require_fresh() const;
+  void require_platform(const Platform& platform) const;
   // --target, or .curig; without links in it.
   [[nodiscard]] fs::path prefix(const Options& options) const;
 };
 
 // The nearest project's prefix, if there is one, as a place to look in.
 Strings project_dirs(const Options& options);
+
+fs::path output_path(const Options& options);  // -o, without links in it
 
 // A path as short as it can be written from the working folder.
 std::string shown(const fs::path& path);

@@ -126,14 +126,17 @@ void note_odd_paths(Exam& exam) {
     }
   }
   if (evidence.empty()) return;
+  const bool is_something_missing = exam.has(Code::missing_library) ||
+                                    exam.has(Code::missing_system_library) ||
+                                    exam.has(Code::wrong_cuda_major);
   exam.add("others",
            {Code::unreadable_path,
             strf("{} could not be read, so this report may lack what is there",
                  counted(evidence.size(), "path")),
             evidence, advice("mend those links or permissions, or take them off the search path"),
-            // Wheels have run paths into their builder's home, so this matters only when something
-            // is wrong.
-            exam.has_error() ? Severity::warning : Severity::note});
+            // Wheels have run paths into their builder's home, so this matters only when a name is
+            // not found.
+            is_something_missing ? Severity::warning : Severity::note});
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ struct Premises {
   std::optional<int> gpu;
   bool no_driver = false;
   bool no_probe = false;
+  std::string enforced_folder;  // wins over any search, as under a bundle's launcher
 
   [[nodiscard]] bool checks_installed_driver() const { return !driver && !gpu && !no_driver; }
 };

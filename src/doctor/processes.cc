@@ -43,7 +43,13 @@ void follow_names(Exam& exam, Process& process) {
 }
 
 Process start_process(Exam& exam) {
-  return {std::make_unique<Loader>(exam.survey, exam.survey.program)};
+  Process process{std::make_unique<Loader>(exam.survey, exam.survey.program)};
+  if (const std::string& folder = exam.premises.enforced_folder; !folder.empty()) {
+    process.loader->first = [&folder](const std::string& name) {
+      return absolute_path(folder, name);
+    };
+  }
+  return process;
 }
 
 void open_root(Process& process, const std::string& path) {

@@ -38,7 +38,7 @@ std::string verdict(const Report& report, TextStyle style) {
                   [](auto& row) { return LibraryName::parse(row.name).has_value(); });
   std::string text = report.driver_is_judged ? "nothing stands between it and the GPU"
                                              : "its CUDA libraries are there, and fit together";
-  if (!uses_cuda) text = "nothing is wrong, but it names no CUDA library";
+  if (!uses_cuda) text = "nothing is wrong, but no CUDA library would be loaded";
   if (report.subject.empty() && !uses_cuda)
     text = report.driver_is_judged ? "the driver and the GPU are in order"
                                    : "there is nothing to judge";

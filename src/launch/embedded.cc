@@ -1,6 +1,6 @@
 #include "launch/embedded.h"
 
-// Each has a section of its own, so that the linker drops the one that is not used.
+// Each has a section of its own, so that the linker drops those that are not used.
 #define EMBED(name, path)                                   \
   asm(".pushsection .rodata." #name ",\"a\"\n" #name        \
       "_begin:\n"                                           \
@@ -8,11 +8,13 @@
   extern "C" __attribute__((visibility("hidden"))) const char name##_begin[], name##_end[]
 
 EMBED(curig_probe, CURIG_PROBE_FILE);
+EMBED(curig_launcher, CURIG_LAUNCHER_FILE);
 EMBED(curig_auditor, CURIG_AUDITOR_FILE);
 
 namespace curig {
 
 std::string_view probe_program() { return {curig_probe_begin, curig_probe_end}; }
+std::string_view launcher_program() { return {curig_launcher_begin, curig_launcher_end}; }
 std::string_view auditor_library() { return {curig_auditor_begin, curig_auditor_end}; }
 
 }  // namespace curig

@@ -1,4 +1,4 @@
-// The two small binaries of bin/, carried as data so that curig stays one file.
+// The small binaries of bin/, carried as data so that curig stays one file.
 #pragma once
 
 #include <string_view>
@@ -6,6 +6,7 @@
 namespace curig {
 
 std::string_view probe_program();
+std::string_view launcher_program();
 std::string_view auditor_library();
 
 // The auditor is given the libraries in the `lib` folder beside it.

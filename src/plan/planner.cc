@@ -60,12 +60,13 @@ class Pass {
     const auto gaps = std::count_if(plan.gaps.begin(), plan.gaps.end(), [](const Gap& gap) {
       return gap.want.necessity == Necessity::required;
     });
-    return std::tuple(!plan.objection, -gaps, supplied_directly_, -rank_sum_, plan.cuda);
+    return std::tuple(!plan.objection, -gaps, supplied_directly_, direct_.size(), -rank_sum_,
+                      plan.cuda);
   }
 
   // Nothing that was asked for is lacking, so only better places could beat it.
   [[nodiscard]] bool is_full() const {
-    return !plan.objection && !plan.has_gap(Necessity::required) &&
+    return !plan.objection && !has_skipped_ && !plan.has_gap(Necessity::required) &&
            supplied_directly_ == direct_.size();
   }
 
@@ -90,8 +91,10 @@ class Pass {
     const auto name = LibraryName::parse(need.name);
     const bool may_skip = need.necessity != Necessity::required && !need.is_linked;
     if (!name || name->renamed || name->is_driver()) return;
-    if (!name->majors().admits(plan.cuda) && (may_skip || need.necessity == Necessity::optional))
+    if (!name->majors().admits(plan.cuda) && (may_skip || need.necessity == Necessity::optional)) {
+      has_skipped_ = true;
       return;
+    }
     for (Family& family : plan.families) {
       const auto is_it = [&](const SetFile& file) { return file.name == need.name; };
       if (std::any_of(family.files.begin(), family.files.end(), is_it))
@@ -160,6 +163,7 @@ class Pass {
   std::set<std::string> direct_;
   size_t supplied_directly_ = 0;
   ptrdiff_t rank_sum_ = 0;
+  bool has_skipped_ = false;  // a name that another major would serve
 };
 
 // A chosen family that links something which the plan lacks, and the need in question.

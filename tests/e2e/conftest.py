@@ -5,26 +5,7 @@ import pytest
 from support.archives import sha256
 from support.host import Host
 from support.nvidia import Index, Redist
-from support.server import Site
 from support.user import User
-
-
-@pytest.fixture
-def new_site():
-    sites = []
-
-    def start(**options):
-        sites.append(Site(**options))
-        return sites[-1]
-
-    yield start
-    for started in sites:
-        started.stop()
-
-
-@pytest.fixture
-def site(new_site):
-    return new_site()
 
 
 @pytest.fixture

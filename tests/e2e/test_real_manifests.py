@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 from support.archives import Link, Program, deb, sha256, shared_library, tar
+from support.bazel import Bazel
 from support.nvidia import CPUS
 from support.user import SHARED
 
@@ -157,3 +158,23 @@ def test_zml_syncs_for_both_platforms(user, mirror, zml, site):
         dynamic = subprocess.check_output(["readelf", "-d", user.prefix / "compat/libcuda.so.1"])
         assert b"soname: [libcuda.so.1]" in dynamic and b"runpath: [$ORIGIN]" in dynamic
         assert (user.prefix / "licenses/compat/LICENSE").exists()
+
+
+def test_bazel_builds_every_target_of_zml_for_both_platforms(user, mirror, zml, site):
+    folder = replace_with_stand_ins(user, mirror, zml)
+    site.files |= {f"/mirror/{path.name}": path.read_bytes() for path in folder.iterdir()}
+    user.run("export", "bazel", "-o", "cuda", CURIG_FIND_LINKS=folder, https_proxy=site.url)
+    bazel = Bazel(user, f'cuda.mirror(url = "{site.url}/mirror/{{file}}")')
+    for options in ([], ["--platforms=//:other"]):
+        bazel.run("build", *options, "@cuda//:all")
+    for where, cpu in CPUS.items():
+        for name, path in (
+            ("nvcc", "bin/ptxas"),
+            ("zlib", "lib/libz.so.1"),
+            ("pjrt", "lib/libpjrt_cuda.so"),
+        ):
+            assert (bazel.repository(f"cuda_{name}_{cpu}") / path).read_text() == where
+        driver = bazel.repository(f"cuda_compat_{cpu}") / "compat/libcuda.so.1"
+        dynamic = subprocess.check_output(["readelf", "-d", driver])
+        assert b"soname: [libcuda.so.1]" in dynamic and b"runpath: [$ORIGIN]" in dynamic
+        assert len(list(bazel.output.glob(f"external/*~cuda_*_{cpu}/BUILD.bazel"))) == len(zml)

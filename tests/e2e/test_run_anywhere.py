@@ -174,6 +174,14 @@ def test_it_fetches_only_with_consent_and_only_once(host, served, site):
     assert not any(p.exists() for p in host.store.rglob("libcudart.so.12"))
 
 
+def test_a_library_that_is_only_opened_is_fetched_on_request_and_never_required(host, served):
+    host.driver()
+    app = host.put("app", program(code=SHOW, strings=["libcudart.so.12"]))
+    result = host.run("run", app, "libcudart.so.12")
+    assert result.stdout == "none\n" and "may open cudart" in result.stderr
+    assert host.run("run", "--fetch", app, "libcudart.so.12").stdout == "fetched 12\n"
+
+
 @pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 125)])
 def test_on_a_terminal_it_asks(host, served, answer, code):
     host.driver()

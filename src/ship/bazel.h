@@ -1,0 +1,19 @@
+// A Bazel module extension in which Bazel itself fetches the locked archives.
+#pragma once
+
+#include "emit/unpacked.h"
+
+namespace curig {
+
+inline constexpr std::string_view kGeneratedMark = "# Written by `curig export`. Do not edit.\n";
+
+struct BazelRepository {
+  const Unpacked* package;
+  Url url;
+  std::optional<std::string> build_text;  // the user's own
+};
+
+// By file name.
+std::map<std::string, std::string> bazel_files(const std::vector<BazelRepository>& repositories);
+
+}  // namespace curig

@@ -1,0 +1,209 @@
+import json
+import platform
+import subprocess
+import tarfile
+
+import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from packageurl import PackageURL
+
+from support.archives import Program, tar, wheel
+from support.bazel import Bazel
+from support.elf import program
+from support.machine import Tree, nvrtc
+from support.nvidia import CPUS, ELSEWHERE, HERE
+from support.roots import add_glibc, base_image, run_inside, unpack_image
+from support.user import CURIG, ROOT, snapshot
+
+AWKWARD = 'it\'s "a" $(x) {y} %s'
+MAIN = """#include <nvrtc.h>
+int main(void) { return open_names() ? 1 : puts("found its builtins") < 0; }
+"""
+
+
+@pytest.fixture
+def project(user, index):
+    """An NVRTC that can be linked, and that like the real one has no run path to its builtins."""
+    files = {f"nvidia/cu13/lib/{name}": data for name, data in nvrtc("13.7").items()}
+    files["nvidia/cu13/include/nvrtc.h"] = b"int open_names(void), puts(const char *);"
+    files[f"nvidia/cu13/share/{AWKWARD}"] = b"kept"
+    name = "nvidia-cuda-nvrtc"
+    index.add(name, *wheel(name, "13.0.82", files, f"manylinux_2_27_{CPUS[HERE]}"))
+    user.run("add", "cublas", "--cuda", "13.0.2")
+    user.run("add", "nvrtc")
+    (user.project / "main.c").write_text(MAIN)
+    return user
+
+
+def test_bazel_fetches_builds_and_runs(project, site, pinned):
+    mine = pinned("mine.tar.gz", tar({"data/x.txt": b"x"}, "gz"), 'build_file = "mine.BUILD"')
+    project.config.write_text(project.config.read_text() + f"mine = {mine}\n")
+    own = f'# {AWKWARD} \u00e9 \\ """\nfilegroup(name = "mine", srcs = ["data/x.txt"], visibility = ["//visibility:public"])'
+    (project.project / "mine.BUILD").write_text(own)
+    secret = {"CURIG_INDEX": project.env["CURIG_INDEX"].replace("//", "//me:s3cr3t@")}
+    project.run("export", "bazel", "-o", "cuda", **secret)
+    project.run("export", "bazel", "-o", "again", CURIG_CACHE=project.home / "other")
+    assert snapshot(project.project / "cuda") == snapshot(project.project / "again")
+
+    build = 'cc_binary(name = "app", srcs = ["main.c"], deps = ["@cuda//:nvrtc"], data = ["@cuda//:mine"])'
+    bazel = Bazel(project, build=build)
+    site.requests.clear()
+    assert bazel.run("run", "//:app").stdout == "found its builtins\n" and site.gets("nvrtc")
+    assert (
+        bazel.repository(f"cuda_nvrtc_{platform.machine()}") / "share" / AWKWARD
+    ).read_text() == "kept"
+    assert (
+        (bazel.repository(f"cuda_mine_{platform.machine()}") / "BUILD.bazel")
+        .read_text()
+        .startswith(own)
+    )
+
+
+def cmake(user, lists, *options):
+    start = "cmake_minimum_required(VERSION 3.22)\nproject(app C)\n"
+    end = """add_executable(app main.c)
+        target_link_libraries(app PRIVATE curig::nvrtc)
+        install(TARGETS app)
+        curig_install_runtime(TARGETS app)"""
+    (user.project / "CMakeLists.txt").write_text(f"{start}{lists}\n{end}")
+    for step in (
+        ["-GNinja", "-S.", "-Bb", *options],
+        ["--build", "b"],
+        ["--install", "b", "--prefix", "i"],
+    ):
+        subprocess.run(["cmake", *step], cwd=user.project, env=user.env, check=True)
+    return subprocess.check_output([user.project / "b/app"], env={})
+
+
+def test_cmake_finds_an_export_that_has_been_moved_and_installs_its_runtime(project):
+    project.run("export", "cmake", "-o", "out")
+    moved = (project.project / "out").rename(project.project / "moved here")
+    assert (
+        cmake(project, "find_package(curig CONFIG REQUIRED)", f"-Dcurig_DIR={moved}")
+        == b"found its builtins\n"
+    )
+    Tree(project.project).remove("moved here")
+    assert (
+        subprocess.check_output([project.project / "i/bin/app"], env={}) == b"found its builtins\n"
+    )
+    assert (project.project / "i/share/curig/licenses/nvrtc/License.txt").exists()
+
+
+def test_cmake_syncs_while_it_configures(project):
+    lists = f"include({ROOT}/cmake/CurigSync.cmake)\ncurig_sync()"
+    assert cmake(project, lists, f"-DCURIG_COMMAND={CURIG}") == b"found its builtins\n"
+    project.run("add", "cudart")
+    subprocess.run(["cmake", "--build", "b"], cwd=project.project, env=project.env, check=True)
+    assert (project.project / "b/curig/prefix/lib/libcudart.so.13").exists()
+
+
+def layers_of(path):
+    with tarfile.open(path) as image:
+
+        def read(name):
+            return json.load(image.extractfile(name.replace("sha256:", "blobs/sha256/")))
+
+        manifest = read(read("index.json")["manifests"][0]["digest"])
+    return {
+        layer["annotations"]["org.opencontainers.image.title"]: layer["digest"]
+        for layer in manifest["layers"]
+    }
+
+
+def test_an_image_is_reproducible_and_an_update_changes_one_layer(project):
+    project.run("export", "oci", "-o", "a.tar")
+    project.run("export", "oci", "-o", "b.tar", CURIG_CACHE=project.home / "other", TZ="Asia/Tokyo")
+    assert (project.project / "a.tar").read_bytes() == (project.project / "b.tar").read_bytes()
+    project.run("add", "cublas@13.0.81")
+    project.run("export", "oci", "-o", "b.tar")
+    before, after = (layers_of(project.project / name) for name in ("a.tar", "b.tar"))
+    assert set(before) == {"cublas", "nvrtc", "curig"}
+    assert [name for name in before if before[name] != after[name]] == ["cublas"]
+
+    root, env = unpack_image(project.project / "b.tar", project.home / "unpacked")
+    project.run("sync")
+    expected = {
+        path: data
+        for path, data in snapshot(project.prefix).items()
+        if path not in ("curig.manifest", ".gitignore")
+    }
+    assert snapshot(root / "opt/curig/cuda") == expected
+    wanted = {"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_REQUIRE_CUDA": "cuda>=13.0"}
+    assert (wanted | {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}).items() < env.items()
+
+
+def test_a_program_runs_in_an_image_on_a_base(project, mounts):
+    files = Tree(add_glibc(project.home / "files"))
+    main = MAIN.replace("#include <nvrtc.h>", "void *dlsym();")
+    main = main.replace("open_names()", '((int (*)())dlsym(0, "open_names"))()')
+    files.put("app", program(["libnvrtc.so.13"], main))
+    base = base_image(project.home / "base", files.top)
+    project.run("export", "oci", "-o", "image.tar", "--base", base, "--only", "runtime")
+    root, env = unpack_image(project.project / "image.tar", project.home / "unpacked")
+    assert run_inside(root, "/app", env=env) == "found its builtins\n"
+    assert (
+        env["PATH"] == "/opt/curig/cuda/bin:/own" and not (root / "opt/curig/cuda/include").exists()
+    )
+
+    assert "0 images" in project.fails(
+        2, "export", "oci", "-o", "image.tar", "--base", f"{base}:nope"
+    )
+    largest = max(base.glob("blobs/*/*"), key=lambda path: path.stat().st_size)
+    largest.write_bytes(b"damaged")
+    project.fails(4, "export", "oci", "-o", "image.tar", "--base", base)
+
+
+def test_an_image_warns_of_patches_and_tools(user, redist):
+    more = {"lib/libreal.so.1": nvrtc("13.0")["libnvrtc.so.13"], "bin/ptxas": Program(b"")}
+    redist.add_release(
+        "13.0.2", redist.package("cuda", "cuda_cudart", "13.0.82", "libcudart", more=more)
+    )
+    user.write(
+        'cudart = { source = "redist", patch = { files = ["lib/libreal.so.1"], runpath = "$ORIGIN" } }'
+    )
+    said = user.run("export", "oci", "-o", "image.tar").stderr
+    assert (
+        "warning: cudart has patched files" in said
+        and "warning: cudart has developer tools" in said
+    )
+
+
+def test_the_sbom_is_valid_cyclonedx(user, redist, pinned):
+    redist.add_release("13.0.2")
+    packages = f'cublas = "*"\ncudart = {{ source = "redist" }}\nz = {pinned("z+1.tar.xz", tar({"a": b""}))}'
+    user.write(packages, f'cuda = "13.0.2"\nplatforms = ["{HERE}", "{ELSEWHERE}"]')
+    user.run("export", "sbom", "-o", "sbom.json")
+    text = (user.project / "sbom.json").read_text()
+    validator = JsonStrictValidator(SchemaVersion.V1_5)
+    assert validator.validate_str(text) is None
+    assert validator.validate_str(text.replace("SHA-256", "SHA-255")) is not None
+
+    components = json.loads(text)["components"]
+    assert {c["hashes"][0]["content"] for c in components} == {
+        a["sha256"] for a in user.lock["artifact"]
+    }
+    mine = {c["name"]: c for c in components if c["bom-ref"].startswith(HERE)}
+    purls = {name: PackageURL.from_string(c["purl"]) for name, c in mine.items()}
+    assert purls["cublas"][:4] == ("pypi", None, "nvidia-cublas", "13.0.82")
+    assert purls["z"].qualifiers["download_url"].endswith("1.tar.xz")
+    licences = {
+        name: c["licenses"][0]["license"]["name"] for name, c in mine.items() if "licenses" in c
+    }
+    assert licences == {
+        "cublas": "LicenseRef-Stand-In",
+        "nvrtc": "LicenseRef-Stand-In",
+        "cudart": "Stand-In Terms",
+    }
+    assert {"ref": f"{HERE}/cublas", "dependsOn": [f"{HERE}/nvrtc"]} in json.loads(text)[
+        "dependencies"
+    ]
+
+
+def test_bad_exports_change_nothing(project):
+    Tree(project.project).put("mine/BUILD", "precious")
+    assert "did not write its BUILD" in project.fails(2, "export", "bazel", "-o", "mine")
+    assert "bazel, cmake, oci or sbom" in project.fails(2, "export", "meson", "-o", "x")
+    assert "not for" in project.fails(2, "export", "oci", "-o", "x", "--platform", ELSEWHERE)
+    project.fails(2, "export", "oci", "-o", "x", "--base", "mine")
+    project.fails(2, "export", "sbom")
