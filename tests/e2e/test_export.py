@@ -39,14 +39,16 @@ def project(user, index):
 def test_bazel_fetches_builds_and_runs(project, site, pinned):
     mine = pinned("mine.tar.gz", tar({"data/x.txt": b"x"}, "gz"), 'build_file = "mine.BUILD"')
     project.config.write_text(project.config.read_text() + f"mine = {mine}\n")
-    own = f'# {AWKWARD} \u00e9 \\ """\nfilegroup(name = "mine", srcs = ["data/x.txt"], visibility = ["//visibility:public"])'
+    own = f'# {AWKWARD} \u00e9 \\ """\n'
+    own += 'filegroup(name = "mine", srcs = ["data/x.txt"], visibility = ["//visibility:public"])'
     (project.project / "mine.BUILD").write_text(own)
     secret = {"CURIG_INDEX": project.env["CURIG_INDEX"].replace("//", "//me:s3cr3t@")}
     project.run("export", "bazel", "-o", "cuda", **secret)
     project.run("export", "bazel", "-o", "again", CURIG_CACHE=project.home / "other")
     assert snapshot(project.project / "cuda") == snapshot(project.project / "again")
 
-    build = 'cc_binary(name = "app", srcs = ["main.c"], deps = ["@cuda//:nvrtc"], data = ["@cuda//:mine"])'
+    build = 'cc_binary(name = "app", srcs = ["main.c"], deps = ["@cuda//:nvrtc"],'
+    build += ' data = ["@cuda//:mine"])'
     bazel = Bazel(project, build=build)
     site.requests.clear()
     assert bazel.run("run", "//:app").stdout == "found its builtins\n" and site.gets("nvrtc")
@@ -159,9 +161,8 @@ def test_an_image_warns_of_patches_and_tools(user, redist):
     redist.add_release(
         "13.0.2", redist.package("cuda", "cuda_cudart", "13.0.82", "libcudart", more=more)
     )
-    user.write(
-        'cudart = { source = "redist", patch = { files = ["lib/libreal.so.1"], runpath = "$ORIGIN" } }'
-    )
+    patch = 'patch = { files = ["lib/libreal.so.1"], runpath = "$ORIGIN" }'
+    user.write(f'cudart = {{ source = "redist", {patch} }}')
     said = user.run("export", "oci", "-o", "image.tar").stderr
     assert (
         "warning: cudart has patched files" in said
@@ -171,7 +172,8 @@ def test_an_image_warns_of_patches_and_tools(user, redist):
 
 def test_the_sbom_is_valid_cyclonedx(user, redist, pinned):
     redist.add_release("13.0.2")
-    packages = f'cublas = "*"\ncudart = {{ source = "redist" }}\nz = {pinned("z+1.tar.xz", tar({"a": b""}))}'
+    packages = 'cublas = "*"\ncudart = { source = "redist" }\n'
+    packages += f"z = {pinned('z+1.tar.xz', tar({'a': b''}))}"
     user.write(packages, f'cuda = "13.0.2"\nplatforms = ["{HERE}", "{ELSEWHERE}"]')
     user.run("export", "sbom", "-o", "sbom.json")
     text = (user.project / "sbom.json").read_text()

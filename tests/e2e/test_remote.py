@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support import programs, user as user_module
+from support import programs
+from support import user as user_module
 from support.nvidia import library_bytes
 from support.user import snapshot
 

@@ -229,17 +229,16 @@ def test_uvs_own_locks(job, index, site):
         name = "app"
         version = "1"
         requires-python = ">=3.9"
-        optional-dependencies = {{ old = ["{CUBLAS_12}"], new = ["cuda-toolkit[cublas]==13.0.2"], mid = ["cuda-toolkit[cublas]==13.0.1"] }}
+        [project.optional-dependencies]
+        old = ["{CUBLAS_12}"]
+        mid = ["cuda-toolkit[cublas]==13.0.1"]
+        new = ["cuda-toolkit[cublas]==13.0.2"]
         [tool.uv]
-        conflicts = [[{{ extra = "old" }}, {{ extra = "new" }}, {{ extra = "mid" }}]]""".replace(
-            ", mid = ", ",mid="
-        )
+        conflicts = [[{{ extra = "old" }}, {{ extra = "new" }}, {{ extra = "mid" }}]]"""
     )
     job.env.pop("UV_NO_CONFIG")
-    shell(
-        job,
-        f"{TOOLS}/uv lock -p {sys.executable}; {TOOLS}/uv export --frozen --extra new -o pylock.toml",
-    )
+    shell(job, f"{TOOLS}/uv lock -p {sys.executable}")
+    shell(job, f"{TOOLS}/uv export --frozen --extra new -o pylock.toml")
     site.requests.clear()
     assert "CUDA 12 and 13" in job.fails(2, "wheels", "uv.lock")
     assert taken(job, "uv.lock", "--cuda", "12") == [CUBLAS_12]

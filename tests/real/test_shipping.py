@@ -15,7 +15,8 @@ LISTING = """
 #include <string.h>
 
 static int show(struct dl_phdr_info *info, size_t size, void *unused) {
-  if (strstr(info->dlpi_name, "libnvrtc") || strstr(info->dlpi_name, "libcudnn")) puts(info->dlpi_name);
+  if (strstr(info->dlpi_name, "libnvrtc") || strstr(info->dlpi_name, "libcudnn"))
+    puts(info->dlpi_name);
   return 0;
 }
 """

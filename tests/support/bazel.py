@@ -1,4 +1,4 @@
-"""Real Bazel 7 with bzlmod and no network: a registry of stand-ins for the modules that it asks for.
+"""Real Bazel 7 with bzlmod and no network: a registry of stand-ins for the modules that it needs.
 
 So exports are tested against Bazel's built-in C++ rules, and not against the real rules_cc.
 """
@@ -17,7 +17,10 @@ OTHER_CPU = {"x86_64": "aarch64", "aarch64": "x86_64"}[platform.machine()]
 
 # Nothing is compiled for the other CPU, so this machine's toolchain can stand in.
 OTHER_PLATFORM = f"""
-platform(name = "other", constraint_values = ["@platforms//cpu:{OTHER_CPU}", "@platforms//os:linux"])
+platform(
+    name = "other",
+    constraint_values = ["@platforms//cpu:{OTHER_CPU}", "@platforms//os:linux"],
+)
 toolchain(
     name = "other_toolchain",
     target_compatible_with = ["@platforms//cpu:{OTHER_CPU}"],
@@ -61,7 +64,8 @@ use_repo(cuda, "cuda")
         for name, version in [("platforms", "0.0.7"), *found]:
             text = f"module(name = {name!r}, version = {version!r})\n"
             if name == "platforms":
-                text += 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
+                text += 'host = use_extension("//host:extension.bzl", "host_platform")\n'
+                text += 'use_repo(host, "host_platform")'
             else:
                 registry.put(f"src/{name}/BUILD")
             registry.put(f"src/{name}/MODULE.bazel", text)
