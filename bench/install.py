@@ -19,7 +19,7 @@ for url; do
   file=wheels/${url##*/}
   unzip -tq "$file" >/dev/null 2>&1 || curl -fsS --create-dirs -o "$file" "$url"
 done
-"$PIP" --python venv/bin/python install --quiet --no-deps --no-index wheels/*.whl
+"$PIP" --python venv/bin/python install --quiet --no-deps --no-index --no-cache-dir wheels/*.whl
 """
 
 

@@ -9,7 +9,7 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(Options& options) : options_(options) {
+  Parser(Options& options, std::string_view first_word) : options_(options) {
     app_.set_version_flag("-V,--version", "curig " CURIG_VERSION);
     app_.footer(
         "Example:\n  curig add nvrtc cublas --cuda 13.0\n  curig sync\n  curig run -- "
@@ -17,8 +17,10 @@ class Parser {
     app_.allow_extras();
     app_.require_subcommand(0, 1);
     add_common(app_);
-    add_project_commands();
+    // Declaring every command takes a millisecond, which `run` would add to a program's start.
+    if (first_word != "run") add_project_commands();
     add_prefix_commands();
+    if (first_word == "run") return;
     add_machine_commands();
     add_wheels_command();
     add_shipping_commands();
@@ -314,7 +316,7 @@ void parse_options(Strings arguments, Options& options) {
   }
   const size_t after_dashes = options.program.size();
   const bool had_dashes = arguments.size() != all.size();
-  Parser(options).parse(std::move(arguments));
+  Parser(options, all.empty() ? "" : all[0]).parse(std::move(arguments));
   if (had_dashes && options.program.size() > after_dashes) {  // `run tool -- file`: the tool's own
     options.program.insert(options.program.end() - static_cast<ptrdiff_t>(after_dashes), "--");
   }

@@ -83,7 +83,7 @@ fs::path sync_side_set(const Options& options, const std::optional<Project>& bas
   if (options.cuda) edit.cuda = parse_cuda(*options.cuda);
 
   const fs::path folder =
-      Store(store_root(), "").writable().root() / "v1/sets" / side_key(options, base, request);
+      Store(store_root(), "").side_folder("sets") / side_key(options, base, request);
   Project project = Project::load(folder);
   if (base) project.home = base->folder;
   if (project.text.empty()) {

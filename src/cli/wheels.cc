@@ -27,7 +27,7 @@ class WheelsJob {
     if (options.cuda) filter_.cuda = parse_cuda(*options.cuda);
     if (options.dir == "") throw Error(Kind::usage, "--dir is empty");
     folder_ = options.dir ? fs::weakly_canonical(fs::absolute(*options.dir))
-                          : store_.writable().root() / "v1/wheelhouse";
+                          : store_.side_folder("wheelhouse");
     if (options.lock_file)
       lock_ = parse_wheel_lock(read_file(*options.lock_file).value_or(""), *options.lock_file);
     read_requests();

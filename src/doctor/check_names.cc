@@ -265,8 +265,9 @@ class NameRules {
     group.cuda = std::max(group.cuda, cuda);
     if (code == Code::cudnn_sublibrary_missing || code == Code::wrong_cudnn_major)
       cudnn_front_ = asker ? &use.asker() : nullptr;
-    if (copy && !holds(group.folders, parent_of(*copy))) group.folders.push_back(parent_of(*copy));
+    if (copy && holds(group.folders, parent_of(*copy))) return;
     if (copy) {
+      group.folders.push_back(parent_of(*copy));
       group.evidence.push_back(strf("{}; there is {}", asked(use), exam_.describe(*copy)));
     } else if (other && code != Code::cudnn_sublibrary_missing) {
       group.evidence.push_back(

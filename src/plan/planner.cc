@@ -113,6 +113,9 @@ class Pass {
     std::optional<Family> last_resort;
     const bool is_direct = direct_.contains(wanted.package);
     for (size_t rank = 0; rank < std::min(places_.size(), is_direct ? reach : SIZE_MAX); ++rank) {
+      // Listing these takes a millisecond, and ld.so.cache has named those that have CUDA in them.
+      const bool is_unlikely = places_[rank].found_by == name_of(Rule::default_folder);
+      if (is_unlikely && wanted.necessity == Necessity::optional && !wanted.needs.empty()) continue;
       auto family = supplier_.offer(places_[rank], wanted, plan.cuda, gap.rejections);
       if (!family) continue;
       if (const auto bar = barred_.find(family->files[0].path); bar != barred_.end()) {

@@ -100,6 +100,12 @@ Store& Store::writable() {
   return writable_ ? *this : overflow();
 }
 
+fs::path Store::side_folder(std::string_view name) {
+  const fs::path folder = writable().root_ / "v1" / name;
+  const bool is_anothers = is_folder(folder) && ::access(folder.c_str(), W_OK) != 0;
+  return is_anothers ? overflow().root_ / "v1" / name : folder;
+}
+
 bool Store::holds_archive(const std::string& sha256) {
   return is_regular(entries_folder() / sha256 / "archive") ||
          is_regular(writable().entries_folder() / sha256 / "archive");

@@ -133,6 +133,9 @@ class Store {
   Store& overflow();
   Store& writable();  // this one, if new entries can be made in it
 
+  // A folder beside the entries; in the overflow if another user has made this store's.
+  fs::path side_folder(std::string_view name);
+
   // Keeps other processes from the same work.
   File lock_key(std::string_view key);
   std::unique_ptr<ScratchDir> scratch();

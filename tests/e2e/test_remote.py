@@ -156,7 +156,9 @@ def test_users_share_a_store(index, site, monkeypatch, mode):
             for path in (who.home, who.project):
                 os.chown(path, uid, uid)
             site.requests.clear()
-            who.run("sync", wrap=["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"])
+            wrap = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+            for command in (["sync"], ["wheels"], ["run", "--with", "cudart", "true"]):
+                who.run(*command, wrap=wrap)
             return who.files, len(site.gets("/files/nvidia"))
 
         assert sync(1001, 'cudart = { files = ["include/*"] }')[1] == 1
