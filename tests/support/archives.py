@@ -98,7 +98,7 @@ def deb(files, ending="xz", script=b"#!/bin/sh\n"):
     return packed
 
 
-def wheel(project, version, files, tag="manylinux_2_27_x86_64", metadata=()):
+def wheel(project, version, files, tag="manylinux_2_27_x86_64", metadata=(), method=zipfile.ZIP_DEFLATED):
     """Returns the file's name and its bytes."""
     stem = f"{project.replace('-', '_')}-{version}"
     lines = ["Metadata-Version: 2.4", f"Name: {project}", f"Version: {version}", *metadata]
@@ -110,7 +110,7 @@ def wheel(project, version, files, tag="manylinux_2_27_x86_64", metadata=()):
         "RECORD": b"",
     }
     files = files | {f"{stem}.dist-info/{name}": data for name, data in info.items()}
-    return f"{stem}-py3-none-{tag}.whl", zip_file(files)
+    return f"{stem}-py3-none-{tag}.whl", zip_file(files, method)
 
 
 @functools.cache

@@ -1,0 +1,20 @@
+# curig_fuzzer(NAME MODULE) builds bin/fuzz_NAME from NAME.cc. Other presets compile them only on
+# request, which gives clang-tidy their flags.
+add_custom_target(fuzzers)
+function(curig_fuzzer name module)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE curig_${module})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz_${name} PROPERTIES UNITY_BUILD OFF)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+curig_fuzzer(elf elf)
+curig_fuzzer(gpu_code elf)
+curig_fuzzer(ld_cache host)
+curig_fuzzer(zip archive)
+curig_fuzzer(index_page fetch)
+curig_fuzzer(requirements pyenv)
+curig_fuzzer(version pyenv)
+curig_fuzzer(lock project)
+curig_fuzzer(config project)
