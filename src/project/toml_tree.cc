@@ -1,8 +1,8 @@
 #include "project/toml_tree.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
+
+#include "project/toml_library.h"
 
 namespace curig {
 namespace {

@@ -6,7 +6,7 @@ namespace curig {
 
 void check(std::string_view input) {
   const auto parse = [](std::string_view text) {
-    return parse_config(text, "curig.toml", this_platform());
+    return parse_config(text, "curig.toml", parse_platform("linux-x86_64"));
   };
   const Config before = parse(input);
   if (before.find("cufft") != nullptr || !before.cuda) return;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -103,5 +104,6 @@ def test_no_input_breaks_the_parser(tmp_path, target):
     limits = ["-timeout=20", "-malloc_limit_mb=128", f"-max_total_time={SECONDS}"]
     command = [ROOT / f"build/fuzz/bin/fuzz_{target}", "-seed=1", *limits, corpus]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert result.returncode == 0, f"{result.stderr[-6000:]}\nThe input is in {tmp_path}"
-    print(target, *result.stderr.splitlines()[-2:])
+    report = re.sub(r"(?m)^#\d+\t.*\n", "", result.stderr)[-6000:]
+    assert result.returncode == 0, f"{report}\nThe input is in {tmp_path}"
+    print(target, *result.stderr.splitlines()[-1:])
