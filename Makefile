@@ -6,7 +6,7 @@ TOOLS := $(CURIG_DEV_CACHE)/tools/bin
 CURIG := $(abspath $(BUILD))/bin/curig
 PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
 
-.PHONY: all demo test test-full test-gpu bench lint format clean
+.PHONY: all demo test test-full test-gpu fuzz bench dist lint format clean
 
 all:
 	@scripts/install-deps build
@@ -23,7 +23,9 @@ test: all
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	$(PYTEST) -n auto tests/e2e
 
-test-full: test
+test-full: test dist
+	@scripts/install-deps full
+	CURIG_TEST_STRIDE=1 $(PYTEST) -n auto tests/e2e/test_faults.py
 	$(PYTEST) -m "not gpu" tests/real
 	$(MAKE) test PRESET=asan
 	$(MAKE) test PRESET=tsan
@@ -31,6 +33,17 @@ test-full: test
 test-gpu: all
 	@scripts/install-deps test
 	$(PYTEST) -m gpu tests/real
+
+FUZZ_SECONDS ?= 5
+fuzz:
+	@for job in build test fuzz; do scripts/install-deps $$job || exit; done
+	@test -f build/fuzz/build.ninja || cmake --preset fuzz
+	cmake --build --preset fuzz
+	CURIG_FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -n auto -rP tests/fuzz
+
+dist:
+	@for job in build dist; do scripts/install-deps $$job || exit; done
+	scripts/dist
 
 bench: all
 	@scripts/install-deps bench
@@ -48,4 +61,4 @@ format:
 	"$(TOOLS)/ruff" format
 
 clean:
-	rm -rf build
+	rm -rf build dist

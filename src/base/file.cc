@@ -16,9 +16,9 @@
 namespace curig {
 namespace {
 
-std::string random_suffix() {
+fs::path scratch_name(const fs::path& parent) {
   std::random_device device;
-  return strf("{:08x}{:08x}", device(), device());
+  return parent / strf("{}{:08x}{:08x}", ScratchDir::kPrefix, device(), device());
 }
 
 }  // namespace
@@ -142,10 +142,11 @@ Strings list_folder(const fs::path& path) {
   if (!folder && (errno == ENOENT || errno == ENOTDIR)) return {};
   if (!folder) throw io_error("list", path, errno);
   Strings names;
-  while (const dirent* entry = ::readdir(folder.get())) {
+  for (const dirent* entry = nullptr; errno = 0, entry = ::readdir(folder.get());) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0) throw io_error("list", path, errno);
   std::sort(names.begin(), names.end());
   return names;
 }
@@ -166,12 +167,27 @@ void remove_tree(const fs::path& path) {
   if (code) throw io_error("remove", path, code.value());
 }
 
+void discard_tree(const fs::path& path) {
+  const fs::path aside = scratch_name(path.parent_path());
+  if (::rename(path.c_str(), aside.c_str()) != 0) return remove_tree(path);  // a full disk
+  std::error_code code;
+  fs::remove_all(aside, code);
+  // Another process may be sweeping it too.
+  if (code && code.value() != ENOENT) throw io_error("remove", path, code.value());
+}
+
 Replacement::Replacement(const fs::path& path, std::string_view content, Flush flush)
-    : path_(fs::is_symlink(path) ? fs::weakly_canonical(path) : path),
-      temporary_(path_.parent_path() / strf("{}{}", ScratchDir::kPrefix, random_suffix())) {
-  File file(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path_);
-  if (!file) throw io_error("write", path_, errno, content.size());
+    : path_(fs::is_symlink(path) ? fs::weakly_canonical(path) : path) {
+  ScratchDir::sweep(path_.parent_path());
+  // As for a ScratchDir, another process may sweep it before it is locked.
+  while (!lock_ || !is_regular(temporary_)) {
+    temporary_ = scratch_name(path_.parent_path());
+    lock_ = File::try_open(temporary_, O_WRONLY | O_CREAT | O_EXCL);
+    if (!lock_) throw io_error("write", path_, errno, content.size());
+    ::flock(lock_.descriptor(), LOCK_EX);
+  }
   try {
+    File file(::fcntl(lock_.descriptor(), F_DUPFD_CLOEXEC, 0), path_);
     if (const auto old = file_status(path_)) ::fchmod(file.descriptor(), old->st_mode & 0777U);
     file.write(content);
     if (flush == Flush::yes) file.flush();
@@ -189,13 +205,14 @@ Replacement::~Replacement() {
 void Replacement::commit() {
   rename_path(temporary_, path_);
   temporary_.clear();
+  lock_ = File();
 }
 
 ScratchDir::ScratchDir(const fs::path& parent) {
   sweep(parent);
   // Another process may sweep the new folder before it is locked; then there is another round.
   while (!lock_ || !is_folder(lock_.path())) {
-    const fs::path path = parent / strf("{}{}", kPrefix, random_suffix());
+    const fs::path path = scratch_name(parent);
     if (::mkdir(path.c_str(), 0700) != 0) {
       throw errno == ENOSPC ? io_error("create", path, errno) : io_error("write in", parent, errno);
     }
@@ -214,10 +231,10 @@ void ScratchDir::sweep(const fs::path& parent) {
   if (::access(parent.c_str(), R_OK | W_OK) != 0) return;
   for (const std::string& name : list_folder(parent)) {
     if (!name.starts_with(kPrefix)) continue;
-    const File folder = File::try_open(parent / name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (folder && ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) {
+    const File left = File::try_open(parent / name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+    if (left && ::flock(left.descriptor(), LOCK_EX | LOCK_NB) == 0) {
       std::error_code ignored;
-      fs::remove_all(folder.path(), ignored);
+      fs::remove_all(left.path(), ignored);
     }
   }
 }

@@ -67,8 +67,11 @@ Strings list_folder(const fs::path& path);  // sorted; empty if there is no such
 void make_folders(const fs::path& path);
 void rename_path(const fs::path& from, const fs::path& to);
 void remove_tree(const fs::path& path);
+// The same, but a kill cannot leave a part of it under its name. ScratchDir::sweep takes the rest.
+void discard_tree(const fs::path& path);
 
-// The new content of a file, written beside it. It deletes itself unless committed.
+// The new content of a file, written beside it. It deletes itself unless committed, and one
+// that a killed process left is swept like a ScratchDir.
 class Replacement {
  public:
   enum class Flush { no, yes };
@@ -83,6 +86,7 @@ class Replacement {
  private:
   fs::path path_;
   fs::path temporary_;
+  File lock_;
 };
 
 // A private folder that deletes itself. Its owner holds a kernel lock on it, so one that a killed

@@ -74,6 +74,14 @@ void WorkPool::serve() {
   }
 }
 
+bool Budget::Share::try_add(uint64_t amount) {
+  const std::lock_guard guard(budget_.mutex_);
+  if (budget_.free_ < amount || !budget_.waiting_.empty()) return false;
+  budget_.free_ -= amount;
+  amount_ += amount;
+  return true;
+}
+
 void Budget::Share::resize(uint64_t amount, uint64_t priority) {
   amount = std::min(amount, budget_.total_);
   std::unique_lock lock(budget_.mutex_);

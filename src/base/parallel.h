@@ -64,6 +64,8 @@ class Budget {
     // Gives back what it holds before it waits, so that two shares cannot block each other.
     // Waiters with a higher priority are served first.
     void resize(uint64_t amount, uint64_t priority = 0);
+    // Takes more only if it is free now, and nobody waits.
+    bool try_add(uint64_t amount);
 
    private:
     Budget& budget_;

@@ -179,10 +179,14 @@ std::optional<uint64_t> spelled_major(std::string_view spelling) {
   return std::nullopt;
 }
 
-std::optional<std::string> similar_component(std::string_view spelling) {
+Strings short_names() {
   Strings names;
   for (const Component& component : kComponents) names.emplace_back(component.name);
-  return closest(stem_of(spelling), names);
+  return names;
+}
+
+std::optional<std::string> similar_component(std::string_view spelling) {
+  return closest(stem_of(spelling), short_names());
 }
 
 Strings needs_of(std::string_view name, uint64_t cuda_major,

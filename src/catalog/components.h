@@ -32,6 +32,7 @@ std::string package_identity(std::string_view spelling);
 // The CUDA major that a spelling such as `nvidia-cublas-cu12` names.
 std::optional<uint64_t> spelled_major(std::string_view spelling);
 
+Strings short_names();
 // The short name that `spelling` is probably a typo of.
 std::optional<std::string> similar_component(std::string_view spelling);
 

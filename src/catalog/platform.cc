@@ -18,6 +18,8 @@ constexpr uint64_t kFirstSbsaJetsonRelease = 38;
 
 }  // namespace
 
+Platforms all_platforms() { return {kPlatforms.begin(), kPlatforms.end()}; }
+
 Platform parse_platform(std::string_view text) {
   std::string wanted = replace_all(lower(trim(text)), "x86-64", "x86_64");
   if (!wanted.starts_with("linux-")) wanted = "linux-" + wanted;

@@ -18,6 +18,8 @@ struct Platform {
 
 using Platforms = std::vector<Platform>;
 
+Platforms all_platforms();
+
 // Any letter case, with or without `linux-`. Throws a usage error that lists the platforms.
 Platform parse_platform(std::string_view text);
 

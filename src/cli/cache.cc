@@ -62,27 +62,27 @@ void verify(const Options& options, Store& store, Terminal& terminal) {
   throw Error(Kind::integrity, message, "run `curig sync` in each project that uses them");
 }
 
-// What `run` and the library keep beside the entries. A set goes with its packages, whose files it
-// would otherwise keep on the disk.
-void sweep_leftovers(const fs::path& root, const Collected& collected, std::chrono::seconds age) {
+// They would keep the entry's files on the disk.
+void remove_sets_and_wheel(const fs::path& root, const EntryInfo& entry) {
   for (const std::string& name : list_folder(root / "v1/sets")) {
     const fs::path set = root / "v1/sets" / name;
     const PrefixManifest manifest = PrefixManifest::load(set / "prefix").value_or(PrefixManifest());
-    const auto is_in_it = [&](const EntryInfo& entry) {
-      return std::any_of(manifest.packages.begin(), manifest.packages.end(),
-                         [&](const Strings& package) { return package.back() == entry.sha256; });
-    };
-    if (std::any_of(collected.removed.begin(), collected.removed.end(), is_in_it)) remove_tree(set);
+    if (std::any_of(manifest.packages.begin(), manifest.packages.end(),
+                    [&](const Strings& package) { return package.back() == entry.sha256; }))
+      discard_tree(set);
   }
-  for (const EntryInfo& entry : collected.removed) {
-    if (entry.file_name.ends_with(".whl") && is_file_name(entry.file_name))
-      remove_tree(root / "v1/wheelhouse" / entry.file_name);
-  }
+  if (entry.file_name.ends_with(".whl") && is_file_name(entry.file_name))
+    remove_tree(root / "v1/wheelhouse" / entry.file_name);
+}
+
+// What `run` and the library keep beside the entries.
+void sweep_leftovers(const fs::path& root, std::chrono::seconds age) {
+  for (const char* folder : {"v1/sets", "v1/runs"}) ScratchDir::sweep(root / folder);
   const time_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   for (const char* folder : {"v1/notes", "v1/runs"}) {
     for (const std::string& name : list_folder(root / folder)) {
       const auto status = link_status(root / folder / name);
-      if (status && now - status->st_mtime > age.count()) remove_tree(root / folder / name);
+      if (status && now - status->st_mtime > age.count()) discard_tree(root / folder / name);
     }
   }
 }
@@ -92,12 +92,14 @@ void gc(const Options& options, Store& store, Terminal& terminal) {
   if (options.max_size) collection.max_size = parse_size(*options.max_size);
   if (options.older_than) collection.older_than = parse_age(*options.older_than);
   if (!options.max_size && !options.older_than) collection.older_than = kDefaultAge;
+  collection.before_removal = [&](const EntryInfo& entry) {
+    remove_sets_and_wheel(store.root(), entry);
+  };
   const Collected collected = collect(store, collection);
   // These are tiny, and a running program's children still need its run folder.
   if (!options.dry_run)
-    sweep_leftovers(
-        store.root(), collected,
-        std::max<std::chrono::seconds>(kDefaultAge, collection.older_than.value_or(kDefaultAge)));
+    sweep_leftovers(store.root(), std::max<std::chrono::seconds>(
+                                      kDefaultAge, collection.older_than.value_or(kDefaultAge)));
   if (options.json) {
     terminal.print(cache_gc_json(collected, options.dry_run));
   } else if (options.dry_run) {

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/usage.h"
 
 namespace curig {
 namespace {
@@ -30,7 +31,9 @@ void run_command(const Options& options, Terminal& terminal) {
   if (options.command == "export") return export_command(options, terminal);
   if (options.command == "run") return prepare_run(options, terminal);
   if (options.command.starts_with("cache ")) return cache_command(options, terminal);
-  terminal.print(options.help);
+  if (options.command == "completions")
+    return terminal.print(completions_for(describe_usage(), options.shell.value()));
+  terminal.print(options.command == "man" ? man_page(describe_usage()) : options.help);
 }
 
 Error current_failure() {

@@ -3,9 +3,30 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/usage.h"
 
 namespace curig {
 namespace {
+
+constexpr std::string_view kCommonGroup = "Common options";
+
+Usage usage_of(const CLI::App& app, const std::string& name) {
+  const std::string footer = app.get_footer();
+  Usage usage{name, app.get_description(),
+              replace_all(trim(std::string_view(footer).substr(footer.find('\n'))), "\n  ", "\n")};
+  for (const CLI::Option* option : app.get_options()) {
+    Usage::Parameter parameter{.description = option->get_description()};
+    for (const std::string& letter : option->get_snames()) parameter.names.push_back("-" + letter);
+    for (const std::string& word : option->get_lnames()) parameter.names.push_back("--" + word);
+    if (option->get_expected_max() > 0) parameter.value = option->get_type_name();
+    parameter.is_common = option->get_group() == kCommonGroup || option == app.get_help_ptr() ||
+                          option == app.get_version_ptr();
+    usage.parameters.push_back(std::move(parameter));
+  }
+  for (const CLI::App* inner : app.get_subcommands([](const CLI::App*) { return true; }))
+    usage.commands.push_back(usage_of(*inner, std::string(trim(name + " " + inner->get_name()))));
+  return usage;
+}
 
 class Parser {
  public:
@@ -25,7 +46,10 @@ class Parser {
     add_wheels_command();
     add_shipping_commands();
     add_cache_commands();
+    add_help_commands();
   }
+
+  [[nodiscard]] Usage usage() const { return usage_of(app_, ""); }
 
   void parse(Strings arguments) {
     std::reverse(arguments.begin(), arguments.end());
@@ -77,7 +101,7 @@ class Parser {
   }
 
   void add_common(CLI::App& app) {
-    const std::string group = "Common options";
+    const std::string group(kCommonGroup);
     value(app, "--project", "DIR", options_.project,
           "The folder of curig.toml [the nearest upward]")
         ->group(group);
@@ -94,7 +118,7 @@ class Parser {
     CLI::App& app = *parent.add_subcommand(name, description);
     app.group("Commands")->footer("Example:\n  " + example);
     app.require_subcommand(0, 1);
-    if (name != "run" && name != "cache")
+    if (!holds(words("run cache completions man"), name))
       flag(app, "--json", options_.json, "Print the result as JSON");
     add_common(app);
     return app;
@@ -232,7 +256,7 @@ class Parser {
 
     CLI::App& hand = command(app_, "export", "Hand the locked set to another tool",
                              "curig export bazel -o third_party/cuda");
-    value(hand, "format", "bazel|cmake|oci|sbom", options_.format, "")->required();
+    value(hand, "format", "bazel|cmake|oci|sbom", options_.format, "What to write")->required();
     value(hand, "-o,--output", "PATH", options_.output, "A folder for bazel and cmake, else a file")
         ->required();
     value(hand, "--base", "LAYOUT[:TAG]", options_.base,
@@ -258,6 +282,14 @@ class Parser {
           "Remove the least recently used down to this");
     value(gc, "--older-than", "AGE", options_.older_than, "Remove what is unused this long [30d]");
     flag(gc, "--dry-run", options_.dry_run, "Only say what would go");
+  }
+
+  void add_help_commands() {
+    value(command(app_, "completions", "Print a shell's completions",
+                  "eval \"$(curig completions bash)\""),
+          "shell", "bash|zsh|fish", options_.shell, "The shell")
+        ->required();
+    command(app_, "man", "Print the man page", "curig man | man -l -");
   }
 
   [[nodiscard]] const CLI::App& chosen() const {
@@ -304,6 +336,11 @@ class Parser {
 };
 
 }  // namespace
+
+Usage describe_usage() {
+  Options unused;
+  return Parser(unused, "").usage();
+}
 
 void parse_options(Strings arguments, Options& options) {
   // What follows `--` is a program and its arguments, which are none of the parser's business.

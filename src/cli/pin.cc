@@ -29,6 +29,7 @@ class Pinner {
     const fs::path named = options.path.value_or(::geteuid() == 0 ? defaults.back() : defaults[0]);
     folder_ = absolute_path("", fs::weakly_canonical(fs::absolute(named)).native());
     require_ours(folder_, "pin", "name an empty or new folder");
+    sweep_around(folder_);
     old_ = PrefixManifest::load(folder_);
     if (old_ && !is_pin(*old_)) {
       throw Error(Kind::usage, strf("cannot pin into {}: it is a project's prefix", folder_),
@@ -80,7 +81,7 @@ class Pinner {
 
   // It may be the only copy that is left.
   void keep_what_is_pinned() {
-    if (!old_) return;
+    if (!is_regular(folder_ / kPrefixManifest)) return;  // even if that is damaged
     const Places own = places_at(survey_, folder_, "pin folder");
     places_.insert(places_.end(), own.begin(), own.end());
     for (const Install& install : take_inventory(survey_, own)) {

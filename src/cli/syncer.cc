@@ -142,6 +142,7 @@ SyncReport sync_project(const Options& options, Project& project, const SyncRequ
   lock_if_stale(options, project, workspace);
   Fetcher& fetcher = workspace.fetcher();
 
+  sweep_around(prefix);
   auto old = PrefixManifest::load(prefix);
   PrefixManifest manifest{
       .recipe = {.platform = std::string(request.platform.name),

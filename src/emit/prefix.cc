@@ -95,8 +95,8 @@ void require_ours(const fs::path& prefix, std::string_view verb, const std::stri
   Strings names = list_folder(prefix);
   std::erase_if(names, is_bystander);
   if (names.empty()) return;
-  if (const File file = File::try_open(prefix / kPrefixManifest, O_RDONLY | O_NONBLOCK);
-      file && is_regular(file.path())) {
+  if (is_regular(prefix / kPrefixManifest)) {
+    const File file = File::open(prefix / kPrefixManifest, O_RDONLY | O_NONBLOCK);
     std::string start(kManifestHeader.size() + 1, '\0');
     file.read_at(0, start.data(), start.size());
     // A power cut can leave it empty or full of zeros.
@@ -148,6 +148,11 @@ bool is_whole(const fs::path& prefix, PrefixManifest& manifest, const std::strin
     manifest.save(prefix);
   }
   return true;
+}
+
+void sweep_around(const fs::path& prefix) {
+  ScratchDir::sweep(prefix.parent_path());
+  ScratchDir::sweep(prefix);
 }
 
 size_t write_prefix(const fs::path& prefix, const PrefixManifest& manifest) {

@@ -21,6 +21,9 @@ bool is_whole(const fs::path& prefix, PrefixManifest& manifest, const std::strin
 // What is there that the manifest does not list.
 Strings strays_in(const fs::path& prefix, const Layout& layout);
 
+// Removes what killed runs have left in and beside it, which can be a whole old prefix.
+void sweep_around(const fs::path& prefix);
+
 // If the manifest's boot is kFlushed, the files are flushed. Returns how many were copied.
 size_t write_prefix(const fs::path& prefix, const PrefixManifest& manifest);
 

@@ -57,7 +57,8 @@ void PrefixManifest::save(const fs::path& prefix) const {
       rows.add({"link", path, node.package, node.target});
     }
   }
-  Replacement(prefix / kPrefixManifest, std::move(rows).finish(), Replacement::Flush::no).commit();
+  const auto flush = boot == kFlushed ? Replacement::Flush::yes : Replacement::Flush::no;
+  Replacement(prefix / kPrefixManifest, std::move(rows).finish(), flush).commit();
 }
 
 }  // namespace curig

@@ -4,6 +4,7 @@
 #include "archive/zip_reader.h"
 #include "fetch/fetcher.h"
 #include "fetch/pip.h"
+#include "net/ranges.h"
 #include "store/partial.h"
 
 namespace curig {
@@ -40,9 +41,15 @@ class Sink : public DownloadSink {
   }
 
   void expect(uint64_t total) override {
+    if (locked_size_.value_or(total) > kMaxUnpackedBytes) {
+      throw wrong_bytes("at most " + human_size(kMaxUnpackedBytes),
+                        human_size(locked_size_.value_or(total)), from_);
+    }
     meter_.total = locked_size_.value_or(total);
     partial_.reserve(std::min(total, meter_.total.load()));
   }
+
+  void offer_ranges(const RangedFile& /*file*/) override {}
 
   void write(std::string_view bytes) override {
     if (size() + bytes.size() > locked_size_.value_or(kMaxUnpackedBytes)) {
@@ -90,7 +97,8 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
     Sink sink(partial, *meter, from, locked_size, fetched_bytes_);
     const bool is_whole = partial.sha256() == expected;  // a run was killed at its very end
     Client& source = from.is_remote ? remote()->client() : client();
-    const bool resumed = !is_whole && source.download(from.url, sink);
+    const bool resumed =
+        !is_whole && download_in_ranges_if_slow(source, from.url, sink, connections_, reporter_);
     if (resumed && !expected.empty() && partial.sha256() != expected) {
       sink.restart("");  // the kept start may be what is wrong
       source.download(from.url, sink);

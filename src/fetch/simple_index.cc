@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_depth.h"
 #include "net/links.h"
 
 namespace curig {
@@ -27,6 +28,8 @@ WheelFiles from_html(const Page& page) {
 
 WheelFiles from_json(const Page& page) {
   WheelFiles files;
+  if (is_json_too_deep(page.body))
+    throw Error(Kind::network, strf("{} nests more than {} deep", page.url.str(), kMaxJsonDepth));
   const json document = json::parse(page.body);
   for (const json& item : document.at("files")) {
     const auto name = WheelName::parse(item.at("filename").get<std::string>());

@@ -64,7 +64,7 @@ std::string validator_of(const Reply& reply) {
 struct WrongRange {};
 
 // Decides what the first bytes of a reply mean for what the sink already holds.
-void begin_body(const Reply& reply, DownloadSink& sink) {
+void begin_body(const Url& url, const Reply& reply, DownloadSink& sink) {
   if (reply.status != 206) {
     sink.restart(validator_of(reply));
   } else if (!reply.header("content-range").starts_with(strf("bytes {}-", sink.size()))) {
@@ -72,7 +72,12 @@ void begin_body(const Reply& reply, DownloadSink& sink) {
   }
   if (const auto length = parse_unsigned(reply.header("content-length"))) {
     const std::string range = reply.header("content-range");
-    sink.expect(parse_unsigned(range.substr(range.find('/') + 1)).value_or(sink.size() + *length));
+    const uint64_t size =
+        parse_unsigned(range.substr(range.find('/') + 1)).value_or(sink.size() + *length);
+    sink.expect(size);
+    if ((reply.status == 206 || reply.header("accept-ranges") == "bytes") &&
+        !sink.validator().empty())
+      sink.offer_ranges({url, sink.validator(), size});
   }
 }
 
@@ -234,7 +239,7 @@ bool Client::download(const Url& url, DownloadSink& sink) {
     }
     bool begun = false;
     exchange.on_body = [&](const Reply& reply, std::string_view bytes) {
-      if (!std::exchange(begun, true)) begin_body(reply, sink);
+      if (!std::exchange(begun, true)) begin_body(exchange.url, reply, sink);
       sink.write(bytes);
     };
     try {
@@ -253,6 +258,31 @@ bool Client::download(const Url& url, DownloadSink& sink) {
     throw status_error(url, last.status);
   }
   return last.status != 200;
+}
+
+std::string Client::read_range(const RangedFile& file, uint64_t first, uint64_t size) {
+  const Error refused =
+      fetch_error(file.url, "the server did not send the range that was asked for");
+  std::string bytes;
+  bytes.reserve(size);
+  with_retries(file.url, [&](bool& progressed) {
+    const size_t had = bytes.size();
+    const std::string range = strf("{}-{}", first + had, first + size - 1);
+    Exchange exchange{.url = file.url,
+                      .headers = {"Range: bytes=" + range, "If-Range: " + file.validator}};
+    const std::string expected = strf("bytes {}/{}", range, file.size);
+    exchange.on_body = [&](const Reply& reply, std::string_view more) {
+      if (reply.status != 206 || reply.header("content-range") != expected ||
+          more.size() > size - bytes.size())
+        throw Error(refused);
+      bytes += more;
+    };
+    Reply reply = follow(exchange);
+    progressed = bytes.size() > had;
+    return reply;
+  });
+  if (bytes.size() != size) throw Error(refused);
+  return bytes;
 }
 
 }  // namespace curig

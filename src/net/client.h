@@ -32,6 +32,13 @@ struct Page {
   [[nodiscard]] Error failure() const;
 };
 
+// One version of a file whose server gives out parts of it.
+struct RangedFile {
+  Url url;  // after redirects
+  std::string validator;
+  uint64_t size = 0;
+};
+
 // Where a download goes. It may hold the start of the file from an earlier attempt.
 class DownloadSink {
  public:
@@ -40,6 +47,7 @@ class DownloadSink {
   [[nodiscard]] virtual std::string validator() const = 0;  // of the bytes that it holds
   virtual void restart(const std::string& validator) = 0;
   virtual void expect(uint64_t total) = 0;
+  virtual void offer_ranges(const RangedFile& file) = 0;
   virtual void write(std::string_view bytes) = 0;
 };
 
@@ -60,6 +68,9 @@ class Client {
   void upload(const Url& url, const File& file, const std::string& sha256, Meter& meter);
   // Returns true if the sink's content was put together from more than one reply.
   bool download(const Url& url, DownloadSink& sink);
+
+  // Exactly those bytes. It is a network error if the server now gives anything else.
+  std::string read_range(const RangedFile& file, uint64_t first, uint64_t size);
 
   // Makes running and later transfers fail soon, once their result cannot be used.
   void cancel() { cancelled_ = true; }

@@ -7,6 +7,16 @@
 namespace curig {
 namespace {
 
+#ifdef CURIG_STATIC_CURL
+
+CurlApi find_functions() {
+  return {::curl_global_init,   ::curl_easy_init,    ::curl_easy_cleanup,
+          ::curl_easy_reset,    ::curl_easy_setopt,  ::curl_easy_perform,
+          ::curl_easy_strerror, ::curl_slist_append, ::curl_slist_free_all};
+}
+
+#else
+
 Error unavailable() {
   return {Kind::network, strf("cannot load libcurl: {}", ::dlerror()),
           "install curl, or use CURIG_INDEX=pip"};
@@ -18,7 +28,7 @@ void bind(void* library, const char* name, Function& function) {
   if (function == nullptr) throw unavailable();
 }
 
-CurlApi load() {
+CurlApi find_functions() {
   void* library = ::dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) library = ::dlopen("libcurl-gnutls.so.4", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) throw unavailable();
@@ -31,9 +41,15 @@ CurlApi load() {
   bind(library, "curl_easy_strerror", api.strerror);
   bind(library, "curl_slist_append", api.list_append);
   bind(library, "curl_slist_free_all", api.list_free);
-  decltype(&::curl_global_init) global_init = nullptr;
-  bind(library, "curl_global_init", global_init);
-  if (global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+  bind(library, "curl_global_init", api.global_init);
+  return api;
+}
+
+#endif
+
+CurlApi load() {
+  const CurlApi api = find_functions();
+  if (api.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
     throw Error(Kind::network, "cannot initialise libcurl");
   }
   return api;

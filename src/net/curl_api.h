@@ -1,5 +1,5 @@
 // libcurl, opened on first use. Linking it loads some thirty libraries into every run, which takes
-// longer than a whole warm sync.
+// longer than a whole warm sync. A release has a small one linked in, with CURIG_STATIC_CURL.
 #pragma once
 
 #include <curl/curl.h>
@@ -7,6 +7,7 @@
 namespace curig {
 
 struct CurlApi {
+  decltype(&::curl_global_init) global_init;
   decltype(&::curl_easy_init) init;
   decltype(&::curl_easy_cleanup) cleanup;
   decltype(&::curl_easy_reset) reset;

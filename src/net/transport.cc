@@ -107,9 +107,32 @@ Reply::Fault classify(CURLcode code) {
   }
 }
 
+#ifdef CURIG_STATIC_CURL
+// A system's libcurl knows where its certificates are. One that is linked in has to look.
+void use_system_certificates(CURL* handle) {
+  for (const char* bundle : {
+           "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch
+           "/etc/pki/tls/certs/ca-bundle.crt",                   // RHEL, Amazon Linux
+           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora
+           "/etc/ssl/ca-bundle.pem",                             // SUSE
+           "/var/lib/ca-certificates/ca-bundle.pem",             // SUSE, without that link
+           "/etc/ssl/cert.pem",
+       }) {
+    if (!is_regular(bundle)) continue;
+    curl_api().setopt(handle, CURLOPT_CAINFO, bundle);
+    return;
+  }
+  curl_api().setopt(handle, CURLOPT_CAPATH, "/etc/ssl/certs");
+}
+#endif
+
 // The curl command reads these variables; the library does not.
 void apply_environment(CURL* handle) {
   const auto setopt = curl_api().setopt;
+
+#ifdef CURIG_STATIC_CURL
+  use_system_certificates(handle);
+#endif
   auto bundle = env_value("CURL_CA_BUNDLE");
   if (!bundle) bundle = env_value("SSL_CERT_FILE");
   if (bundle) setopt(handle, CURLOPT_CAINFO, bundle->c_str());

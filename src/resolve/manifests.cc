@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_depth.h"
 #include "catalog/components.h"
 #include "net/links.h"
 
@@ -92,6 +93,8 @@ Manifest parse_manifest(std::string_view text, const std::string& product, const
   const std::string doing = strf("{} is not a valid manifest", manifest_path(product, label.str()));
   Manifest manifest{.product = product, .label = label};
   try {
+    if (is_json_too_deep(text))
+      throw bad_manifest(strf("it nests more than {} deep", kMaxJsonDepth));
     const json document = json::parse(text);
     if (!document.is_object()) throw bad_manifest("it is not a JSON object");
     for (const auto& [key, node] : document.items()) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "archive/tar_writer.h"
+#include "base/json_depth.h"
 #include "base/rel_path.h"
 #include "emit/environment.h"
 #include "store/hash.h"
@@ -22,6 +23,12 @@ constexpr const char* kTagKey = "org.opencontainers.image.ref.name";
 
 std::string_view architecture_of(const Platform& platform) {
   return platform.cpu == "x86_64" ? "amd64" : platform.cpu == "aarch64" ? "arm64" : platform.cpu;
+}
+
+OciJson parse_oci(const std::string& text) {
+  if (is_json_too_deep(text))
+    throw Error(Kind::usage, strf("the base image's JSON nests more than {} deep", kMaxJsonDepth));
+  return OciJson::parse(text);
 }
 
 struct BaseImage {
@@ -41,7 +48,7 @@ struct BaseImage {
     const std::string text = read_file(blob(descriptor), size_t{4} << 20U).value_or("");
     if (hash_text<Sha256>(text) != blob(descriptor).filename())
       throw Error(Kind::integrity, strf("{} is missing or damaged", blob(descriptor)));
-    return OciJson::parse(text);
+    return parse_oci(text);
   }
 };
 
@@ -53,7 +60,7 @@ BaseImage read_base(const std::string& given, const Platform& platform) {
                 "make one with `skopeo copy docker://IMAGE oci:FOLDER:TAG`");
   }
   OciJson document =
-      OciJson::parse(read_file(base.folder / "index.json", size_t{4} << 20U).value_or(""));
+      parse_oci(read_file(base.folder / "index.json", size_t{4} << 20U).value_or(""));
   for (int depth = 0; document.contains("manifests") && depth < 4; ++depth) {
     std::vector<OciJson> fitting;
     for (const OciJson& entry : document["manifests"]) {

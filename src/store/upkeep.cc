@@ -101,6 +101,7 @@ Collected collect(Store& store, const Collection& collection) {
       continue;
     }
     if (!collection.dry_run) {
+      if (collection.before_removal) collection.before_removal(entry);
       // The record goes first: without it, whatever a kill leaves behind is not trusted.
       remove_tree(store.entries_folder() / entry.sha256 / "record");
       remove_tree(store.entries_folder() / entry.sha256);

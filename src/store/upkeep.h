@@ -30,6 +30,8 @@ struct Collection {
   std::optional<uint64_t> max_size;
   std::optional<std::chrono::seconds> older_than;
   bool dry_run = false;
+  // Removes what shares an entry's files. It comes first, so that a kill cannot orphan that.
+  std::function<void(const EntryInfo&)> before_removal;
 };
 
 struct Collected {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/rel_path.h"
@@ -13,7 +14,10 @@
 namespace curig {
 namespace {
 
-constexpr std::string_view kSourceNote = "curig.sha256";  // in the dist-info: which wheel it was
+// In the dist-info: which wheel it was, and the boot that wrote it. Nothing here is flushed, so in
+// a later boot it is installed again.
+constexpr std::string_view kSourceNote = "curig.sha256";
+constexpr std::string_view kRetired = ".curig-old";  // ends a dist-info that is being uninstalled
 
 std::string_view top_of(const Member& member) {
   return std::string_view(member.path).substr(0, member.path.find('/'));
@@ -81,8 +85,8 @@ class Installer {
 
   void install(const HeldWheel& held) {
     const std::string info = dist_info_of(held);
-    const bool was_ours = read_file(site_ / info / kSourceNote) == held.wheel.sha256 + "\n" &&
-                          is_regular(site_ / info / "RECORD");
+    const bool was_ours = is_noted(held, info) && is_regular(site_ / info / "RECORD");
+    retire_others(held, was_ours ? info : "");
     size_t placed = 0;
     for (const Member& member : held.entry.members()) {
       if (top_of(member) == info && (!was_ours || is_written_here(member))) continue;
@@ -96,14 +100,34 @@ class Installer {
     }
     if (was_ours) {
       result.repaired += placed > 0 ? 1 : 0;
-      return remove_others(held, info);
+      return;
     }
     const ScratchDir scratch(site_);
     write_dist_info(held, info, scratch.path());
-    remove_others(held, "");
-    remove_tree(site_ / info);
     rename_path(scratch.path() / info, site_ / info);
     ++result.added;
+  }
+
+  // Their files, but for the paths that an installed wheel owns.
+  void remove_retired() {
+    const Strings names = list_folder(site_);
+    const auto is_retired = [](const std::string& name) { return name.ends_with(kRetired); };
+    if (std::none_of(names.begin(), names.end(), is_retired)) return;
+    std::set<std::string> kept;
+    for (const std::string& name : names) {
+      if (!DistName::parse(name)) continue;
+      for (RecordRow& row : record_of(name)) kept.insert(std::move(row.path));
+    }
+    const fs::path environment = site_.parent_path().parent_path().parent_path();
+    for (const std::string& name : names) {
+      if (!is_retired(name)) continue;
+      for (const RecordRow& row : record_of(name)) {
+        const fs::path path = (site_ / row.path).lexically_normal();
+        if (!kept.contains(row.path) && is_under(path.native(), environment.native()))
+          remove_with_empty_folders(path);
+      }
+      remove_tree(site_ / name);
+    }
   }
 
   Installed result;
@@ -114,6 +138,14 @@ class Installer {
     uint64_t size = 0;
     for (const Member& member : held.entry.members()) size += member.size;
     return size;
+  }
+
+  // An environment that cannot be written, as in an image, could not be healed.
+  [[nodiscard]] bool is_noted(const HeldWheel& held, const std::string& info) const {
+    const std::string note = read_file(site_ / info / kSourceNote).value_or("");
+    const auto lines = words(note, '\n');
+    return lines.size() == 2 && lines[0] == held.wheel.sha256 &&
+           (survives(lines[1], boot_) || ::access(site_.c_str(), W_OK) != 0);
   }
 
   static bool is_written_here(const Member& member) {
@@ -149,37 +181,33 @@ class Installer {
       file.close();
     };
     write("INSTALLER", "curig\n");
-    write(kSourceNote, held.wheel.sha256 + "\n");
+    write(kSourceNote, strf("{}\n{}\n", held.wheel.sha256, boot_));
     write("RECORD", record);
   }
 
-  // Other installs of this project, but for the paths that it or another wheel still owns.
-  void remove_others(const HeldWheel& held, const std::string& kept_info) {
-    for (const Distribution& old : installed_) {
-      if (old.project != held.wheel.name.project || base_name(old.folder()) == kept_info) continue;
-      std::set<std::string> kept;
-      for (const Member& member : held.entry.members()) kept.insert(member.path);
-      Files now(Root(), {});
-      for (const Distribution& other : read_distributions(now, site_)) {
-        if (other.project == old.project) continue;
-        for (RecordRow& row : parse_record(other.read("RECORD"))) kept.insert(std::move(row.path));
-      }
-      const fs::path environment = site_.parent_path().parent_path().parent_path();
-      for (const RecordRow& row : parse_record(old.read("RECORD"))) {
-        fs::path path = (site_ / row.path).lexically_normal();
-        if (kept.contains(row.path) || is_under(path.native(), old.folder()) ||
-            !is_under(path.native(), environment.native()))
-          continue;
-        ::unlink(path.c_str());
-        while (is_under((path = path.parent_path()).native(), site_.native()) &&
-               ::rmdir(path.c_str()) == 0)
-          made_.erase(path.native());
-      }
-      remove_tree(old.folder());
+  // From here on pip and uv take it for uninstalled, so a kill cannot leave one that is half there.
+  void retire_others(const HeldWheel& held, const std::string& kept_info) {
+    for (const std::string& name : list_folder(site_)) {
+      const auto other = DistName::parse(name);
+      if (other && other->project == held.wheel.name.project && name != kept_info)
+        rename_path(site_ / name, site_ / (name + std::string(kRetired)));
     }
   }
 
+  [[nodiscard]] std::vector<RecordRow> record_of(const std::string& info) const {
+    return parse_record(read_file(site_ / info / "RECORD").value_or(""));
+  }
+
+  void remove_with_empty_folders(fs::path path) {
+    if (::unlink(path.c_str()) != 0 && !holds(std::array{ENOENT, ENOTDIR, EISDIR}, errno))
+      throw io_error("remove", path, errno);
+    while (is_under((path = path.parent_path()).native(), site_.native()) &&
+           (::rmdir(path.c_str()) == 0 || errno == ENOENT))
+      made_.erase(path.native());
+  }
+
   fs::path site_;
+  std::string boot_ = current_boot();
   Files files_;
   std::vector<Distribution> installed_;
   std::set<std::string> made_;
@@ -203,7 +231,10 @@ Installed install_wheels(const std::string& site, const std::vector<const HeldWh
   const File lock = lock_folder(site);
   Installer installer(site);
   installer.refuse_conflicts(wheels);
+  ScratchDir::sweep(site);
+  installer.remove_retired();  // by a run that was killed
   for (const HeldWheel* held : wheels) installer.install(*held);
+  installer.remove_retired();
   installer.result.copies = installer.linker.copies();
   return installer.result;
 }

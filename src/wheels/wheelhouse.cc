@@ -1,5 +1,8 @@
 #include "wheels/wheelhouse.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/rel_path.h"
@@ -11,6 +14,7 @@ namespace curig {
 namespace {
 
 constexpr std::string_view kConstraintsPrefix = "curig-constraints-";
+constexpr std::string_view kChecked = "simple/.curig-checked";  // a boot, then hashes
 
 void write_if_changed(const fs::path& path, const std::string& text) {
   if (read_file(path) == text) return;
@@ -38,6 +42,17 @@ std::map<std::string, std::string> listed_hashes(const fs::path& folder,
   return hashes;
 }
 
+// What is there may be a copy that was never flushed, or a link to an archive that has since been
+// found damaged. So it is rehashed once in each boot, which kChecked records.
+bool is_good_copy(const fs::path& path, const fs::path& archive, const std::string& sha256,
+                  bool is_checked) {
+  const struct stat stored = file_status(archive).value();
+  if (!looks_untouched(path, {static_cast<uint64_t>(stored.st_size)})) return false;
+  const File file = File::open(path, O_RDONLY);
+  std::error_code ignored;
+  return is_checked || fs::equivalent(path, archive, ignored) || hash_file<Sha256>(file) == sha256;
+}
+
 // Also what pip splits at, and uv.
 std::string file_url(const fs::path& path) {
   return replace_all(replace_all(Url::from_path(path).str(), ",", "%2C"), ";", "%3B");
@@ -60,6 +75,11 @@ std::string with_item(const std::optional<std::string>& list, char separator,
 void fill_wheelhouse(const fs::path& folder, const std::vector<HeldWheel>& wheels) {
   make_folders(folder / "simple");
   const File lock = lock_folder(folder);
+  ScratchDir::sweep(folder / "simple");
+  const bool can_write = ::access(folder.c_str(), W_OK) == 0;
+  const std::string boot = current_boot() + "\n";
+  std::string checked = read_file(folder / kChecked).value_or("");
+  if (!checked.starts_with(boot)) checked = boot;
   Linker linker(false);
   for (const auto& [wheel, entry] : wheels) {
     auto hashes = listed_hashes(folder, wheel.name.project);
@@ -67,8 +87,11 @@ void fill_wheelhouse(const fs::path& folder, const std::vector<HeldWheel>& wheel
     const StoredFile archive{
         entry.archive_path(),
         {static_cast<uint64_t>(file_status(entry.archive_path()).value().st_size)}};
-    if (hashes[wheel.name.file] != wheel.sha256 || !looks_untouched(path, archive.stamp))
+    const bool is_checked = !can_write || contains(checked, wheel.sha256);
+    if (hashes[wheel.name.file] != wheel.sha256 ||
+        !is_good_copy(path, archive.path, wheel.sha256, is_checked))
       linker.replace(archive, path, archive.stamp.size);
+    if (!is_checked) checked += wheel.sha256 + "\n";
     hashes[wheel.name.file] = wheel.sha256;
     for (auto& [file, hash] : hashes)
       hash = strf("../../{}#sha256={}", base_name(file_url(folder / file)), hash);
@@ -79,6 +102,7 @@ void fill_wheelhouse(const fs::path& folder, const std::vector<HeldWheel>& wheel
     if (is_made_of(name, "-")) projects[name] = name + "/";
   }
   write_if_changed(folder / "simple/index.html", index_page(projects));
+  if (can_write) write_if_changed(folder / kChecked, checked);
 }
 
 Variables wheelhouse_variables(const fs::path& folder, const fs::path& lists,

@@ -1,13 +1,11 @@
 import base64
 import random
-import ssl
-import subprocess
 
 import pytest
 
 from support.archives import sha256, zip_file
 from support.nvidia import library_bytes
-from support.server import Gate
+from support.server import Gate, certified
 from support.user import snapshot
 
 WHOLE = library_bytes("libnvrtc", "13.0.82")
@@ -82,6 +80,27 @@ def test_a_killed_run_resumes_and_holds_no_lock(synced, site, pinned):
 def test_a_resume_that_goes_wrong_starts_over(user, site, path, second):
     site.plans[path] = [cut(5000), second]
     assert arrives(user, CURIG_HTTP_RETRIES=2)
+
+
+@pytest.mark.parametrize("length", [5000, 10**6, 2**63 - 1, 2**64, -1, "many"])
+def test_a_lie_about_the_length_is_never_taken_for_the_file(user, site, path, length):
+    whole = site.files[path]
+    lie = [lambda handler: handler.reply(200, whole[:9000], {"Content-Length": length}, cut=9000)]
+    site.plans[path] = lie * 9
+    process = user.start("sync")
+    assert "cannot sync nvrtc" in process.communicate()[1] and process.returncode in (3, 4)
+    assert "lib/libnvrtc.so.13" not in user.files
+    site.plans.clear()
+    assert arrives(user)
+
+
+@pytest.mark.parametrize("same_tag", [False, True])
+def test_a_file_that_changes_between_attempts_is_not_spliced(user, site, path, same_tag):
+    whole = site.files[path]
+    tag = f'"{sha256(whole)[:16]}"' if same_tag else '"old"'
+    site.plans[path] = [lambda handler: handler.reply(200, whole[::-1], {"ETag": tag}, cut=5000)]
+    assert arrives(user)
+    assert ranges(site, path) == [None, "bytes=5000-"] + [None] * same_tag
 
 
 @pytest.mark.parametrize("code", [408, 429, 500, 503])
@@ -217,16 +236,15 @@ def test_redirects_that_loop_or_lead_to_a_local_file_are_refused(user, site, pat
 
 
 def test_tls_is_verified_and_never_given_up(user, site, new_site, path):
-    certificate, key = user.home / "certificate.pem", user.home / "key.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*command.split(), *options], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    certificate, context = certified(user.home)
     secure = new_site(tls=context)
     secure.files = site.files
     user.env["CURIG_INDEX"] = f"{secure.url}/simple"
     assert "certificate" in user.fails(3, "sync")
+    (user.home / "other").mkdir()
+    misnamed, context = certified(user.home / "other", "DNS:other.test")
+    other = {"SSL_CERT_FILE": misnamed, "CURIG_INDEX": f"{new_site(tls=context).url}/simple"}
+    assert "subject name" in user.fails(3, "sync", **other)
     secure.plans[path] = [status(302, Location=site.url + path)]
     assert "less secure" in user.fails(3, "sync", SSL_CERT_FILE=certificate)
     assert arrives(user, SSL_CERT_FILE=certificate)

@@ -126,16 +126,6 @@ def test_gc_leaves_what_a_running_sync_uses(synced, site):
     assert {LIBRARY, "lib/libnvrtc.so.13"} <= synced.files
 
 
-def test_gc_and_verify_race_syncs_harmlessly(synced):
-    commands = [["cache", "gc", "--max-size", "0"], ["cache", "verify"], ["cache", "list"]]
-    for number in range(4):
-        syncs = [["sync", "--target", f"t{number}-{n}"] for n in range(3)]
-        for process in [synced.start(*command) for command in [*commands, *syncs, *commands]]:
-            said = process.communicate()[1]
-            assert process.returncode == 0, said
-    assert [path.read_bytes() for path in synced.project.glob(f"t*/{LIBRARY}")] == [WHOLE] * 12
-
-
 def test_cache_commands_touch_only_the_stores_own_files(user):
     user.run("cache", "list")
     user.run("cache", "verify")

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-COMMANDS = ["add", "remove", "lock", "sync", "run", "env", "cache"]
+COMMANDS = ["add", "remove", "lock", "sync", "run", "env", "cache", "completions", "man"]
 COMMANDS += [f"cache {name}" for name in ("dir", "list", "verify", "gc")]
 
 

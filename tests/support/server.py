@@ -1,6 +1,9 @@
 """A file server on loopback that can be told to misbehave."""
 
 import hashlib
+import ssl
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass
 from email.message import Message
@@ -39,14 +42,16 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(404)
         tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
         headers = {"ETag": tag, "Content-Type": site.types.get(self.where, "text/html")}
+        headers["Accept-Ranges"] = "bytes" if ranges else "none"
         wanted = self.headers["Range"]
         if not (ranges and wanted) or self.headers.get("If-Range", tag) != tag:
             return self.reply(200, body, headers, cut)
-        start = int(wanted.removeprefix("bytes=").removesuffix("-"))
+        first, last = wanted.removeprefix("bytes=").split("-")
+        start, end = int(first), int(last or len(body) - 1)
         if start >= len(body):
             return self.reply(416)
-        headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
-        return self.reply(206, body[start:], headers, cut)
+        headers["Content-Range"] = f"bytes {start}-{end}/{len(body)}"
+        return self.reply(206, body[start : end + 1], headers, cut)
 
     def do_GET(self):
         site = self.server.site
@@ -61,15 +66,20 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], ConnectionError):  # tests kill their clients
+            super().handle_error(request, client_address)
+
+
 class Site:
     """`files` are served by path. `plans[path]` are functions that answer the next GETs."""
 
     def __init__(self, tls=None):
         self.files, self.types, self.plans, self.requests = {}, {}, {}, []
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
-        self.server.request_queue_size = 128
-        self.server.server_bind()
-        self.server.server_activate()
+        self.server = Server(("127.0.0.1", 0), Handler)
         self.server.site = self
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
@@ -99,3 +109,14 @@ class Gate:
         self.reached.set()
         self.opened.wait(60)
         handler.wfile.write(handler.server.site.files[handler.where][self.first :])
+
+
+def certified(folder, name="IP:127.0.0.1"):
+    """A new self-signed certificate's file, and a server's context for it."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    options = ["-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return certificate, context

@@ -1,0 +1,32 @@
+# The command, and what comes with it. cmake/Library.cmake installs libcurig.
+set(CURIG_LICENSES "" CACHE PATH "A folder with the licences of the libraries that are linked in")
+
+if(SKBUILD)
+  set(share ${SKBUILD_DATA_DIR}/share)
+  install(TARGETS curig DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  set(share ${CMAKE_INSTALL_DATADIR})
+  install(TARGETS curig)
+endif()
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/CurigSync.cmake DESTINATION ${share}/curig)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${share}/doc/curig)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${share}/doc/curig)
+if(CURIG_LICENSES)
+  install(DIRECTORY ${CURIG_LICENSES}/ DESTINATION ${share}/doc/curig/third-party)
+endif()
+
+# curig_prints(PATH ARGUMENT...) installs what the command prints as share/PATH.
+function(curig_prints path)
+  get_filename_component(name ${path} NAME)
+  get_filename_component(folder ${path} DIRECTORY)
+  add_custom_command(TARGET curig POST_BUILD COMMAND curig ${ARGN} > printed/${name} VERBATIM)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/printed/${name} DESTINATION ${share}/${folder})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/printed)
+  curig_prints(man/man1/curig.1 man)
+  curig_prints(bash-completion/completions/curig completions bash)
+  curig_prints(zsh/site-functions/_curig completions zsh)
+  curig_prints(fish/vendor_completions.d/curig.fish completions fish)
+endif()
