@@ -45,11 +45,11 @@ dist:
 	@for job in build dist; do scripts/install-deps $$job || exit; done
 	scripts/dist
 
+BENCH ?= sync links redist install load scale
 bench: all
 	@scripts/install-deps bench
-	"$(TOOLS)/python" bench/sync.py "$(CURIG)"
-	"$(TOOLS)/python" bench/load.py "$(CURIG)"
-	"$(TOOLS)/python" bench/install.py "$(CURIG)"
+	cmake --build --preset $(PRESET) --target curig_floor
+	for part in $(BENCH); do "$(TOOLS)/python" bench/$$part.py "$(CURIG)" || exit; done
 
 lint: all
 	@scripts/install-deps lint

@@ -101,9 +101,25 @@ def hungry_archives(folder: Path, source: Wheel) -> list[Path]:
     return paths
 
 
-@contextlib.contextmanager
-def serve(files: Path, wheels: list[Wheel], work: Path) -> Iterator[str]:
-    """Serves `files` at /files/ and an index of `wheels` at /simple/, all of it cacheable."""
+def redist_archives(folder: Path, wheels: list[Wheel]) -> list[Path]:
+    """Stand-ins for NVIDIA's: real libraries of about 100 MB, each in one xz stream."""
+    paths = []
+    for wheel in wheels:
+        paths.append(folder / f"{wheel.project}-archive.tar.xz")
+        if paths[-1].exists():
+            continue
+        content, partial = real_bytes(wheel, 100_000_000), paths[-1].with_suffix(".partial")
+        with tarfile.open(partial, "w:xz", preset=1) as archive:
+            for name, size in {"so.1": len(content), "a": len(content) // 5}.items():
+                member = tarfile.TarInfo(f"top/lib/lib{wheel.project}.{name}")
+                member.size = size
+                archive.addfile(member, io.BytesIO(content))
+        partial.rename(paths[-1])
+    return paths
+
+
+def publish(files: Path, wheels: list[Wheel], work: Path) -> None:
+    """Gives `work` the folder `files` as files/, and an index of `wheels` as simple/."""
     for wheel in wheels:
         page = work / "simple" / wheel.project / "index.html"
         page.parent.mkdir(parents=True, exist_ok=True)
@@ -111,6 +127,12 @@ def serve(files: Path, wheels: list[Wheel], work: Path) -> Iterator[str]:
         with page.open("a") as file:
             file.write(f'<a href="/files/{name}#sha256={wheel.sha256}">{name}</a>\n')
     (work / "files").symlink_to(files)
+
+
+@contextlib.contextmanager
+def serve(files: Path, wheels: list[Wheel], work: Path) -> Iterator[str]:
+    """Publishes them through nginx, all of it cacheable."""
+    publish(files, wheels, work)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")

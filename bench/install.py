@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import inputs
-from sync import ENVIRONMENT, TOOLS
+from tools import ENVIRONMENT, TOOLS
 
 # What projects keep for this: fetch each wheel unless a good copy is there, then pre-install it.
 SCRIPT = """

@@ -6,112 +6,28 @@ cache, warm with a full one. The tools take turns, so that they share the machin
 
 import argparse
 import os
-import resource
 import shutil
 import statistics
+import struct
 import subprocess
-import sys
 import tempfile
-import time
-from dataclasses import dataclass, field
+import zipfile
 from pathlib import Path
 
 import inputs
 from inputs import Wheel
-
-TOOLS = Path(sys.executable).parent
-# Nothing of the user's pip or uv settings, so that no tool leaves loopback.
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": os.devnull, "UV_NO_CONFIG": "1"}
-
-
-def touch_memory() -> None:
-    """A virtual machine may hand free pages back to its host, and is then slow to use them again.
-    Without this, a run's time would depend on how much the run before it had just freed."""
-    free = os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    bytearray(b"x") * min(free // 2, 4 << 30)
-
-
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-@dataclass
-class Tool:
-    name: str
-    home: Path
-    command: list[str]
-    seconds: dict[str, list[float]] = field(default_factory=dict)
-    peak_mb: float = 0
-
-    def run(self, command: list[str]) -> float:
-        environment = ENVIRONMENT | {"HOME": str(self.home), "CURIG_CACHE": "cache"}
-        start = time.perf_counter()
-        subprocess.run(command, cwd=self.home, env=environment, check=True)
-        return time.perf_counter() - start
-
-    def clear(self, *names: str) -> None:
-        for name in names:
-            shutil.rmtree(self.home / name, ignore_errors=True)
-        os.sync()
-
-    def cold(self) -> None:
-        self.clear("target", "cache")
-        touch_memory()
-        before = children_cpu()
-        # GNU time, because a child's peak would otherwise start at this process's own.
-        took = self.run(["/usr/bin/time", "--format=%M", "--output=peak", *self.command])
-        self.seconds.setdefault("cold", []).append(took)
-        self.seconds.setdefault("cpu", []).append(children_cpu() - before)
-        self.peak_mb = max(self.peak_mb, int((self.home / "peak").read_text()) * 1024 / 1e6)
-
-    def warm(self) -> None:
-        self.clear("target")
-        self.again("warm")
-
-    def again(self, kind: str) -> None:
-        self.seconds.setdefault(kind, []).append(self.run(self.command))
-
-    def median(self, kind: str) -> float:
-        return statistics.median(self.seconds[kind])
-
-    def libraries(self) -> dict[str, str]:
-        found = (self.home / "target").rglob("*.so.*")
-        return {path.name: inputs.sha256(path) for path in found if not path.is_symlink()}
-
-
-def curig_tool(curig: str, home: Path, url: str, packages: list[str]) -> Tool:
-    home.mkdir()
-    lines = ['cuda = "13"', f'index = "{url}/simple"', "[packages]", *packages]
-    (home / "curig.toml").write_text("\n".join(lines) + "\n")
-    tool = Tool("curig", home, [curig, "sync", "--quiet", "--locked", "--target", "target"])
-    tool.run([curig, "lock", "--quiet"])
-    return tool
-
-
-def wheel_tools(curig: str, work: Path, url: str, wheels: list[Wheel]) -> list[Tool]:
-    work.mkdir()
-    packages = [f'{w.project} = {{ version = "{w.version}", deps = false }}' for w in wheels]
-    tools = [curig_tool(curig, work / "curig", url, packages)]
-    pins = work / "requirements.txt"
-    pins.write_text("".join(f"{w.project}=={w.version} --hash=sha256:{w.sha256}\n" for w in wheels))
-    install = ["install", "--quiet", "--no-deps", "--require-hashes", "-r", str(pins)]
-    install += ["--index-url", f"{url}/simple", "--target", "target", "--cache-dir", "cache"]
-    uv = [str(TOOLS / "uv"), "pip", *install, "--python", sys.executable]
-    # pip caches plain HTTP only from a trusted host.
-    pip = [sys.executable, "-m", "pip", *install, "--no-compile", "--trusted-host", "127.0.0.1"]
-    for name, command in {"uv": uv, "pip": [*pip, "--disable-pip-version-check"]}.items():
-        (work / name).mkdir()
-        tools.append(Tool(name, work / name, command))
-    return tools
-
-
-def shown(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
-
-
-def row(label: str, cells: list[str]) -> None:
-    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+from tools import (
+    TOOLS,
+    Tool,
+    curig_tool,
+    heading,
+    pinned,
+    require_same_libraries,
+    row,
+    shown,
+    touch_memory,
+    wheel_tools,
+)
 
 
 def time_row(label: str, kind: str, tools: list[Tool]) -> None:
@@ -124,22 +40,52 @@ def memory_row(label: str, tools: list[Tool]) -> None:
     row(label, [f"{tool.peak_mb:.0f} MB" for tool in tools] + ["-"] * (3 - len(tools)))
 
 
-def compare(tools: list[Tool], rounds: int) -> None:
-    for number in range(rounds):
+def least_work(curig: str, wheels: list[Wheel], work: Path) -> list[float]:
+    """The seconds on one core for hashing, inflating, CRC-32 and writing."""
+    touch_memory()
+    rows = []
+    for number, wheel in enumerate(wheels):
+        extents = []
+        with zipfile.ZipFile(wheel.path) as archive, wheel.path.open("rb") as file:
+            for member in archive.infolist():
+                file.seek(member.header_offset + 26)
+                start = member.header_offset + 30 + sum(struct.unpack("<HH", file.read(4)))
+                if member.compress_type == zipfile.ZIP_DEFLATED:
+                    extents += [str(start), str(member.compress_size)]
+        command = [f"{curig}_floor", f"{work}/floor-{number}", str(wheel.path), *extents]
+        rows.append([float(word) for word in subprocess.check_output(command).split()])
+    for path in work.glob("floor-*"):
+        path.unlink()
+    return [sum(column) for column in zip(*rows, strict=True)]
+
+
+def floor_table(samples: list[list[float]], tools: list[Tool]) -> None:
+    parts = [statistics.median(column) for column in zip(*samples, strict=True)]
+    floor = sum(parts) / len(os.sched_getaffinity(0))
+    heading("SHA-256", ["Inflating", "CRC-32", "Writing", "Floor", "curig", "uv"])
+    ratios = [f"{tool.median('cold') / floor:.2f}x" for tool in tools[:2]]
+    row(shown(parts[0]), [*map(shown, [*parts[1:], floor]), *ratios])
+
+
+def compare(tools: list[Tool], wheels: list[Wheel], rounds: int) -> list[list[float]]:
+    """Returns the floor's parts, which are measured in each round too."""
+    samples = []
+    for _ in range(rounds):
         for tool in tools[:2]:
             tool.cold()
-            if number + 1 < rounds:
-                tool.clear("target", "cache")
+            tool.clear("target", "cache")
+        samples.append(least_work(tools[0].command[0], wheels, tools[0].home))
+    for tool in tools[:2]:
+        tool.run(tool.command)
     # pip takes several times as long as the rest together, so it gets one round.
     tools[2].cold()
-    expected = tools[0].libraries()
-    if not expected or any(tool.libraries() != expected for tool in tools[1:]):
-        sys.exit("error: the tools did not install the same libraries")
+    require_same_libraries(tools)
     for _ in range(rounds * 4):
         for tool in tools[:2]:
             tool.warm()
             tool.again("idle")
     tools[2].warm()
+    return samples
 
 
 def main() -> None:
@@ -158,14 +104,13 @@ def main() -> None:
         print(*subprocess.check_output([TOOLS / peer, "--version"], text=True).split()[:2])
     packed = sum(wheel.path.stat().st_size for wheel in wheels)
     print(f"{len(wheels)} wheels, {packed / 1e6:.0f} MB, {len(os.sched_getaffinity(0))} cores")
-    print(f"Medians of {arguments.rounds} rounds (pip: one); in brackets, times as long as curig\n")
+    print(f"Medians of {arguments.rounds} rounds (pip: one); in brackets, times as long as curig")
     with tempfile.TemporaryDirectory(dir=cache) as name:
         work = Path(name)
         with inputs.serve(files, [*wheels, huge], work) as url:
             tools = wheel_tools(arguments.curig, work / "real", url, wheels)
-            compare(tools, arguments.rounds)
-            row("", [tool.name for tool in tools])
-            row("---", ["---"] * 3)
+            samples = compare(tools, wheels, arguments.rounds)
+            heading("", [tool.name for tool in tools])
             time_row("Cold", "cold", tools)
             spreads = [(min(t.seconds["cold"]), max(t.seconds["cold"])) for t in tools[:2]]
             row("Cold, fastest and slowest", [f"{a:.2f} s, {b:.2f} s" for a, b in spreads] + ["-"])
@@ -175,20 +120,17 @@ def main() -> None:
             memory_row("Peak memory, cold", tools)
             shutil.rmtree(work / "real")
 
-            tools = wheel_tools(arguments.curig, work / "huge", url, [huge])[:2]
-            for tool in tools:
+            both = wheel_tools(arguments.curig, work / "huge", url, [huge])[:2]
+            for tool in both:
                 tool.cold()
                 tool.clear("target", "cache")
             size = huge.path.stat().st_size / 1e9
-            memory_row(f"Peak memory, a {size:.1f} GB wheel of one 4.8 GB library", tools)
+            memory_row(f"Peak memory, a {size:.1f} GB wheel of one 4.8 GB library", both)
 
-            packages = [
-                f'w{n} = {{ url = "{url}/files/{path.name}", sha256 = "{inputs.sha256(path)}" }}'
-                for n, path in enumerate(hungry)
-            ]
-            tool = curig_tool(arguments.curig, work / "xz", url, packages)
+            tool = curig_tool(arguments.curig, work / "xz", url, pinned(url, hungry))
             tool.cold()
             memory_row(f"Peak memory, {len(hungry)} xz archives with 64 MiB windows", [tool])
+            floor_table(samples, tools)
 
 
 if __name__ == "__main__":

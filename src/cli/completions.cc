@@ -100,7 +100,7 @@ std::string zsh_function(const Usage& command) {
   for (const Usage& each : command.commands)
     inner.push_back(shell_quote(strf("{}:{}", last_word(each), each.description)));
   if (!inner.empty()) specs.insert(specs.end(), {"1: :->command", "*:: :->arguments"});
-  if (command.name == "run") specs.emplace_back("*::program:_normal");
+  if (command.name == "run") specs.emplace_back("*:::program:_normal");
   for (std::string& spec : specs) spec = shell_quote(spec);
   const std::string name = replace_all(trim("_curig " + command.name), " ", "_");
   const std::string rest = strf(R"sh(  local -a commands=(

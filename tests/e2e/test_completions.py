@@ -76,7 +76,7 @@ def test_the_man_page_has_every_command_flag_and_variable(user):
     groff = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=500n"]
     result = subprocess.run(groff, input=page, capture_output=True, text=True, check=True)
     assert result.stderr == ""
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     commands = re.findall(r"^  ([a-z]+)  ", user.run("--help").stdout, re.M)
     for command in commands:
         assert f"curig {command}" in result.stdout and re.search(rf"\b{command}\b", manual)

@@ -44,7 +44,9 @@ def test_sixteen_processes_mix_sync_gc_and_verify(user, redist):
     for shared in user.home.glob("shared-*"):  # one set or another, and never a mixture
         rows = [line.split("\t") for line in (shared / "curig.manifest").read_text().splitlines()]
         listed = {row[1] for row in rows if row[0] in ("file", "link") and row[1][:4] == "lib/"}
-        assert listed == {str(p.relative_to(shared)) for p in shared.glob("lib/**/*") if p.is_file()}
+        assert listed == {
+            str(p.relative_to(shared)) for p in shared.glob("lib/**/*") if p.is_file()
+        }
     assert not list(user.home.rglob(".curig-tmp-*"))
 
 

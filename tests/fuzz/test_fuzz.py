@@ -48,7 +48,13 @@ def ld_cache(folder):
 
 
 def zip_seeds(_):
-    files = {"a/": b"", "a/b": b"ab" * 99, "a/c": Link("../d"), "d": Program(b"x"), "e": Link("a/c")}
+    files = {
+        "a/": b"",
+        "a/b": b"ab" * 99,
+        "a/c": Link("../d"),
+        "d": Program(b"x"),
+        "e": Link("a/c"),
+    }
     for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         yield from (zip_file(files, method, zip64) for zip64 in (False, True))
 

@@ -98,7 +98,9 @@ def deb(files, ending="xz", script=b"#!/bin/sh\n"):
     return packed
 
 
-def wheel(project, version, files, tag="manylinux_2_27_x86_64", metadata=(), method=zipfile.ZIP_DEFLATED):
+def wheel(
+    project, version, files, tag="manylinux_2_27_x86_64", metadata=(), method=zipfile.ZIP_DEFLATED
+):
     """Returns the file's name and its bytes."""
     stem = f"{project.replace('-', '_')}-{version}"
     lines = ["Metadata-Version: 2.4", f"Name: {project}", f"Version: {version}", *metadata]

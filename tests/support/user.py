@@ -33,6 +33,8 @@ def tamper(path, content, keep_mtime=False):
 
 
 class User:
+    program = CURIG
+
     def __init__(self, home, **env):
         self.home, self.project, self.store = home, home / "project", home / "store"
         self.project.mkdir(parents=True)
@@ -51,7 +53,7 @@ class User:
     def start(self, *arguments, wrap=(), cwd=None, stderr=subprocess.PIPE, **env):
         merged = {name: str(value) for name, value in (self.env | env).items() if value is not None}
         return subprocess.Popen(
-            [*wrap, CURIG, *map(str, arguments)],
+            [*wrap, self.program, *map(str, arguments)],
             cwd=cwd or self.project,
             env=merged,
             stdin=subprocess.DEVNULL,
