@@ -1,5 +1,5 @@
-// Times the work that no installer of a hashed wheel can avoid, each kind alone, on one thread, from
-// memory. Prints the seconds for SHA-256, inflating, CRC-32 and writing into the page cache.
+// Times the work that no installer of a hashed wheel can avoid, each kind alone, on one thread,
+// from memory. Prints the seconds for SHA-256, inflating, CRC-32 and writing into the page cache.
 //
 //   curig_floor SCRATCH_FILE WHEEL [OFFSET SIZE]...     of each deflated member
 #include <fcntl.h>
@@ -37,7 +37,8 @@ int main(int count, char** words) {
   File output = File::open(words[1], O_WRONLY | O_CREAT | O_EXCL);
   uint64_t written = 0;
   for (int i = 3; i + 1 < count; i += 2) {
-    std::string_view packed = std::string_view(wheel).substr(std::stoul(words[i]), std::stoul(words[i + 1]));
+    std::string_view packed =
+        std::string_view(wheel).substr(std::stoul(words[i]), std::stoul(words[i + 1]));
     const Stream stream = inflate_raw([&] { return std::exchange(packed, {}); });
     for (std::string_view piece = "?"; !piece.empty(); written += piece.size()) {
       timed(inflate, [&] { piece = stream(); });

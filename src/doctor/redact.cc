@@ -8,7 +8,9 @@
 namespace curig {
 namespace {
 
-bool is_name_character(char c) { return is_alnum(c) || c == '_' || c == '-' || c < 0; }
+bool is_name_character(char c) {
+  return is_alnum(c) || c == '_' || c == '-' || static_cast<unsigned char>(c) >= 0x80;
+}
 
 // Only where it stands alone, so that a user called `nv` leaves `nvidia` as it is.
 void replace_whole(std::string& text, std::string_view from, std::string_view to) {

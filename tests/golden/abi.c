@@ -4,8 +4,8 @@
 
 _Static_assert(CURIG_GLOBAL == 1 && CURIG_NO_DRIVER == 2 && CURIG_NO_PROBE == 4, "flags");
 
-#define FIELD(name, offset, type)                                                             \
-  _Static_assert(offsetof(curig_options, name) == (offset) &&                                 \
+#define FIELD(name, offset, type)                                                               \
+  _Static_assert(offsetof(curig_options, name) == (offset) &&                                   \
                      __builtin_types_compatible_p(__typeof__(((curig_options*)0)->name), type), \
                  #name)
 FIELD(size, 0, size_t);
