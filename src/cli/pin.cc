@@ -99,8 +99,15 @@ class Pinner {
     }
   }
 
+  // A family that could not be read would be left out, and so deleted from the pin.
+  void require_all_was_read() const {
+    for (const auto& [path, error] : survey_.files.root().failures())
+      throw io_error("read", path, error);
+  }
+
   Plan plan_set() {
     Plan plan = make_plan(survey_, request_, places_);
+    require_all_was_read();
     if (plan.cuda != 0) return plan;
     plan.objection.reset();
     throw Error(Kind::usage,
@@ -117,6 +124,7 @@ class Pinner {
 
   bool write(const Plan& plan) {
     const PrefixManifest manifest = pin_manifest(survey_, plan, this_platform());
+    require_all_was_read();
     if (old_ && old_->recipe == manifest.recipe && is_whole(folder_, *old_, current_boot()))
       return false;
     const Strings strays = old_ ? strays_in(folder_, old_->layout) : Strings();

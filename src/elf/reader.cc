@@ -12,6 +12,7 @@ size_t Reader::stream(uint64_t offset, char* into, size_t size) const {
     const ssize_t got =
         ::pread(file_.descriptor(), into + done, size - done, static_cast<off_t>(offset + done));
     if (got < 0 && errno == EINTR) continue;
+    if (got < 0 && on_failure_) on_failure_(errno);
     if (got <= 0) break;
     done += got;
   }

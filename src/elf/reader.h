@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,9 @@ namespace curig {
 
 class Reader {
  public:
-  Reader(File file, uint64_t size) : file_(std::move(file)), size_(size) {}
+  // A read that fails ends the file there, after `on_failure` has been given the errno.
+  Reader(File file, uint64_t size, std::function<void(int)> on_failure = {})
+      : file_(std::move(file)), size_(size), on_failure_(std::move(on_failure)) {}
 
   [[nodiscard]] uint64_t size() const { return size_; }
 
@@ -44,6 +47,7 @@ class Reader {
 
   File file_;
   uint64_t size_;
+  std::function<void(int)> on_failure_;
   std::array<std::unique_ptr<Block>, 127> blocks_;
 };
 

@@ -50,10 +50,10 @@ void Linker::place(const StoredFile& stored, const fs::path& path, uint64_t byte
 }
 
 void Linker::replace(const StoredFile& stored, const fs::path& path, uint64_t bytes_left) {
-  if (!can_reflink_ && can_link_ && ::link(stored.path.c_str(), path.c_str()) == 0) return;
   // The folder's lock is held, so this name is ours, and what a kill left under it can go.
   const fs::path beside = path.parent_path() / ".curig-new";
-  ::unlink(beside.c_str());
+  if (swept_.insert(beside.native()).second) ::unlink(beside.c_str());
+  if (!can_reflink_ && can_link_ && ::link(stored.path.c_str(), path.c_str()) == 0) return;
   try {
     place(stored, beside, bytes_left);
     rename_path(beside, path);

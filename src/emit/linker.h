@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "store/stamp.h"
 
 namespace curig {
@@ -23,6 +25,7 @@ class Linker {
   bool can_reflink_ = true;
   bool can_link_;
   size_t copies_ = 0;
+  std::set<std::string> swept_;
 };
 
 }  // namespace curig

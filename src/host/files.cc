@@ -52,10 +52,10 @@ const Object& Files::object(const std::string& path) {
     by_inode_[{status->st_dev, status->st_ino}] = &object;
     File file = root_.open(path, *status);
     error = file ? 0 : errno;
-    if (file) {
-      if (readers_.size() == kOpenReaders) readers_.pop_front();
-      readers_.emplace_back(&object, std::make_unique<Reader>(std::move(file), status->st_size));
-      object.elf = read_elf(*readers_.back().second);
+    if (file) object.elf = read_elf(add_reader(object, std::move(file)));
+    if (const auto failed = root_.failures().find(path); failed != root_.failures().end()) {
+      object.elf = {};
+      error = failed->second;
     }
   }
   object.error = error;
@@ -91,12 +91,19 @@ Reader& Files::reader(const Object& object) {
   for (const auto& [owner, reader] : readers_) {
     if (owner == &object) return *reader;
   }
+  return add_reader(object, root_.open(object.path_, object.status));
+}
+
+Reader& Files::add_reader(const Object& object, File file) {
   if (readers_.size() == kOpenReaders) readers_.pop_front();
-  return *readers_
-              .emplace_back(&object,
-                            std::make_unique<Reader>(root_.open(object.path_, object.status),
-                                                     object.status.st_size))
-              .second;
+  const auto note = [this, &object](int error) { root_.note_failure(object.path_, error); };
+  readers_.emplace_back(&object,
+                        std::make_unique<Reader>(std::move(file), object.status.st_size, note));
+  return *readers_.back().second;
+}
+
+void Files::remember(const std::string& key, const std::string& note) {
+  if (root_.failures().empty()) notebook_.remember(key, note);
 }
 
 const std::vector<Import>& Files::imports(const Object& object) {
@@ -126,7 +133,7 @@ const std::vector<Import>& Files::notable_imports(const Object& object) {
     found.push_back(symbol);
     note += strf("{1}{0}{2}{0}{3}{0}", '\0', symbol.name, symbol.version, symbol.file);
   }
-  notebook_.remember(key, note);
+  remember(key, note);
   return found;
 }
 
@@ -185,7 +192,7 @@ const Strings& Files::strings(const Object& object, std::string_view start) {
     for (const std::string_view line : words(*note, '\n')) found.emplace_back(line);
   } else {
     found = scan(object, extents, start);
-    notebook_.remember(key, join(found, "\n"));
+    remember(key, join(found, "\n"));
   }
   return found;
 }

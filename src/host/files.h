@@ -37,9 +37,12 @@ class Object {
 class Files {
  public:
   Files(Root root, Notebook notebook) : root_(std::move(root)), notebook_(std::move(notebook)) {}
+  Files(Files&&) = delete;  // its readers point back at it
 
   [[nodiscard]] const Root& root() const { return root_; }
   [[nodiscard]] const Notebook& notebook() const { return notebook_; }
+  // In the notebook, unless a read has failed: what that has cut short must not be kept.
+  void remember(const std::string& key, const std::string& note);
 
   const Object& object(const std::string& path);
   const Strings& names(const std::string& folder);  // sorted; empty if it cannot be listed
@@ -68,6 +71,7 @@ class Files {
   const Strings& strings(const Object& object, std::string_view start);
 
  private:
+  Reader& add_reader(const Object& object, File file);
   Strings scan(const Object& object, const std::vector<Extent>& extents, std::string_view start);
 
   Root root_;

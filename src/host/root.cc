@@ -75,7 +75,14 @@ std::optional<std::string> Root::outside(const std::string& path) const {
 std::optional<struct stat> Root::status(const std::string& path) const {
   const auto place = outside(path);
   struct stat result {};
-  return place && ::stat(place->c_str(), &result) == 0 ? std::optional(result) : std::nullopt;
+  if (place && ::stat(place->c_str(), &result) == 0) return result;
+  note_failure(path, errno);
+  return std::nullopt;
+}
+
+void Root::note_failure(const std::string& path, int error) const {
+  if (holds(std::array{EIO, ESTALE, EMFILE, ENFILE, ENOMEM}, error)) failures_.emplace(path, error);
+  errno = error;
 }
 
 bool Root::is_folder(const std::string& path) const {
@@ -93,7 +100,9 @@ File Root::open(const std::string& path, const struct stat& status) const {
     errno = S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
     return {};
   }
-  return File::try_open(outside(path).value_or(""), O_RDONLY | O_NONBLOCK);
+  File file = File::try_open(outside(path).value_or(""), O_RDONLY | O_NONBLOCK);
+  if (!file) note_failure(path, errno);
+  return file;
 }
 
 std::string Root::read(const std::string& path, size_t limit) const {
@@ -105,6 +114,7 @@ std::string Root::read(const std::string& path, size_t limit) const {
     const size_t had = text.size();
     text.resize(std::min(limit, had + step));
     const ssize_t got = ::read(file.descriptor(), text.data() + had, text.size() - had);
+    if (got < 0) note_failure(path, errno);
     text.resize(had + std::max<ssize_t>(got, 0));
     if (got <= 0 || std::ssize(text) == found->st_size) break;
   }
@@ -115,9 +125,12 @@ std::optional<std::vector<Root::Item>> Root::items(const std::string& folder) co
   const auto place = outside(folder);
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(place ? ::opendir(place->c_str()) : nullptr,
                                                    ::closedir);
-  if (!stream) return std::nullopt;
+  if (!stream) {
+    note_failure(folder, errno);
+    return std::nullopt;
+  }
   std::vector<Item> found;
-  while (const dirent* entry = ::readdir(stream.get())) {
+  for (const dirent* entry = nullptr; errno = 0, entry = ::readdir(stream.get());) {
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
     struct stat own {};
@@ -128,6 +141,7 @@ std::optional<std::vector<Root::Item>> Root::items(const std::string& folder) co
          S_ISDIR(own.st_mode));
     found.push_back({std::string(name), is_folder});
   }
+  note_failure(folder, errno);
   std::sort(found.begin(), found.end(), [](auto& a, auto& b) { return a.name < b.name; });
   return found;
 }

@@ -36,6 +36,11 @@ class Root {
   // Empty if it cannot be read. Cut at `limit`.
   [[nodiscard]] std::string read(const std::string& path, size_t limit = size_t{16} << 20U) const;
 
+  // Where the system itself failed, as with a bad disk, so that what was read may be less than is
+  // there; with the errno. Other errors are not noted.
+  [[nodiscard]] const std::map<std::string, int>& failures() const { return failures_; }
+  void note_failure(const std::string& path, int error) const;
+
  private:
   [[nodiscard]] std::optional<std::string> outside(const std::string& path) const;
   [[nodiscard]] std::optional<std::string> follow(const std::string& folder, std::string_view path,
@@ -43,6 +48,7 @@ class Root {
 
   std::string folder_;
   mutable std::map<std::string, std::string> resolved_;
+  mutable std::map<std::string, int> failures_;
 };
 
 }  // namespace curig

@@ -263,7 +263,7 @@ class Supplier::Trial {
     for (const auto& [file, importer, code] : links) {
       if (!serves(*file, *importer, code)) return false;
     }
-    if (is_slow) files_.notebook().remember(key, "");
+    if (is_slow) files_.remember(key, "");
     return true;
   }
 

@@ -68,7 +68,7 @@ Needs needs_of_site(Survey& survey, const std::string& site) {
                  file_key(survey.files.object(need.asker).status),
                  2 * static_cast<int>(need.necessity) + static_cast<int>(need.is_linked));
   }
-  survey.files.notebook().remember(key, note);
+  survey.files.remember(key, note);
   return needs;
 }
 

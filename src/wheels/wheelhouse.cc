@@ -16,10 +16,11 @@ namespace {
 constexpr std::string_view kConstraintsPrefix = "curig-constraints-";
 constexpr std::string_view kChecked = "simple/.curig-checked";  // a boot, then hashes
 
-void write_if_changed(const fs::path& path, const std::string& text) {
+void write_if_changed(const fs::path& path, const std::string& text,
+                      Replacement::Flush flush = Replacement::Flush::no) {
   if (read_file(path) == text) return;
   make_folders(path.parent_path());
-  Replacement(path, text, Replacement::Flush::no).commit();
+  Replacement(path, text, flush).commit();
 }
 
 // The names have been checked to be wheels' and projects', so none has a character that HTML reads.
@@ -95,7 +96,9 @@ void fill_wheelhouse(const fs::path& folder, const std::vector<HeldWheel>& wheel
     hashes[wheel.name.file] = wheel.sha256;
     for (auto& [file, hash] : hashes)
       hash = strf("../../{}#sha256={}", base_name(file_url(folder / file)), hash);
-    write_if_changed(folder / "simple" / wheel.name.project / "index.html", index_page(hashes));
+    // The next run could not write again what this page says of other versions.
+    write_if_changed(folder / "simple" / wheel.name.project / "index.html", index_page(hashes),
+                     hashes.size() > 1 ? Replacement::Flush::yes : Replacement::Flush::no);
   }
   std::map<std::string, std::string> projects;
   for (const std::string& name : list_folder(folder / "simple")) {

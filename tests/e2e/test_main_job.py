@@ -6,7 +6,7 @@ import subprocess
 from support.archives import shared_library, wheel
 from support.nvidia import CPUS, ELSEWHERE, HERE, library_bytes
 from support.server import Gate
-from support.user import snapshot
+from support.user import shown_on, snapshot
 
 
 def test_three_commands_run_a_program_on_the_locked_library(user, index):
@@ -138,4 +138,4 @@ def test_colour_is_for_terminals_without_no_color(user):
     for no_color, coloured in ((None, True), ("1", False)):
         ours, theirs = pty.openpty()
         user.run("sync", code=2, stderr=theirs, TERM="xterm", NO_COLOR=no_color)
-        assert (b"\x1b[" in os.read(ours, 4096)) == coloured
+        assert (b"\x1b[" in shown_on(ours, theirs)) == coloured

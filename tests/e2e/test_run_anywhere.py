@@ -11,7 +11,7 @@ from support.elf import driver, program, so
 from support.host import MAPPED
 from support.machine import cublas, cudnn, plain
 from support.nvidia import CPUS, HERE
-from support.user import CURIG, snapshot
+from support.user import CURIG, shown_on, snapshot
 
 SHOW = """int puts(); void *dlopen(), *dlsym(); char *where();
 int main(int count, char **names) {
@@ -190,7 +190,7 @@ def test_on_a_terminal_it_asks(host, served, answer, code):
     os.write(ours, f"{answer}\n".encode())
     command = [*host.wrap(), CURIG, "run", app]
     result = subprocess.run(command, stdin=its, stderr=its, env=host.env, cwd=host.project)
-    assert result.returncode == code and b"cudart         about 2" in os.read(ours, 4096)
+    assert result.returncode == code and b"cudart         about 2" in shown_on(ours, its)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Someone with a project folder, a store and nothing else in their environment."""
 
+import contextlib
 import json
 import os
 import stat
@@ -10,6 +11,17 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 CURIG = os.environ.get("CURIG_BIN", str(ROOT / "build/bin/curig"))
 SHARED = ROOT.parent / "shared"
+
+
+def shown_on(ours, theirs):
+    """All that was written to a terminal. One read may give only a part."""
+    os.close(theirs)
+    screen = b""
+    with contextlib.suppress(OSError):  # EIO is its end
+        while part := os.read(ours, 4096):
+            screen += part
+    os.close(ours)
+    return screen
 
 
 def snapshot(folder):
