@@ -138,7 +138,8 @@ def serve(files: Path, wheels: list[Wheel], work: Path) -> Iterator[str]:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (work / "nginx.conf").write_text(
         f"daemon off; master_process off; pid nginx.pid; events {{}}\n"
-        f"http {{ access_log off; sendfile on; expires max; types {{ text/html html; }}\n"
+        f"http {{ access_log off; log_not_found off; sendfile on; expires max;\n"
+        f"types {{ text/html html; }}\n"
         f"{' '.join(f'{kind}_temp_path .;' for kind in kinds)}\n"
         f"server {{ listen 127.0.0.1:{port}; root .; }} }}\n"
     )

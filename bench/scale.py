@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ Result = tuple[str, float, float]  # what was done, its seconds and its peak in 
 
 def make_wheel(folder: Path, project: str, members: Iterable[tuple[str, list[bytes]]]) -> Wheel:
     stem = f"{project.replace('-', '_')}-1.0"
-    path = folder / f"{stem}-py3-none-any.whl"
+    path = folder / f"{stem}-py3-none-manylinux_2_28_{platform.machine()}.whl"
     with zipfile.ZipFile(path, "w") as archive:
         for name, pieces in members:
             with archive.open(f"nvidia/cu13/{name}", "w", force_zip64=True) as member:
@@ -99,10 +100,10 @@ class Scale:
         yield measure("20 or 200 environments: `list`", tool, listing)
         if int((self.work / "count").read_text()) != 20 * self.times:
             sys.exit("error: `list` did not find each environment")
-        link = (
-            "cc -xc - -o program -Wl,--no-as-needed envs/0/lib/*/*/nvidia/cu13/lib/libcublas.so.13"
-        )
-        subprocess.run(link, shell=True, cwd=self.work, input=b"int main() {}", check=True)
+        (folder,) = self.work.glob("envs/0/lib/*/*/nvidia/cu13/lib")
+        link = ["cc", "-xc", "-", "-o", "program", f"-L{folder}", "-Wl,--no-as-needed"]
+        link += ["-l:libcublas.so.13", f"-Wl,-rpath-link,{folder}"]
+        subprocess.run(link, cwd=self.work, input=b"int main() {}", check=True)
         run = [*scan, "run", "--no-driver", "--for", "./program", "--", "true"]
         yield measure("`run`", tool, run)
 

@@ -31,6 +31,12 @@ The seconds that a server may stall, and how often it is tried again.
 .TP
 .BR CURIG_LIBS ", " CURIG_SCAN_ROOTS
 Library folders to prefer, and folders whose children are Python environments.
+.TP
+.B CURIG_PROBE_TIMEOUT
+The seconds that the driver may take to answer.
+.TP
+.B CURIG_AUDIT
+0 runs a program without the loader auditor.
 .SH FILES
 .TP
 .BR curig.toml ", " curig.lock

@@ -82,6 +82,6 @@ def test_the_man_page_has_every_command_flag_and_variable(user):
         assert f"curig {command}" in result.stdout and re.search(rf"\b{command}\b", manual)
         for flag in re.findall(r"--[a-z-]+", user.run(command, "--help").stdout):
             assert flag in result.stdout and (flag in manual or flag == "--help"), flag
-    source = "".join(path.read_text() for path in (ROOT / "src/cli").glob("*.cc"))
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cc"))
     assert len(commands) > 12
     assert all(name in result.stdout for name in re.findall(r'"(CURIG_[A-Z_]+)"', source))
