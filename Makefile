@@ -2,6 +2,8 @@
 PRESET ?= release
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 export CURIG_DEV_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/curig-dev
+# No target asks NVIDIA's servers for a manifest.
+export CURIG_REDIST_URL := $(CURIG_DEV_CACHE)
 TOOLS := $(CURIG_DEV_CACHE)/tools/bin
 CURIG := $(abspath $(BUILD))/bin/curig
 PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import inputs
-from tools import ENVIRONMENT, TOOLS
+from tools import ENVIRONMENT, TOOLS, touch_memory
 
 # What projects keep for this: fetch each wheel unless a good copy is there, then pre-install it.
 SCRIPT = """
@@ -27,6 +27,7 @@ def timed(command: list[str], work: Path, env: dict[str, str]) -> float:
     shutil.rmtree(work / "venv", ignore_errors=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", work / "venv"], check=True)
     os.sync()
+    touch_memory()
     start = time.perf_counter()
     subprocess.run(command, cwd=work, env=ENVIRONMENT | env, check=True)
     took = time.perf_counter() - start
@@ -69,7 +70,7 @@ def main() -> None:
         (scripted,) = medians([script], name, 1)
         for title, folder, rounds in (
             ("Linked", name, arguments.rounds),
-            ("Store on another mount", elsewhere, 3),
+            ("Store on another mount", elsewhere, 7),
         ):
             ours, its = medians([curig, uv], folder, rounds)
             peers = [f"{value * 1e3:,.0f} ms ({value / ours:,.1f}x)" for value in (its, scripted)]

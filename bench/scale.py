@@ -56,12 +56,16 @@ class Scale:
             yield curig_tool(self.curig, self.work / "project", url, packages)
 
     def large_wheel(self) -> Iterator[Result]:
-        """Flushed, since only the smaller one fits in the page cache."""
+        """Flushed, since only the smaller one fits in the page cache. The two plain copies move
+        the same bytes as the archive and its member, and so show the disk's share."""
         pieces = [inputs.real_bytes(self.real[0], 100_000_000)] * 10 * self.times
         wheel = make_wheel(self.work, "nvidia-large", [("lib/liblarge.so.1", pieces)])
         for tool in self.syncing([wheel]):
             command = ["sh", "-ec", '"$@"; sync -f .', "sh", *tool.command]
             yield measure("A wheel of 1 or 10 GB: cold, and flushed", tool, command, rounds=1)
+            copies = 'mkdir target; cat "$1" >target/a; cat target/a >target/b; sync -f .'
+            command = ["sh", "-ec", copies, "sh", str(wheel.path)]
+            yield measure("copying it twice with `cat`", tool, command, "target cache", rounds=1)
 
     def many_files(self) -> Iterator[Result]:
         names = (f"include/{n // 50}/header_{n}.h" for n in range(5000 * self.times))

@@ -14,8 +14,14 @@ import inputs
 from inputs import Wheel
 
 TOOLS = Path(sys.executable).parent
-# Nothing of the user's pip or uv settings, so that no tool leaves loopback.
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": os.devnull, "UV_NO_CONFIG": "1"}
+# So that no tool leaves loopback: nothing of the user's pip or uv settings, and a folder in place of
+# NVIDIA's manifests, which `lock` turns to when an index has no cuda-toolkit wheel.
+ENVIRONMENT = {
+    "PATH": "/usr/bin:/bin",
+    "PIP_CONFIG_FILE": os.devnull,
+    "UV_NO_CONFIG": "1",
+    "CURIG_REDIST_URL": str(TOOLS),
+}
 
 
 def touch_memory() -> None:
