@@ -56,7 +56,9 @@ RequirementLine read_requirement(std::string_view text) {
 
 std::vector<RequirementLine> parse_requirements_file(std::string_view text) {
   eat_prefix(text, "\xEF\xBB\xBF");
-  const std::string plain = replace_all(text, "\t", " ") + "\n";
+  // pip takes a lone CR as the end of a line too.
+  const std::string unix_text = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+  const std::string plain = replace_all(unix_text, "\t", " ") + "\n";
   std::vector<RequirementLine> lines;
   std::string joined;
   size_t number = 0;
@@ -64,7 +66,6 @@ std::vector<RequirementLine> parse_requirements_file(std::string_view text) {
   for (std::string_view part : split(plain, '\n')) {
     if (joined.empty()) first = number + 1;
     ++number;
-    eat_suffix(part, "\r");
     const bool goes_on = !trim(part).starts_with('#') && eat_suffix(part, "\\");
     joined += trim(part).starts_with('#') ? "" : part;
     if (goes_on) continue;

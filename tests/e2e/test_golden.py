@@ -10,9 +10,11 @@ import shutil
 import subprocess
 import zipfile
 
+import pytest
+
 from support.archives import Link, sha256, tar, wheel
 from support.elf import program
-from support.host import BUILD
+from support.host import BUILD, sanitizers
 from support.machine import cublas
 from support.nvidia import CPUS, Index, Redist
 from support.user import ROOT, User, snapshot
@@ -88,6 +90,7 @@ def fields(value, path):
     return set() if value is None else {f"{path}: {type(value).__name__}"}
 
 
+@pytest.mark.skipif(bool(sanitizers()), reason="Python cannot open a sanitized library")
 def test_the_json_reports_keep_their_fields(host, redist):
     found = set()
 

@@ -180,8 +180,10 @@ def test_what_takes_more_than_copying_goes_to_pip_cmd(job, index):
     assert "no Python" in job.fails(2, "wheels", CUBLAS, "--install", "--python", "nowhere/python")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_requirements_file(job, index, site, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_a_requirements_file(job, index, site, encoding, end):
     url, digest = link(index, "nvidia-cuda-runtime==13.0.82")
     (job.project / "sub").mkdir()
     (job.project / "sub/more.txt").write_text(
@@ -199,7 +201,7 @@ nvidia-cusparse==13.0.82; sys_platform == "win32"
 nvidia-nvjitlink==13.0.81; python_version < "3"
 nvidia-cuda-nvrtc>=13,<13.0.82
 """
-    (job.project / "r.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    (job.project / "r.txt").write_bytes(text.replace("\n", end).encode(encoding))
     expected = [CUBLAS, "nvidia-cuda-nvrtc==13.0.81", "nvidia-cuda-runtime==13.0.82"]
     assert taken(job, "r.txt") == expected and not site.gets("numpy")
     index.add("numpy", *wheel("numpy", "2.0", {}, "any"))
