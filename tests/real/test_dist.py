@@ -148,5 +148,7 @@ def test_it_builds_for_aarch64_and_syncs_under_emulation(user):
     qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", path]
     user.run("add", "nvrtc", "--cuda", "13.0", wrap=qemu)
     assert user.json("sync", wrap=qemu)["platform"] == "linux-sbsa"
-    report = user.json("doctor", ".curig/lib/libnvrtc.so.13", "--no-driver", wrap=qemu)
+    alone = user.json("doctor", ".curig/lib/libnvrtc.so.13", "--no-driver", wrap=qemu, code=1)
+    assert [finding["code"] for finding in alone["findings"]] == ["nvrtc-builtins-missing"]
+    report = user.json("doctor", ".curig", "--no-driver", wrap=qemu)
     assert report["ready"] and "libnvrtc-builtins.so.13.0" in str(report["libraries"])

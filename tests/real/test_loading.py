@@ -123,7 +123,7 @@ def test_ctranslate2_whose_renamed_cudnn_cannot_find_its_parts(sandbox):
     failed = sandbox.python("app", code)
     assert (
         failed.returncode != 0
-        and "Unable to load any of {libcudnn_graph.so.9.1.0" in failed.stdout + failed.stderr
+        and "Unable to load any of {libcudnn_ops.so.9.1.0" in failed.stdout + failed.stderr
     )
 
     result = sandbox.python("app", code, [sandbox.curig, "run", "--no-driver", "--"])
