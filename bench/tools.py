@@ -14,8 +14,8 @@ import inputs
 from inputs import Wheel
 
 TOOLS = Path(sys.executable).parent
-# So that no tool leaves loopback: nothing of the user's pip or uv settings, and a folder in place of
-# NVIDIA's manifests, which `lock` turns to when an index has no cuda-toolkit wheel.
+# So that no tool leaves loopback: nothing of the user's pip or uv settings, and a folder in place
+# of NVIDIA's manifests, which `lock` turns to when an index has no cuda-toolkit wheel.
 ENVIRONMENT = {
     "PATH": "/usr/bin:/bin",
     "PIP_CONFIG_FILE": os.devnull,
