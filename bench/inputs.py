@@ -118,6 +118,12 @@ def redist_archives(folder: Path, wheels: list[Wheel]) -> list[Path]:
     return paths
 
 
+def link_program(program: Path, library: Path, *flags: str) -> None:
+    """Builds a program that does nothing but need `library`."""
+    link = ["cc", "-xc", "-", "-o", str(program), f"-L{library.parent}", "-Wl,--no-as-needed"]
+    subprocess.run([*link, f"-l:{library.name}", *flags], input=b"int main() {}", check=True)
+
+
 def publish(files: Path, wheels: list[Wheel], work: Path) -> None:
     """Gives `work` the folder `files` as files/, and an index of `wheels` as simple/."""
     for wheel in wheels:

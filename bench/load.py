@@ -16,6 +16,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import inputs
+
 ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
 REQUIREMENTS = ["torch==2.16.0", "cuda-pathfinder==1.10.2"]
@@ -104,9 +106,7 @@ class Bench:
     def starting(self) -> None:
         (folder,) = self.venv.glob("lib/*/site-packages/nvidia/cu13/lib")
         program = self.work / "program"
-        link = ["cc", "-xc", "-", "-o", str(program), f"-L{folder}", "-Wl,--no-as-needed"]
-        link += ["-l:libcudart.so.13", f"-Wl,-rpath,{folder}"]
-        subprocess.run(link, input=b"int main(void) { return 0; }", check=True)
+        inputs.link_program(program, folder / "libcudart.so.13", f"-Wl,-rpath,{folder}")
         print("\n| Starting | Alone | Under `curig run` | Added |\n|---|---|---|---|")
         commands: dict[str, list[Word]] = {
             "A program that links cudart": [program],

@@ -105,9 +105,8 @@ class Scale:
         if int((self.work / "count").read_text()) != 20 * self.times:
             sys.exit("error: `list` did not find each environment")
         (folder,) = self.work.glob("envs/0/lib/*/*/nvidia/cu13/lib")
-        link = ["cc", "-xc", "-", "-o", "program", f"-L{folder}", "-Wl,--no-as-needed"]
-        link += ["-l:libcublas.so.13", f"-Wl,-rpath-link,{folder}"]
-        subprocess.run(link, cwd=self.work, input=b"int main() {}", check=True)
+        program = self.work / "program"
+        inputs.link_program(program, folder / "libcublas.so.13", f"-Wl,-rpath-link,{folder}")
         run = [*scan, "run", "--no-driver", "--for", "./program", "--", "true"]
         yield measure("`run`", tool, run)
 
