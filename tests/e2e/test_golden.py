@@ -10,11 +10,9 @@ import shutil
 import subprocess
 import zipfile
 
-import pytest
-
 from support.archives import Link, sha256, tar, wheel
 from support.elf import program
-from support.host import BUILD, sanitizers
+from support.host import BUILD, through_python
 from support.machine import cublas
 from support.nvidia import CPUS, Index, Redist
 from support.user import ROOT, User, snapshot
@@ -90,7 +88,14 @@ def fields(value, path):
     return set() if value is None else {f"{path}: {type(value).__name__}"}
 
 
-@pytest.mark.skipif(bool(sanitizers()), reason="Python cannot open a sanitized library")
+def two_installs(host):
+    host.driver(version="580.65.06")
+    for place in ("one", "two"):
+        host.folder(f"{place}/lib", cublas(13), "13.1.0.3")
+    host.put("one/lib/libcudart.so.13", "")
+    host.libs("one", "two")
+
+
 def test_the_json_reports_keep_their_fields(host, redist):
     found = set()
 
@@ -115,11 +120,7 @@ def test_the_json_reports_keep_their_fields(host, redist):
 
     shutil.rmtree(host.prefix)
     host.config.unlink()
-    host.driver(version="580.65.06")
-    for place in ("one", "two"):
-        host.folder(f"{place}/lib", cublas(13), "13.1.0.3")
-    host.put("one/lib/libcudart.so.13", "")
-    host.libs("one", "two")
+    two_installs(host)
     app = host.put("app", program(["libcublas.so.13"]))
     report("list")
     report("pin", "pinned", "--with", "cublas", "--with", "cufft", code=1)
@@ -127,9 +128,15 @@ def test_the_json_reports_keep_their_fields(host, redist):
     path = ":".join(str(host.top / folder) for folder in ("one/lib", "two/lib", "driver"))
     broken = host.put("broken", program(["libcublas.so.13", "libcudart.so.13"]))
     report("doctor", broken, code=1, LD_LIBRARY_PATH=path)
-    planned = host.preload('libraries=["cublas", "cudart"]')
-    found.update(fields({k: planned[k] for k in planned.keys() - {"out", "mapped", "text"}}, "py"))
     matches("reports.txt", "".join(f"{line}\n" for line in sorted(found)))
+
+
+@through_python
+def test_pythons_report_keeps_its_fields(host):
+    two_installs(host)
+    planned = host.preload('libraries=["cublas", "cudart"]')
+    found = fields({k: planned[k] for k in planned.keys() - {"out", "mapped", "text"}}, "py")
+    matches("python_report.txt", "".join(f"{line}\n" for line in sorted(found)))
 
 
 def test_the_c_abi_is_kept():

@@ -5,12 +5,10 @@ import time
 import pytest
 
 from support.elf import driver, fatbin, foreign, so
-from support.host import NO_DRIVER_CODES, sanitizers
+from support.host import NO_DRIVER_CODES, through_python
 from support.machine import codes, cublas, cudnn, cusparse, nvjitlink, nvrtc, plain
 
-pytestmark = pytest.mark.skipif(
-    bool(sanitizers()), reason="Python cannot open a sanitized library; test_library.py does"
-)
+pytestmark = through_python
 
 NO_DRIVER = "require_driver=False"
 

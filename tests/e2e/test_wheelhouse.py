@@ -181,7 +181,8 @@ def test_what_takes_more_than_copying_goes_to_pip_cmd(job, index):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "end"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+    ("encoding", "end"),
+    [("utf-8", "\r"), ("utf-8", "\r\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")],
 )
 def test_a_requirements_file(job, index, site, encoding, end):
     url, digest = link(index, "nvidia-cuda-runtime==13.0.82")

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.elf import driver
 from support.machine import Tree
 from support.user import CURIG, ROOT, User
@@ -33,6 +35,11 @@ def mapped():
 def sanitizers():
     cache = (BUILD / "CMakeCache.txt").read_text()
     return re.search(r"^CURIG_SANITIZE:STRING=(.*)", cache, re.M)[1]
+
+
+through_python = pytest.mark.skipif(
+    bool(sanitizers()), reason="Python cannot open a sanitized library; test_library.py does"
+)
 
 
 def stage_package(folder):
