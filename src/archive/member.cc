@@ -11,7 +11,7 @@ constexpr int kMaxLinkHops = 40;  // as in the kernel
 }  // namespace
 
 Error bad_archive(std::string_view reason) {
-  return {Kind::integrity, strf("the archive is refused: {}", reason)};
+  return {ErrorKind::integrity, strf("the archive is refused: {}", reason)};
 }
 
 std::string MemberList::checked_path(std::string_view name) {

@@ -34,7 +34,7 @@ void TarWriter::check(bool succeeded) {
   if (failure_) std::rethrow_exception(failure_);
   const char* reason = succeeded ? nullptr : archive_error_string(archive_);
   if (!succeeded)
-    throw Error(Kind::io,
+    throw Error(ErrorKind::io,
                 strf("cannot write a tar: {}", reason != nullptr ? reason : "a file changed"));
 }
 

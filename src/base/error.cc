@@ -26,7 +26,7 @@ std::optional<uint64_t> free_bytes(fs::path path) {
 
 Error no_space(const fs::path& folder, uint64_t needed) {
   const uint64_t available = free_bytes(folder).value_or(0);
-  return {Kind::io,
+  return {ErrorKind::io,
           strf("no space left in {}\n  {} bytes needed ({}), {} bytes free ({})", folder, needed,
                human_size(needed), available, human_size(available)),
           "`curig cache gc --max-size 0` empties the store; CURIG_CACHE and --target choose "
@@ -39,7 +39,8 @@ Error io_error(std::string_view verb, const fs::path& path, int code, uint64_t n
   if (code == ENOSPC || code == EDQUOT) {
     return no_space(path.parent_path(), std::max(needed, kSmallestNeed));
   }
-  return {Kind::io, strf("cannot {} {}: {}", verb, path, std::generic_category().message(code))};
+  return {ErrorKind::io,
+          strf("cannot {} {}: {}", verb, path, std::generic_category().message(code))};
 }
 
 void require_space(const fs::path& folder, uint64_t needed) {

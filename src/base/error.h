@@ -10,14 +10,14 @@
 namespace curig {
 
 // The values are the command's exit codes.
-enum class Kind { check = 1, usage = 2, network = 3, integrity = 4, io = 5 };
+enum class ErrorKind { check = 1, usage = 2, network = 3, integrity = 4, io = 5 };
 
 class Error : public std::runtime_error {
  public:
-  Error(Kind kind, const std::string& message, std::string hint = {})
+  Error(ErrorKind kind, const std::string& message, std::string hint = {})
       : std::runtime_error(message), kind_(kind), hint_(std::move(hint)) {}
 
-  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] ErrorKind kind() const { return kind_; }
   [[nodiscard]] const std::string& hint() const { return hint_; }
 
   // The same failure, introduced by what was being done.
@@ -29,7 +29,7 @@ class Error : public std::runtime_error {
   }
 
  private:
-  Kind kind_;
+  ErrorKind kind_;
   std::string hint_;
 };
 

@@ -130,7 +130,8 @@ std::optional<std::string> read_file(const fs::path& path, size_t limit) {
   std::string content;
   file.each_chunk([&](std::string_view chunk) {
     if (content.size() + chunk.size() > limit) {
-      throw Error(Kind::usage, strf("cannot read {}: larger than {}", path, human_size(limit)));
+      throw Error(ErrorKind::usage,
+                  strf("cannot read {}: larger than {}", path, human_size(limit)));
     }
     content += chunk;
   });
@@ -246,7 +247,7 @@ fs::path private_temporary_folder() {
   const auto status = link_status(folder);
   if (!status || !S_ISDIR(status->st_mode) || status->st_uid != ::geteuid() ||
       (status->st_mode & 0022U) != 0) {
-    throw Error(Kind::io,
+    throw Error(ErrorKind::io,
                 strf("cannot write to the store, and {} is not this user's alone", folder),
                 "set CURIG_CACHE to a folder that can be written");
   }

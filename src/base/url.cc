@@ -124,7 +124,7 @@ Url Url::from_setting(std::string_view setting, std::string_view text, const fs:
   if (!has_scheme(text)) return from_path(base / text);
   if (auto url = parse(text)) return *url;
   // The text is not repeated: in a malformed URL a password cannot be told from the rest.
-  throw Error(Kind::usage, strf("{} is not a valid http, https or file URL", setting),
+  throw Error(ErrorKind::usage, strf("{} is not a valid http, https or file URL", setting),
               "special characters in a password must be percent-encoded");
 }
 

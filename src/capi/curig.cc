@@ -46,12 +46,12 @@ Strings list_from(const char* const* items) {
 Call read_options(const curig_options* given) {
   if (given == nullptr) return {};
   if (given->size < offsetof(curig_options, python_path)) {
-    throw Error(Kind::usage, "options.size is too small", "set it to sizeof(curig_options)");
+    throw Error(ErrorKind::usage, "options.size is too small", "set it to sizeof(curig_options)");
   }
   curig_options options{};
   std::memcpy(&options, given, std::min(given->size, sizeof options));
   if (options.cuda < 0 || options.cuda >= static_cast<int>(Majors::kOpen)) {
-    throw Error(Kind::usage, strf("{} is not a CUDA major", options.cuda),
+    throw Error(ErrorKind::usage, strf("{} is not a CUDA major", options.cuda),
                 "give one such as 12, or 0");
   }
   return {options.target != nullptr ? options.target : "",
@@ -83,14 +83,14 @@ std::string target_of(Survey& survey, const Call& call, const Hints& hints) {
   const auto path = find_target(survey, call.target, hints);
   if (path) return *path;
   throw Error(
-      Kind::usage,
+      ErrorKind::usage,
       strf("there is no {}{}", ticked(call.target),
            contains(call.target, "/") ? "" : " beside the program or in the Python environment"),
       "give its path");
 }
 
 Report plan_and_load(const Call& call, Action action) {
-  Survey survey(Root(), trusted_environment(), Notebook::in_cache());
+  Survey survey(Root(), trusted_environment(), FactCache::in_cache());
   survey.program = this_program();
   survey.loaded = loaded_libraries();
   Hints hints = hints_for(survey, call);

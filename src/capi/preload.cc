@@ -18,7 +18,7 @@ namespace {
 void claim_longer_names(Survey& survey, const Family& cudnn) {
   Loader loader(survey, survey.program);
   for (const Candidate& step : loader.search_path(Loader::kProgram)) {
-    const bool is_cheap = step.rule != Rule::default_folder;
+    const bool is_cheap = step.rule != SearchStep::default_folder;
     for (const SetFile& file : cudnn.files) {
       Strings names;
       if (const auto& version = cudnn.version) {
@@ -31,7 +31,7 @@ void claim_longer_names(Survey& survey, const Family& cudnn) {
         names.emplace_back(base_name(path));
       }
       for (const std::string& name : names) {
-        const Object& other = survey.files.object(absolute_path(step.path, name));
+        const ElfFile& other = survey.files.object(absolute_path(step.path, name));
         if (other.is_absent() || &other == &survey.files.object(file.path)) continue;
         // The loader remembers a library by its path, so no two may share one, and no later user of
         // this descriptor's number may happen on it.

@@ -26,7 +26,7 @@ Platform parse_platform(std::string_view text) {
   for (const Platform& platform : kPlatforms) {
     if (platform.name == wanted) return platform;
   }
-  throw Error(Kind::usage, strf("unknown platform {}", ticked(text)),
+  throw Error(ErrorKind::usage, strf("unknown platform {}", ticked(text)),
               "use linux-x86_64, linux-sbsa (Arm servers), linux-aarch64 (Jetson) or "
               "linux-ppc64le");
 }

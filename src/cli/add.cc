@@ -19,7 +19,7 @@ Error ask_for_cuda(std::string_view reason, const Options& options) {
       cuda = std::to_string(*major);
     words.push_back(shell_quote(package));
   }
-  return {Kind::usage, strf("cannot choose a CUDA release: {}", reason),
+  return {ErrorKind::usage, strf("cannot choose a CUDA release: {}", reason),
           strf("name one: curig add {} --cuda {}", join(words, " "), cuda)};
 }
 
@@ -68,7 +68,8 @@ void edit_and_lock(const Options& options, Edit edit, const fs::path& folder, Te
 
 void add_command(const Options& options, Terminal& terminal) {
   if (options.packages.empty() && !options.cuda && options.platforms.empty()) {
-    throw Error(Kind::usage, "nothing to add", "name packages: curig add nvrtc cublas --cuda 13.0");
+    throw Error(ErrorKind::usage, "nothing to add",
+                "name packages: curig add nvrtc cublas --cuda 13.0");
   }
   Edit edit;
   for (const std::string& package : options.packages)

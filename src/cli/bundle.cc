@@ -15,11 +15,11 @@ namespace {
 
 std::string checked_file(Survey& survey, const std::string& named, bool is_program) {
   std::string path = locate_target(survey, named);
-  const Object& object = survey.files.object(path);
+  const ElfFile& object = survey.files.object(path);
   const bool runs = object.elf.is_program || !object.elf.interpreter.empty();
   if (object.elf.is_good() && !object.elf.is_foreign_to(survey.machine) && (runs || !is_program))
     return path;
-  throw Error(Kind::usage,
+  throw Error(ErrorKind::usage,
               strf("cannot bundle {}: it is not a compiled {} for this machine", path,
                    is_program ? "program" : "library"),
               "name programs first, and libraries with --with");
@@ -31,7 +31,7 @@ std::string compat_folder_of(const Places& places) {
       if (is_regular(fs::path(place.path + name) / kDriverLibrary)) return place.path + name;
     }
   }
-  throw Error(Kind::usage, "there is no forward-compatibility driver to bundle",
+  throw Error(ErrorKind::usage, "there is no forward-compatibility driver to bundle",
               "curig add compat");
 }
 
@@ -77,7 +77,8 @@ void check_bundle(const fs::path& folder, const BundleRequest& request) {
     const Report report = diagnose(survey, find_subject(survey, target),
                                    {.no_driver = true, .enforced_folder = folder / "lib"});
     if (!report.is_ready())
-      throw Error(Kind::check, strf("the bundle would not work\n{}", trim(report_text(report))));
+      throw Error(ErrorKind::check,
+                  strf("the bundle would not work\n{}", trim(report_text(report))));
   }
 }
 
@@ -102,7 +103,8 @@ void bundle_command(const Options& options, Terminal& terminal) {
   require_ours(folder, "bundle", "choose an empty or new folder with -o");
   if (const auto old = PrefixManifest::load(folder);
       old && (!is_bundle(*old) || !strays_in(folder, old->layout).empty())) {
-    throw Error(Kind::usage, strf("cannot bundle into {}: it holds more than a bundle", folder),
+    throw Error(ErrorKind::usage,
+                strf("cannot bundle into {}: it holds more than a bundle", folder),
                 "choose an empty or new folder with -o");
   }
   Environment variables = this_environment();
@@ -114,7 +116,7 @@ void bundle_command(const Options& options, Terminal& terminal) {
     sync_project(options, *project,
                  {.prefix = project->prefix(options), .platform = this_platform()}, terminal);
   }
-  Survey survey(Root(), std::move(variables), Notebook::in_cache());
+  Survey survey(Root(), std::move(variables), FactCache::in_cache());
   BundleRequest request{.preferred_folder = project ? dirs[0] + "/lib" : ""};
   PlanRequest wanted{.cuda = options.cuda ? parse_cuda(*options.cuda).part(0) : 0,
                      .driver = DriverCheck::none};
@@ -141,7 +143,7 @@ void bundle_command(const Options& options, Terminal& terminal) {
   if (const Report report = explain_plan(survey, wanted, plan, hints, places); !report.is_ready()) {
     const Finding& finding = report.findings[0];
     const Strings missing = packages_for_gaps(survey, plan, Necessity::required);
-    throw Error(Kind::usage,
+    throw Error(ErrorKind::usage,
                 strf("cannot bundle: {}\n  {}",
                      project && !missing.empty()
                          ? strf("the project has no usable {}", join(missing, " or "))

@@ -59,7 +59,7 @@ void verify(const Options& options, Store& store, Terminal& terminal) {
   for (const Damage& damage : damages) {
     message += strf("\n  {}: {}", damage.entry.file_name, join(damage.paths, ", "));
   }
-  throw Error(Kind::integrity, message, "run `curig sync` in each project that uses them");
+  throw Error(ErrorKind::integrity, message, "run `curig sync` in each project that uses them");
 }
 
 // They would keep the entry's files on the disk.

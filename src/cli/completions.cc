@@ -191,7 +191,7 @@ std::string completions_for(const Usage& top, std::string_view shell) {
   if (shell == "bash") return for_bash(top);
   if (shell == "zsh") return for_zsh(top);
   if (shell == "fish") return for_fish(top);
-  throw Error(Kind::usage, strf("there are no completions for {}", ticked(shell)),
+  throw Error(ErrorKind::usage, strf("there are no completions for {}", ticked(shell)),
               "the shells are bash, zsh and fish");
 }
 

@@ -44,9 +44,9 @@ Error current_failure() {
   } catch (const fs::filesystem_error& error) {
     return io_error("use", error.path1(), error.code().value());
   } catch (const std::bad_alloc&) {
-    return {Kind::io, "out of memory"};
+    return {ErrorKind::io, "out of memory"};
   } catch (const std::exception& error) {
-    return {Kind::io, strf("unexpected failure: {}", error.what())};
+    return {ErrorKind::io, strf("unexpected failure: {}", error.what())};
   }
 }
 

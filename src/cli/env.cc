@@ -9,7 +9,7 @@ namespace curig {
 void env_command(const Options& options, Terminal& terminal) {
   const auto shell = shell_named(options.shell.value_or("sh"));
   if (!shell) {
-    throw Error(Kind::usage, strf("unknown shell {}", ticked(*options.shell)),
+    throw Error(ErrorKind::usage, strf("unknown shell {}", ticked(*options.shell)),
                 "use sh, bash, zsh, fish, csh or tcsh, or --json");
   }
   // A prefix that is named needs no project, as in the last stage of an image.

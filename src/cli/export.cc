@@ -21,7 +21,7 @@ void write_generated(const fs::path& folder, const std::map<std::string, std::st
     if (!link_status(folder / name) ||
         read_file(folder / name).value_or("").starts_with(kGeneratedMark))
       continue;
-    throw Error(Kind::usage,
+    throw Error(ErrorKind::usage,
                 strf("cannot export into {}: curig did not write its {}", folder, name),
                 "choose another folder with -o");
   }
@@ -127,7 +127,7 @@ class Exporter {
          fetcher.index_wheels(WheelName::parse(artifact.location).value().project)) {
       if (file.name.file == artifact.location) return file.location.url;
     }
-    throw Error(Kind::network, strf("pip's index does not have {}", artifact.location),
+    throw Error(ErrorKind::network, strf("pip's index does not have {}", artifact.location),
                 "name another index with CURIG_INDEX");
   }
 
@@ -136,8 +136,8 @@ class Exporter {
     if (package == nullptr || !package->build_file) return std::nullopt;
     auto text = read_file(project_.folder / *package->build_file);
     if (!text)
-      throw Error(Kind::usage, strf("the build_file of {}, {}, does not exist", name,
-                                    ticked(*package->build_file)));
+      throw Error(ErrorKind::usage, strf("the build_file of {}, {}, does not exist", name,
+                                         ticked(*package->build_file)));
     return text;
   }
 
@@ -159,11 +159,11 @@ void export_command(const Options& options, Terminal& terminal) {
       {"sbom", &Exporter::sbom}};
   const auto format = formats.find(options.format.value_or(""));
   if (format == formats.end()) {
-    throw Error(Kind::usage, strf("cannot export as {}", ticked(options.format.value_or(""))),
+    throw Error(ErrorKind::usage, strf("cannot export as {}", ticked(options.format.value_or(""))),
                 "use bazel, cmake, oci or sbom");
   }
   if (options.base && format->first != "oci")
-    throw Error(Kind::usage, "--base is only for `export oci`");
+    throw Error(ErrorKind::usage, "--base is only for `export oci`");
   Exporter exporter(options, terminal);
   const std::string what = (exporter.*format->second)();
   terminal.note(strf("Exported {} to {}", what, shown(exporter.path())));

@@ -24,7 +24,7 @@ void add_links(const Family& family, RunLinks& links) {
 Error as_error(const Finding& finding, const std::string& hint) {
   std::string message = finding.message;
   for (const std::string& line : finding.evidence) message += "\n  " + line;
-  return {Kind::usage, message, hint};
+  return {ErrorKind::usage, message, hint};
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ std::string locate_target(Survey& survey, const std::string& target) {
   auto found = contains(target, "/") || target.empty() ? std::nullopt : survey.find_on_path(target);
   if (!found) found = find_target(survey, target, {});
   if (!found)
-    throw Error(Kind::usage, strf("there is no {}", ticked(target)),
+    throw Error(ErrorKind::usage, strf("there is no {}", ticked(target)),
                 "give --for a program, a library or a Python environment");
   return *found;
 }
@@ -43,7 +43,7 @@ std::string locate_target(Survey& survey, const std::string& target) {
 Inference::Inference(const Options& options, Terminal& terminal)
     : options_(options),
       terminal_(terminal),
-      survey_(Root(), this_environment(), Notebook::in_cache()) {
+      survey_(Root(), this_environment(), FactCache::in_cache()) {
   const std::string& named = options.program[0];
   const auto path = contains(named, "/") ? absolute_path(survey_.working_folder, named)
                                          : survey_.find_on_path(named);

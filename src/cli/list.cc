@@ -39,7 +39,7 @@ std::string install_table(const std::vector<Install>& installs, bool verbose) {
 }  // namespace
 
 void list_command(const Options& options, Terminal& terminal) {
-  Survey survey(Root(), this_environment(), Notebook::in_cache());
+  Survey survey(Root(), this_environment(), FactCache::in_cache());
   Hints hints{.dirs = project_dirs(options)};
   Places places = find_places(survey, hints);
   for (Place& place : side_set_places(survey)) places.push_back(std::move(place));

@@ -63,7 +63,7 @@ class Parser {
       return;
     } catch (const CLI::ParseError& error) {
       options_.command = chosen_name();
-      throw Error(Kind::usage, error.what(), see_help());
+      throw Error(ErrorKind::usage, error.what(), see_help());
     }
     options_.command = chosen_name();
     Strings extras = app_.remaining(true);
@@ -74,7 +74,7 @@ class Parser {
     }
     if (!extras.empty()) throw unexpected(extras[0]);
     if (options_.command.empty() || options_.command == "cache") {
-      throw Error(Kind::usage, strf("a command is missing\n\n{}", trim(help())));
+      throw Error(ErrorKind::usage, strf("a command is missing\n\n{}", trim(help())));
     }
   }
 
@@ -327,7 +327,7 @@ class Parser {
     const auto similar = closest(split(argument, '=')[0], known);
     std::string_view kind = commands.empty() ? "argument" : "command";
     if (argument.starts_with('-')) kind = "option";
-    return {Kind::usage, strf("unknown {} {}", kind, ticked(argument)),
+    return {ErrorKind::usage, strf("unknown {} {}", kind, ticked(argument)),
             similar ? strf("did you mean `{}`?", *similar) : see_help()};
   }
 

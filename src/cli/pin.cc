@@ -23,8 +23,8 @@ class Pinner {
   Pinner(const Options& options, Terminal& terminal)
       : options_(options),
         terminal_(terminal),
-        survey_(Root(), this_environment(), Notebook::in_cache()) {
-    if (options.path == "") throw Error(Kind::usage, "the folder's name is empty");
+        survey_(Root(), this_environment(), FactCache::in_cache()) {
+    if (options.path == "") throw Error(ErrorKind::usage, "the folder's name is empty");
     const Strings defaults = pin_folders(survey_);
     const fs::path named = options.path.value_or(::geteuid() == 0 ? defaults.back() : defaults[0]);
     folder_ = absolute_path("", fs::weakly_canonical(fs::absolute(named)).native());
@@ -32,7 +32,7 @@ class Pinner {
     sweep_around(folder_);
     old_ = PrefixManifest::load(folder_);
     if (old_ && !is_pin(*old_)) {
-      throw Error(Kind::usage, strf("cannot pin into {}: it is a project's prefix", folder_),
+      throw Error(ErrorKind::usage, strf("cannot pin into {}: it is a project's prefix", folder_),
                   "name an empty or new folder");
     }
   }
@@ -73,7 +73,7 @@ class Pinner {
             ? places_at(survey_, absolute_path(survey_.working_folder, *options_.from), "--from")
             : find_places(survey_, hints_);
     if (options_.from && !is_folder(*options_.from)) {
-      throw Error(Kind::usage, strf("--from {} is not a folder", ticked(*options_.from)),
+      throw Error(ErrorKind::usage, strf("--from {} is not a folder", ticked(*options_.from)),
                   "`curig list` shows the places");
     }
     keep_what_is_pinned();
@@ -88,7 +88,7 @@ class Pinner {
       const bool fits = majors_of(request_.needs).admits(install.cuda) &&
                         (request_.cuda == 0 || request_.cuda == install.cuda);
       if (install.cuda != 0 && !fits) {
-        throw Error(Kind::usage,
+        throw Error(ErrorKind::usage,
                     strf("cannot pin into {}: it holds a set for CUDA {}, and a prefix holds one",
                          folder_, install.cuda),
                     "name another folder, or delete that one");
@@ -110,7 +110,7 @@ class Pinner {
     require_all_was_read();
     if (plan.cuda != 0) return plan;
     plan.objection.reset();
-    throw Error(Kind::usage,
+    throw Error(ErrorKind::usage,
                 explain_plan(survey_, request_, plan, hints_, places_).findings.at(0).message);
   }
 
@@ -129,7 +129,7 @@ class Pinner {
       return false;
     const Strings strays = old_ ? strays_in(folder_, old_->layout) : Strings();
     if (!strays.empty() && !LibraryName::parse(strays[0])) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("cannot pin into {}: it holds {}, which curig did not put there", folder_,
                        ticked(strays[0])),
                   "move that away");
@@ -171,10 +171,10 @@ class Pinner {
       terminal_.warn(strf("this machine's driver or GPU cannot run CUDA {}", plan.cuda));
     const std::string hint = "--fetch downloads what is missing";
     if (plan.families.empty())
-      throw Error(Kind::check, "there is nothing to pin",
+      throw Error(ErrorKind::check, "there is nothing to pin",
                   missing.empty() ? "the target names no CUDA library" : hint);
     if (plan.has_gap(Necessity::required))
-      throw Error(Kind::check, strf("the set lacks {}", join(missing, ", ")), hint);
+      throw Error(ErrorKind::check, strf("the set lacks {}", join(missing, ", ")), hint);
     if (!missing.empty()) terminal_.note(hint);
   }
 

@@ -31,7 +31,7 @@ void push_command(const Options& options, Terminal& terminal) {
   Fetcher& fetcher = workspace.fetcher();
   Remote* remote = fetcher.remote();
   if (remote == nullptr)
-    throw Error(Kind::usage, "there is no remote to push to",
+    throw Error(ErrorKind::usage, "there is no remote to push to",
                 "set CURIG_REMOTE to s3://bucket/prefix, an http URL or a folder");
 
   std::map<std::string, std::string> names;  // by sha256

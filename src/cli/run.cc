@@ -57,7 +57,7 @@ bool auditing_is_free() {
 
 void prepare_run(const Options& options, Terminal& terminal) {
   if (options.program.empty())
-    throw Error(Kind::usage, "there is no program to run", "curig run -- ./my_program");
+    throw Error(ErrorKind::usage, "there is no program to run", "curig run -- ./my_program");
   if (options.cuda) parse_cuda(*options.cuda);
   Inference inference(options, terminal);
   const auto prefix = given_prefix(options, inference, terminal);

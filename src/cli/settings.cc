@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/file.h"
-#include "host/notebook.h"
+#include "host/fact_cache.h"
 #include "project/toml_tree.h"
 #include "pyenv/index_setting.h"
 
@@ -21,7 +21,8 @@ uint64_t env_number(const char* name, uint64_t fallback, uint64_t least) {
   const auto text = env_value(name);
   const auto number = text ? parse_unsigned(*text) : fallback;
   if (number && *number >= least && *number <= kMost) return *number;
-  throw Error(Kind::usage, strf("{} must be a whole number from {} to {}", name, least, kMost));
+  throw Error(ErrorKind::usage,
+              strf("{} must be a whole number from {} to {}", name, least, kMost));
 }
 
 std::optional<std::string> uv_toml_index(const fs::path& path) {
@@ -62,7 +63,7 @@ void choose_index(Origins& origins, const Options& options, const Config& config
     if (lower(text) == "pip") return;
     origins.index = Url::from_setting(setting, text, base);
     if (origins.index->is_file() && !is_folder(origins.index->local_path())) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} names {}, which is not a folder", setting, origins.index->local_path()),
                   "give a URL with its https://, a folder, or the word pip");
     }
@@ -98,12 +99,12 @@ bool env_flag(const char* name, bool fallback) {
   const std::string value = lower(env_value(name).value_or(fallback ? "1" : "0"));
   if (holds(words("1 true yes on"), value)) return true;
   if (holds(words("0 false no off"), value)) return false;
-  throw Error(Kind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
+  throw Error(ErrorKind::usage, strf("{} must be 1 or 0, not {}", name, ticked(value)));
 }
 
 bool wants_only_runtime(const Options& options) {
   if (options.only && options.only != "runtime") {
-    throw Error(Kind::usage, strf("--only must be runtime, not {}", ticked(*options.only)));
+    throw Error(ErrorKind::usage, strf("--only must be runtime, not {}", ticked(*options.only)));
   }
   return options.only.has_value();
 }
@@ -114,7 +115,7 @@ bool wants_fetch(const Options& options) {
 
 fs::path store_root() {
   if (auto folder = cache_folder()) return std::move(*folder);
-  throw Error(Kind::usage, "there is no place for the store: HOME is not set",
+  throw Error(ErrorKind::usage, "there is no place for the store: HOME is not set",
               "set CURIG_CACHE to a folder");
 }
 
@@ -152,7 +153,7 @@ uint64_t parse_size(std::string_view text) {
       return static_cast<uint64_t>(std::min(kLargest, quantity->number * std::pow(base, power)));
     }
   }
-  throw Error(Kind::usage, strf("{} is not a size", ticked(text)),
+  throw Error(ErrorKind::usage, strf("{} is not a size", ticked(text)),
               "write it like 10G, 500MB or 2GiB");
 }
 
@@ -163,7 +164,7 @@ std::chrono::seconds parse_age(std::string_view text) {
   if (quantity && quantity->number == 0 && quantity->unit.empty()) return {};
   const auto unit = quantity ? seconds_in.find(quantity->unit) : seconds_in.end();
   if (unit == seconds_in.end()) {
-    throw Error(Kind::usage, strf("{} is not an age", ticked(text)),
+    throw Error(ErrorKind::usage, strf("{} is not an age", ticked(text)),
                 "write it like 30d, 12h or 2w");
   }
   return std::chrono::seconds(

@@ -15,7 +15,7 @@ Version choose_release(const Options& options, const SideRequest& request, Proje
                        Terminal& terminal) {
   const Driver& driver = request.driver;
   if (request.cuda_major == 0 && !driver.cuda) {
-    throw Error(Kind::usage, "cannot choose a CUDA release: there is no usable GPU to go by",
+    throw Error(ErrorKind::usage, "cannot choose a CUDA release: there is no usable GPU to go by",
                 "name one with --cuda 13.0");
   }
   if (!driver.cuda) return parse_cuda(std::to_string(request.cuda_major));
@@ -25,7 +25,7 @@ Version choose_release(const Options& options, const SideRequest& request, Proje
   if (release) return *release;
   // Any minor runs on a driver of the same major, which is better than none.
   if (request.cuda_major != 0) return parse_cuda(std::to_string(request.cuda_major));
-  throw Error(Kind::usage,
+  throw Error(ErrorKind::usage,
               "cannot choose a CUDA release: none of those listed suits this GPU and driver",
               "name one with --cuda 13.0");
 }
@@ -68,7 +68,7 @@ std::optional<Version> release_for(const Driver& driver, uint64_t cuda_major, So
 }
 
 Driver working_driver() {
-  Survey survey(Root(), this_environment(), Notebook::in_cache());
+  Survey survey(Root(), this_environment(), FactCache::in_cache());
   Rejections ignored;
   Driver driver = find_driver(survey, read_machine(survey), DriverCheck::probe, ignored);
   return driver.is_usable ? driver : Driver();

@@ -9,7 +9,8 @@ namespace curig {
 void sync_command(const Options& options, Terminal& terminal) {
   const auto start = std::chrono::steady_clock::now();
   if (options.link && options.link != "auto" && options.link != "copy") {
-    throw Error(Kind::usage, strf("--link must be auto or copy, not {}", ticked(*options.link)));
+    throw Error(ErrorKind::usage,
+                strf("--link must be auto or copy, not {}", ticked(*options.link)));
   }
   Project project = Project::load(Project::locate(options, Project::IfMissing::fail));
   const SyncRequest request{

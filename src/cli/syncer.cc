@@ -58,7 +58,7 @@ void check_request(const Project& project, const SyncRequest& request, const fs:
   project.require_platform(request.platform);
   for (const fs::path& precious : {project.folder, store}) {
     if (precious == request.prefix || is_under(precious.native(), request.prefix.native())) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("cannot sync into {}: it holds the {}", request.prefix,
                        precious == store ? "store" : "project"),
                   "choose an empty or new folder with --target");

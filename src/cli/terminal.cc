@@ -63,7 +63,8 @@ void Terminal::print(std::string_view text) {
   const bool failed =
       std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0;
   if (failed && errno != EPIPE) {
-    throw Error(Kind::io, "cannot write the output: " + std::generic_category().message(errno));
+    throw Error(ErrorKind::io,
+                "cannot write the output: " + std::generic_category().message(errno));
   }
 }
 

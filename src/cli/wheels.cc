@@ -25,7 +25,7 @@ class WheelsJob {
         store_(store_root(), current_boot()),
         filter_{Python::find(options.python), options.all} {
     if (options.cuda) filter_.cuda = parse_cuda(*options.cuda);
-    if (options.dir == "") throw Error(Kind::usage, "--dir is empty");
+    if (options.dir == "") throw Error(ErrorKind::usage, "--dir is empty");
     folder_ = options.dir ? fs::weakly_canonical(fs::absolute(*options.dir))
                           : store_.side_folder("wheelhouse");
     if (options.lock_file)
@@ -93,7 +93,7 @@ class WheelsJob {
       const auto is_it = [&](const ChosenWheel& other) {
         if (other.name.file != wheel.name.file || other.sha256 == wheel.sha256)
           return other.sha256 == wheel.sha256;
-        throw Error(Kind::integrity,
+        throw Error(ErrorKind::integrity,
                     strf("{} is asked for with two different hashes", wheel.name.file));
       };
       if (std::any_of(wheels.begin(), wheels.end(), is_it) ||
@@ -158,7 +158,7 @@ class WheelsJob {
     const Outcome outcome = run_child(command);
     terminal_.detail(redact_urls(outcome.output));
     if (outcome.status == 0) return;
-    throw Error(Kind::io,
+    throw Error(ErrorKind::io,
                 strf("`{} install` failed\n{}", program, redact_urls(trim(outcome.output))),
                 "PIP_CMD names the installer, and PIP_INSTALL_SUFFIX adds options");
   }
@@ -167,7 +167,7 @@ class WheelsJob {
     Strings others;
     for (const HeldWheel& held : held_) {
       if (!is_only_version(held.wheel)) {
-        throw Error(Kind::usage,
+        throw Error(ErrorKind::usage,
                     strf("cannot install several versions of {}", held.wheel.name.project),
                     "name one, or choose from a lock with --cuda 13.0");
       }

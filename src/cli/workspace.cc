@@ -61,7 +61,7 @@ fs::path Project::locate(const Options& options, IfMissing if_missing) {
   }
   if (if_missing == IfMissing::start) return start;
   throw Error(
-      Kind::usage,
+      ErrorKind::usage,
       strf("there is no {} in {}{}", kConfigFile, start, options.project ? "" : " or above it"),
       "start a project with `curig add cublas --cuda 13.0`, or name one with --project");
 }
@@ -92,14 +92,14 @@ std::optional<std::string> Project::why_stale() const {
 
 void Project::require_fresh() const {
   if (const auto reason = why_stale()) {
-    throw Error(Kind::check, strf("{} is stale: {}", shown(folder / kLockFile), *reason),
+    throw Error(ErrorKind::check, strf("{} is stale: {}", shown(folder / kLockFile), *reason),
                 "run `curig lock`");
   }
 }
 
 void Project::require_platform(const Platform& platform) const {
   if (!holds(config.platforms, platform)) {
-    throw Error(Kind::usage,
+    throw Error(ErrorKind::usage,
                 strf("the project is not for {}, only for {}", platform.name,
                      join(names_of(config.platforms), " and ")),
                 strf("curig add --platform {}", platform.name));
@@ -107,13 +107,13 @@ void Project::require_platform(const Platform& platform) const {
 }
 
 fs::path output_path(const Options& options) {
-  if (options.output.value_or("").empty()) throw Error(Kind::usage, "-o is missing or empty");
+  if (options.output.value_or("").empty()) throw Error(ErrorKind::usage, "-o is missing or empty");
   const fs::path path = fs::weakly_canonical(fs::absolute(*options.output));
   return path.has_filename() ? path : path.parent_path();
 }
 
 fs::path Project::prefix(const Options& options) const {
-  if (options.target == "") throw Error(Kind::usage, "--target is empty");
+  if (options.target == "") throw Error(ErrorKind::usage, "--target is empty");
   const fs::path path =
       fs::weakly_canonical(options.target ? fs::absolute(*options.target) : folder / ".curig");
   return path.has_filename() ? path : path.parent_path();

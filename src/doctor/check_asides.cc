@@ -56,7 +56,7 @@ void check_known_bad(Exam& exam, const Process& process) {
 }
 
 void note_unused_copies(Exam& exam) {
-  std::set<const Object*> seen;
+  std::set<const ElfFile*> seen;
   std::set<std::string> names;
   // A wheel holds a library's links as copies, and a package's private copy is its own business.
   std::set<std::string> excused(exam.hints.bundled.begin(), exam.hints.bundled.end());
@@ -70,7 +70,7 @@ void note_unused_copies(Exam& exam) {
   std::map<std::string, Strings> by_folder;
   uint64_t bytes = 0;
   for (const Copy& copy : exam.copies()) {
-    const Object& object = exam.files.object(copy.path);
+    const ElfFile& object = exam.files.object(copy.path);
     if (!seen.insert(&object).second || object.error != 0) continue;
     if (object.elf.shape == Elf::Shape::empty && !exam.has(Code::empty_library)) {
       exam.add("", {Code::empty_library,
@@ -109,7 +109,7 @@ void note_odd_paths(Exam& exam) {
              {Code::working_folder_searched,
               "LD_LIBRARY_PATH has an empty entry, so libraries are sought in the working folder",
               {},
-              displace(exam, {"", Rule::library_path, ""}, ""),
+              displace(exam, {"", SearchStep::library_path, ""}, ""),
               Severity::note});
   }
   Strings evidence;

@@ -37,8 +37,8 @@ class DriverRules {
     if (probed != nullptr) {
       if (!probed->path.empty()) path = probed->path;
       probe = probed->probe;
-    } else if (!path.empty() && exam_.premises.checks_installed_driver() &&
-               !exam_.premises.no_probe) {
+    } else if (!path.empty() && exam_.assumptions.checks_installed_driver() &&
+               !exam_.assumptions.no_probe) {
       const bool is_set_up =
           machine_.is_wsl_or_jetson() || holds(machine_.device_nodes, "/dev/nvidia-uvm");
       probe = probe_driver(survey_, path, is_set_up ? Privileges::keep : Privileges::drop);
@@ -61,7 +61,7 @@ class DriverRules {
   Loaded look_up(Loader& loader, size_t from, const std::string& name) {
     if (const auto index = loader.find(name)) return loader[*index];
     for (const Candidate& candidate : loader.candidates(name, from)) {
-      const Object& object = exam_.files.object(candidate.path);
+      const ElfFile& object = exam_.files.object(candidate.path);
       if (object.error == 0 && !object.elf.is_foreign_to(survey_.machine))
         return {name, candidate, &object};
     }
@@ -181,7 +181,8 @@ class DriverRules {
     for (const std::string& file : exam_.files.children("/etc/ld.so.conf.d")) {
       for (const std::string& listed : configured_folders(file)) {
         const bool is_system = holds(survey_.interpreter("").default_folders, listed);
-        if (loaded.found.rule == Rule::cache && !is_system && survey_.root().real(listed) == folder)
+        if (loaded.found.rule == SearchStep::cache && !is_system &&
+            survey_.root().real(listed) == folder)
           return file;
       }
     }
@@ -313,20 +314,20 @@ class DriverRules {
 }  // namespace
 
 void check_driver(Exam& exam, const Driver* probed) {
-  const Premises& premises = exam.premises;
-  if (!premises.no_driver) {
+  const Assumptions& assumptions = exam.assumptions;
+  if (!assumptions.no_driver) {
     DriverRules rules(exam);
     rules.describe(probed);
-    if (premises.checks_installed_driver()) return rules.check();
+    if (assumptions.checks_installed_driver()) return rules.check();
   }
   exam.explain("driver");
   exam.explain("devices");
-  if (premises.driver) {
+  if (assumptions.driver) {
     exam.driver.path.clear();
-    exam.driver.version = premises.driver;
-    exam.driver.cuda = cuda_of_driver(*premises.driver);
+    exam.driver.version = assumptions.driver;
+    exam.driver.cuda = cuda_of_driver(*assumptions.driver);
   }
-  if (premises.gpu) exam.driver.gpus = {{.capability = premises.gpu}};
+  if (assumptions.gpu) exam.driver.gpus = {{.capability = assumptions.gpu}};
 }
 
 }  // namespace curig

@@ -13,7 +13,7 @@ void report_broken(Exam& exam, const Use& use) {
                   strf("{} {}", path, loaded.object->defect()),
                   {},
                   restore(exam, path)};
-  if (loaded.found.rule != Rule::path) {
+  if (loaded.found.rule != SearchStep::path) {
     finding.evidence = {
         strf("{} asks for it and gets {}", exam.short_name(use.asker()), exam.describe(loaded)),
         "the loader stops at this file, so a good copy elsewhere does not help"};
@@ -67,7 +67,7 @@ void check_files(Exam& exam) {
   for (const Use& use : exam.uses) {
     const Loaded& loaded = use.answer();
     const auto name = LibraryName::parse(use.name);
-    if (name && name->is_driver() && !exam.premises.checks_installed_driver()) continue;
+    if (name && name->is_driver() && !exam.assumptions.checks_installed_driver()) continue;
     if (loaded.object == nullptr) continue;
     if (!loaded.is_good() || loaded.object->elf.is_program) {
       report_broken(exam, use);

@@ -21,8 +21,8 @@ std::set<int> capabilities(const Exam& exam) {
 
 // A package may keep code for different GPUs in different files, so they are judged together.
 // NVIDIA's own libraries keep much of theirs outside .nv_fatbin, and only their major is judged.
-std::map<std::string, std::set<const Object*>> owners_of_code(Exam& exam) {
-  std::map<std::string, std::set<const Object*>> owners;
+std::map<std::string, std::set<const ElfFile*>> owners_of_code(Exam& exam) {
+  std::map<std::string, std::set<const ElfFile*>> owners;
   for (const Process& process : exam.processes) {
     for (const Loaded& loaded : process.loader->all()) {
       const bool is_target =
@@ -38,11 +38,11 @@ std::map<std::string, std::set<const Object*>> owners_of_code(Exam& exam) {
 }
 
 // Absent as soon as there is machine code for the GPU; for any, if it is not known.
-std::optional<Codes> code_without_a_fit(Exam& exam, const std::set<const Object*>& objects,
+std::optional<Codes> code_without_a_fit(Exam& exam, const std::set<const ElfFile*>& objects,
                                         std::optional<int> gpu) {
   Codes codes;
   bool fits = false;
-  for (const Object* object : objects) {
+  for (const ElfFile* object : objects) {
     each_gpu_code(exam.files.reader(*object), [&](const GpuCode& code) {
       codes.insert(code);
       fits = !code.is_ptx && (!gpu || code.runs_on(*gpu));
@@ -177,11 +177,11 @@ void report_dropped_gpu(Exam& exam, uint64_t cuda_major, int capability) {
 }
 
 void check_fit(Exam& exam) {
-  if (exam.premises.no_driver) return;
+  if (exam.assumptions.no_driver) return;
   const uint64_t major = exam.cuda_major();
   Driver driver = exam.driver;
   // A stub or a stale compat copy has had its finding, and says nothing of the real driver.
-  if (exam.premises.checks_installed_driver() && exam.is_explained("driver")) {
+  if (exam.assumptions.checks_installed_driver() && exam.is_explained("driver")) {
     exam.driver.cuda = driver.cuda = driver.version = std::nullopt;
   }
   const auto floor = driver_floor(major);

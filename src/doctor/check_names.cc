@@ -84,7 +84,7 @@ class NameRules {
 
   bool is_unreadable(const Use& use) {
     for (const Candidate& candidate : near_misses(use)) {
-      const Object& object = files_.object(candidate.path);
+      const ElfFile& object = files_.object(candidate.path);
       if (object.error == 0 || object.is_absent() ||
           !holds(files_.names(parent_of(candidate.path)), base_name(candidate.path)))
         continue;
@@ -187,7 +187,7 @@ class NameRules {
       if (base_name(copy.path) == name) paths.push_back(copy.path);
     }
     for (const std::string& path : paths) {
-      const Object& object = files_.object(path);
+      const ElfFile& object = files_.object(path);
       if (!object.is_library_for(survey_.machine) || is_stub(survey_, path)) continue;
       const auto soname = LibraryName::parse(object.elf.soname);
       const uint64_t wanted = LibraryName::parse(name)->generation();
@@ -349,7 +349,7 @@ class NameRules {
 
 void check_names(Exam& exam) {
   NameRules rules(exam);
-  std::set<std::pair<const Object*, std::string>> judged;
+  std::set<std::pair<const ElfFile*, std::string>> judged;
   for (const Process& process : exam.processes) {
     for (const Use& use : process.uses) {
       if (use.answer().object == nullptr || judged.emplace(use.answer().object, use.name).second)

@@ -107,7 +107,7 @@ void report_mixed(Exam& exam, const Process& process, std::string_view package,
   if (!sign.empty()) evidence.push_back(sign);
 
   const auto is_forced = [](const Loaded* one) {
-    return one->found.rule == Rule::library_path || one->found.rule == Rule::preload;
+    return one->found.rule == SearchStep::library_path || one->found.rule == SearchStep::preload;
   };
   if (intruder != nullptr && !is_forced(intruder) && is_forced(front)) std::swap(intruder, front);
   std::string better;

@@ -75,14 +75,14 @@ std::vector<Import> symbols_lacked(Exam& exam, const Use& use, const Strings& lo
 }
 
 void check_link(Exam& exam, const Process& process, const Use& use) {
-  const Object& asker = *use.asker().object;
+  const ElfFile& asker = *use.asker().object;
   const Strings losers = losing_copies(exam, use);
   const auto version = lacking_version(exam.files, asker, use.name, *use.answer().object);
   const auto symbols = symbols_lacked(exam, use, losers);
   if (!version && symbols.empty()) return;
   std::string better;
   for (const std::string& path : losers) {
-    const Object& other = exam.files.object(path);
+    const ElfFile& other = exam.files.object(path);
     const auto has_it = [&](const Import& symbol) { return exam.files.defines(other, symbol); };
     if (better.empty() && !lacking_version(exam.files, asker, use.name, other) &&
         std::all_of(symbols.begin(), symbols.end(), has_it))
@@ -118,7 +118,7 @@ void check_link(Exam& exam, const Process& process, const Use& use) {
 void check_stack(Exam& exam, const Process& process) {
   const Loader& loader = *process.loader;
   const auto libc = loader.find("libc.so.6");
-  std::vector<const Object*> candidates;
+  std::vector<const ElfFile*> candidates;
   if (libc) candidates.push_back(loader[*libc].object);
   for (const Candidate& one : process.loader->candidates("libc.so.6", Loader::kProgram))
     candidates.push_back(&exam.files.object(one.path));
@@ -152,7 +152,7 @@ Strings losing_copies(Exam& exam, const Use& use) {
   Strings paths;
   if (contains(use.name, "/")) return paths;
   for (const Candidate& candidate : use.candidates()) {
-    const Object& object = exam.files.object(candidate.path);
+    const ElfFile& object = exam.files.object(candidate.path);
     if (&object != use.answer().object && object.is_library_for(exam.survey.machine))
       paths.push_back(exam.survey.tidy(candidate.path));
   }
@@ -170,7 +170,7 @@ void report_lack(Exam& exam, const Use& use, const std::string& lack, const std:
                     strf("it hides {}, which would do", exam.describe(better)));
   // An upgrade elsewhere is of no use while a variable forces this copy.
   const bool is_forced =
-      (winner.found.rule == Rule::library_path || winner.found.rule == Rule::preload) &&
+      (winner.found.rule == SearchStep::library_path || winner.found.rule == SearchStep::preload) &&
       exam.survey.identify(winner.found.path).wheel == nullptr && !exam.subject.sites.empty();
   std::string fix = better.empty() ? upgrade : displace(exam, winner.found, better);
   if (better.empty() && is_forced && !upgrade.starts_with('#'))
@@ -185,7 +185,7 @@ void report_lack(Exam& exam, const Use& use, const std::string& lack, const std:
 }
 
 void check_symbols(Exam& exam) {
-  std::set<std::pair<const Object*, const Object*>> checked;
+  std::set<std::pair<const ElfFile*, const ElfFile*>> checked;
   for (const Process& process : exam.processes) {
     for (const Use& use : process.uses) {
       if (use.is_linked && use.answer().is_good() &&

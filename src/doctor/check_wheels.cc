@@ -13,7 +13,7 @@ namespace {
 using Wheels = std::vector<const Distribution*>;
 
 bool is_loaded(Exam& exam, const std::string& path) {
-  const Object* object = &exam.files.object(path);
+  const ElfFile* object = &exam.files.object(path);
   return std::any_of(exam.uses.begin(), exam.uses.end(),
                      [&](auto& use) { return use.answer().object == object; });
 }

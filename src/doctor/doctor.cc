@@ -13,13 +13,13 @@ void add_new(Strings& list, std::string item) {
 }
 
 void list_libraries(Exam& exam, Report& report) {
-  std::map<std::pair<std::string, const Object*>, size_t> rows;
+  std::map<std::pair<std::string, const ElfFile*>, size_t> rows;
   for (const Use& use : exam.uses) {
     const Loaded& loaded = use.answer();
     const auto name = LibraryName::parse(use.name);
     const bool is_subject = use.name == exam.subject.path && !name;
     const bool is_waived =
-        name && name->is_driver() && !exam.premises.checks_installed_driver() && !use.is_linked;
+        name && name->is_driver() && !exam.assumptions.checks_installed_driver() && !use.is_linked;
     if (is_subject ||
         (loaded.object == nullptr && (use.necessity == Necessity::optional || is_waived)))
       continue;
@@ -48,7 +48,7 @@ void list_libraries(Exam& exam, Report& report) {
 }
 
 void add_branches(Exam& exam, const Process& process, size_t from, size_t depth,
-                  std::set<const Object*>& shown, Strings& tree) {
+                  std::set<const ElfFile*>& shown, Strings& tree) {
   for (const Use& use : process.uses) {
     if (use.from != from) continue;
     const Loaded& loaded = use.answer();
@@ -68,8 +68,8 @@ void add_branches(Exam& exam, const Process& process, size_t from, size_t depth,
 
 }  // namespace
 
-Report diagnose(Survey& survey, const Subject& subject, const Premises& premises) {
-  Exam exam(survey, subject, premises);
+Report diagnose(Survey& survey, const Subject& subject, const Assumptions& assumptions) {
+  Exam exam(survey, subject, assumptions);
   exam.machine = read_machine(survey);
   load_subject(exam);
   check_files(exam);
@@ -79,11 +79,12 @@ Report diagnose(Survey& survey, const Subject& subject, const Premises& premises
                            check_symbols, check_requirements, check_tools, check_asides}) {
     check(exam);
   }
-  Report report{
-      .subject = subject.path, .cuda = exam.cuda_major(), .driver_is_judged = !premises.no_driver};
+  Report report{.subject = subject.path,
+                .cuda = exam.cuda_major(),
+                .driver_is_judged = !assumptions.no_driver};
   report.set_driver(exam.driver);
   list_libraries(exam, report);
-  std::set<const Object*> shown;
+  std::set<const ElfFile*> shown;
   for (const Process& process : exam.processes) {
     add_branches(exam, process, Loader::kProgram, 0, shown, report.tree);
   }

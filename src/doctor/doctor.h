@@ -8,7 +8,7 @@
 namespace curig {
 
 // What the subject would load if it were left alone, and what is wrong with that.
-Report diagnose(Survey& survey, const Subject& subject, const Premises& premises);
+Report diagnose(Survey& survey, const Subject& subject, const Assumptions& assumptions);
 
 // What a plan would load, or why it cannot be carried out.
 Report explain_plan(Survey& survey, const PlanRequest& request, const Plan& plan,

@@ -54,13 +54,13 @@ std::string Exam::describe(const std::string& path) {
 std::string Exam::describe(const Loaded& loaded) {
   const auto& [path, rule, via] = loaded.found;
   std::string text = describe(path);
-  if (rule == Rule::path) return text;
-  if (rule == Rule::loaded) return text + ", which is already loaded";
-  if (rule == Rule::package) return text + ", which its Python package loads";
-  if (rule == Rule::default_folder) return text + ", found in a default folder";
-  if (rule == Rule::library_path)
+  if (rule == SearchStep::path) return text;
+  if (rule == SearchStep::loaded) return text + ", which is already loaded";
+  if (rule == SearchStep::package) return text + ", which its Python package loads";
+  if (rule == SearchStep::default_folder) return text + ", found in a default folder";
+  if (rule == SearchStep::library_path)
     return strf("{}, found by the LD_LIBRARY_PATH entry {}", text, via.empty() ? "\"\"" : via);
-  const bool is_run_path = rule == Rule::rpath || rule == Rule::runpath;
+  const bool is_run_path = rule == SearchStep::rpath || rule == SearchStep::runpath;
   return strf("{}, found by {}{}", text, is_run_path ? strf("{}'s ", base_name(via)) : "",
               name_of(rule));
 }
@@ -76,7 +76,7 @@ const std::vector<Copy>& Exam::copies() {
   for (const Use& use : uses) {
     if (!LibraryName::parse(use.name)) continue;
     for (const Candidate& step : use.loader->search_path(use.from)) {
-      if (step.rule != Rule::cache && !holds(wider.searched, step.path))
+      if (step.rule != SearchStep::cache && !holds(wider.searched, step.path))
         wider.searched.push_back(step.path);
     }
   }

@@ -17,7 +17,7 @@ struct Subject {
 };
 
 // Which machine to judge for.
-struct Premises {
+struct Assumptions {
   std::optional<Version> driver;
   std::optional<int> gpu;
   bool no_driver = false;
@@ -57,16 +57,16 @@ std::optional<LibraryName> cuda_name_of(const Loaded& loaded);
 
 class Exam {
  public:
-  Exam(Survey& surveyed, Subject judged, Premises given)
+  Exam(Survey& surveyed, Subject judged, Assumptions given)
       : survey(surveyed),
         files(surveyed.files),
         subject(std::move(judged)),
-        premises(std::move(given)) {}
+        assumptions(std::move(given)) {}
 
   Survey& survey;
   Files& files;
   Subject subject;
-  Premises premises;
+  Assumptions assumptions;
   Machine machine;
   Driver driver;
   Hints hints;

@@ -138,8 +138,9 @@ Report explain_plan(Survey& survey, const PlanRequest& request, const Plan& plan
   report.set_driver(plan.driver);
   for (const Family& family : plan.families) {
     for (const SetFile& file : family.files) {
-      LibraryRow row{file.name, file.path, family.version ? family.version->str() : "",
-                     file.is_loaded ? std::string(name_of(Rule::loaded)) : family.place.found_by};
+      LibraryRow row{
+          file.name, file.path, family.version ? family.version->str() : "",
+          file.is_loaded ? std::string(name_of(SearchStep::loaded)) : family.place.found_by};
       for (const Need& need : family.needs) {
         if (need.name == file.name && !need.asker.empty())
           row.needed_by.emplace_back(base_name(need.asker));

@@ -113,12 +113,14 @@ std::string get_libraries(Exam& exam, const Strings& names, uint64_t cuda_major,
 }
 
 std::string displace(Exam& exam, const Candidate& winner, const std::string& better) {
-  if (winner.rule == Rule::library_path)
+  if (winner.rule == SearchStep::library_path)
     return without_entry(exam.survey, "LD_LIBRARY_PATH", winner.via);
-  if (winner.rule == Rule::preload) return without_entry(exam.survey, "LD_PRELOAD", winner.via);
+  if (winner.rule == SearchStep::preload)
+    return without_entry(exam.survey, "LD_PRELOAD", winner.via);
   if (better.empty()) return run_with_curig(exam, "--fetch");
-  const bool beats_the_variable = winner.rule != Rule::runpath && winner.rule != Rule::cache &&
-                                  winner.rule != Rule::default_folder;
+  const bool beats_the_variable = winner.rule != SearchStep::runpath &&
+                                  winner.rule != SearchStep::cache &&
+                                  winner.rule != SearchStep::default_folder;
   if (!beats_the_variable) return put_on_library_path({parent_of(exam.survey.tidy(better))});
   return strf("export LD_PRELOAD={}${{LD_PRELOAD:+:$LD_PRELOAD}}",
               shell_quote(exam.survey.tidy(better)));

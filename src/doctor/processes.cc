@@ -44,7 +44,7 @@ void follow_names(Exam& exam, Process& process) {
 
 Process start_process(Exam& exam) {
   Process process{std::make_unique<Loader>(exam.survey, exam.survey.program)};
-  if (const std::string& folder = exam.premises.enforced_folder; !folder.empty()) {
+  if (const std::string& folder = exam.assumptions.enforced_folder; !folder.empty()) {
     process.loader->first = [&folder](const std::string& name) {
       return absolute_path(folder, name);
     };
@@ -99,7 +99,7 @@ class Packages {
       }
     }
     for (const std::string& path : objects_) {  // a broken file cannot say what it needs
-      const Object& object = exam_.files.object(path);
+      const ElfFile& object = exam_.files.object(path);
       if (!object.elf.is_good() && !object.is_absent() && framework_of(path) != nullptr)
         reaching.push_back(path);
     }
@@ -186,7 +186,7 @@ bool can_load(const Process& process) {
 
 void load_environment(Exam& exam) {
   Packages packages(exam);
-  std::set<const Object*> covered;
+  std::set<const ElfFile*> covered;
   for (const std::string& root : packages.roots()) {
     if (covered.contains(&exam.files.object(root))) continue;
     Process process = packages.load(root);
@@ -206,9 +206,9 @@ void load_prefix(Exam& exam) {
   }
   std::string& path = exam.survey.environment["LD_LIBRARY_PATH"];
   path = join(folders, ":") + (path.empty() || folders.empty() ? "" : ":") + path;
-  std::set<const Object*> seen;
+  std::set<const ElfFile*> seen;
   for (const Copy& copy : copies_in(exam.files, folders)) {
-    const Object& object = exam.files.object(copy.path);
+    const ElfFile& object = exam.files.object(copy.path);
     const bool is_by_soname = object.elf.is_good() ? object.elf.soname == base_name(copy.path)
                                                    : !copy.name.suffix.empty();
     if (copy.name.is_driver() || copy.name.is_companion ||
@@ -230,16 +230,16 @@ Process load_program(Exam& exam) {
   loader.adopt(exam.survey.loaded);
   loader.start();
   for (size_t index = 1; index < loader.all().size(); ++index) {
-    const Rule rule = loader[index].found.rule;
-    if (rule != Rule::loaded && rule != Rule::preload) continue;
+    const SearchStep rule = loader[index].found.rule;
+    if (rule != SearchStep::loaded && rule != SearchStep::preload) continue;
     process.uses.push_back({&loader, Loader::kProgram, index, loader[index].name,
-                            rule == Rule::loaded ? Necessity::required : Necessity::optional,
+                            rule == SearchStep::loaded ? Necessity::required : Necessity::optional,
                             false});
   }
   follow_names(exam, process);
   if (exam.subject.kind == Subject::Kind::process) {  // it is running, so it had all that it links
     std::erase_if(process.uses, [](const Use& use) {
-      return use.is_linked && use.answer().found.rule != Rule::loaded;
+      return use.is_linked && use.answer().found.rule != SearchStep::loaded;
     });
   }
   return process;
@@ -257,7 +257,7 @@ void load_subject(Exam& exam) {
   if (subject.kind == Subject::Kind::prefix) load_prefix(exam);
   if (exam.processes.empty()) exam.processes.push_back(load_program(exam));
 
-  std::set<std::tuple<const Object*, std::string, const Object*, Necessity>> seen;
+  std::set<std::tuple<const ElfFile*, std::string, const ElfFile*, Necessity>> seen;
   for (const Process& process : exam.processes) {
     for (const Use& use : process.uses) {
       if (seen.emplace(use.asker().object, use.name, use.answer().object, use.necessity).second) {

@@ -53,11 +53,11 @@ Subject file_subject(Survey& survey, const std::string& named) {
   if (is_python_name(path)) return environment_subject(survey, path);
   const Elf& elf = survey.files.object(path).elf;
   if (elf.is_good() && !elf.is_64_bit) {
-    throw Error(Kind::usage, strf("{} is built for {}, and CUDA is only for 64-bit programs", path,
-                                  elf.architecture()));
+    throw Error(ErrorKind::usage, strf("{} is built for {}, and CUDA is only for 64-bit programs",
+                                       path, elf.architecture()));
   }
   if (path != named) {
-    throw Error(Kind::usage,
+    throw Error(ErrorKind::usage,
                 strf("{} is a script for {}, and what it starts cannot be told", named, path),
                 "name the program that it starts, or use --pid while that runs");
   }
@@ -92,7 +92,7 @@ Subject find_subject(Survey& survey, const std::string& target) {
   if (survey.files.object(path).is_absent()) {
     const auto found = contains(target, "/") ? std::nullopt : survey.find_on_path(target);
     if (!found) {
-      throw Error(Kind::usage, strf("there is no {}", ticked(target)),
+      throw Error(ErrorKind::usage, strf("there is no {}", ticked(target)),
                   "name a program, a library, a Python environment or a prefix");
     }
     path = *found;
@@ -114,7 +114,7 @@ Subject process_subject(Survey& survey) {
 
 std::unique_ptr<Survey> survey_process(uint64_t pid) {
   const std::string folder = strf("/proc/{}", pid);
-  if (!is_folder(folder)) throw Error(Kind::usage, strf("there is no process {}", pid));
+  if (!is_folder(folder)) throw Error(ErrorKind::usage, strf("there is no process {}", pid));
   const std::string program = link_in_proc(folder + "/exe");
   Environment variables;
   const std::string block = Root().read(folder + "/environ");

@@ -50,7 +50,7 @@ void require_searchable(const fs::path& folder) {
   // The loader splits its path at these and expands those, and nothing can escape them.
   for (const std::string_view special : {":", ";", "$ORIGIN", "$LIB", "$PLATFORM", "${"}) {
     if (contains(home, special)) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} cannot be on a search path: it has `{}` in it", home, special),
                   "move the project, or sync with --target into another folder");
     }

@@ -13,28 +13,29 @@ constexpr int kMaxLinkHops = 40;
 // One option at a time: several at once corrupt the file in some releases of patchelf.
 void run_patchelf(const Strings& patches, const std::string& path, const fs::path& copy) {
   if (!find_program("patchelf")) {
-    throw Error(Kind::io, strf("cannot patch {}: patchelf is not on PATH", path),
+    throw Error(ErrorKind::io, strf("cannot patch {}: patchelf is not on PATH", path),
                 "install it: `apt install patchelf` or `pip install patchelf`");
   }
   for (size_t i = 0; i + 1 < patches.size(); i += 2) {
     if (patches[i + 1].starts_with('@')) {  // patchelf would read the value from that file
-      throw Error(Kind::usage, strf("cannot patch {}: a value cannot start with `@`", path));
+      throw Error(ErrorKind::usage, strf("cannot patch {}: a value cannot start with `@`", path));
     }
     const Outcome outcome =
         run_child({.arguments = {"patchelf", patches[i], patches[i + 1], copy}});
     if (outcome.status == 0) continue;
     if (contains(outcome.output, "No space")) throw io_error("write", copy, ENOSPC);
-    throw Error(Kind::usage, strf("cannot patch {}: {}", path, trim(outcome.output)),
+    throw Error(ErrorKind::usage, strf("cannot patch {}: {}", path, trim(outcome.output)),
                 "`patch.files` must match only ELF libraries and programs");
   }
 }
 
 Error conflict(const std::string& path, const std::string& first, const std::string& second) {
   if (first == second) {
-    return {Kind::usage, strf("{} has two different files for {}", first, ticked(path)),
+    return {ErrorKind::usage, strf("{} has two different files for {}", first, ticked(path)),
             "leave that path out with `files`"};
   }
-  return {Kind::usage, strf("{} and {} both have {}, and they differ", first, second, ticked(path)),
+  return {ErrorKind::usage,
+          strf("{} and {} both have {}, and they differ", first, second, ticked(path)),
           "remove one of them, or leave that path out of one with `files`"};
 }
 

@@ -90,7 +90,8 @@ bool link_is(const fs::path& path, const std::string& text) {
 
 void require_ours(const fs::path& prefix, std::string_view verb, const std::string& hint) {
   if (link_status(prefix) && !is_folder(prefix)) {
-    throw Error(Kind::usage, strf("cannot {} into {}: it is not a folder", verb, prefix), hint);
+    throw Error(ErrorKind::usage, strf("cannot {} into {}: it is not a folder", verb, prefix),
+                hint);
   }
   Strings names = list_folder(prefix);
   std::erase_if(names, is_bystander);
@@ -102,11 +103,11 @@ void require_ours(const fs::path& prefix, std::string_view verb, const std::stri
     // A power cut can leave it empty or full of zeros.
     if (start == strf("{}\n", kManifestHeader) || start[0] == '\0') return;
     if (start.starts_with(split(kManifestHeader, ' ')[0])) {
-      throw Error(Kind::usage, strf("cannot {} into {}: a newer curig made it", verb, prefix),
+      throw Error(ErrorKind::usage, strf("cannot {} into {}: a newer curig made it", verb, prefix),
                   "upgrade curig, or delete that folder");
     }
   }
-  throw Error(Kind::usage,
+  throw Error(ErrorKind::usage,
               strf("cannot {} into {}: it holds {}, and curig did not make it", verb, prefix,
                    ticked(names[0])),
               hint);

@@ -37,7 +37,7 @@ fs::path use_run_folder(const fs::path& folder, const RunLinks& links) {
   if (!holds_run_links(folder, links)) fill_run_folder(folder, links);
   struct statvfs volume {};
   if (::statvfs(folder.c_str(), &volume) == 0 && (volume.f_flag & ST_NOEXEC) != 0) {
-    throw Error(Kind::io, strf("cannot load from {}: it is mounted noexec", folder),
+    throw Error(ErrorKind::io, strf("cannot load from {}: it is mounted noexec", folder),
                 "set CURIG_CACHE to another folder");
   }
   ::utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);  // for gc

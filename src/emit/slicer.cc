@@ -171,7 +171,8 @@ Strings Slicer::matches(const std::string& pattern, std::string_view key, const 
   }
   std::string hint = "paths are those of the prefix; sync without `files` to see them";
   if (artifact_.source == Source::wheel) hint = kRedistHint;
-  throw Error(Kind::usage, message, similar ? strf("did you mean {}?", ticked(*similar)) : hint);
+  throw Error(ErrorKind::usage, message,
+              similar ? strf("did you mean {}?", ticked(*similar)) : hint);
 }
 
 void Slicer::apply_patch(Part& part) const {
@@ -184,7 +185,7 @@ void Slicer::apply_patch(Part& part) const {
       const std::string& first = listed_as.emplace(file, path).first->second;
       if (patch.soname && base_name(first) != base_name(path)) {
         throw Error(
-            Kind::usage,
+            ErrorKind::usage,
             strf("{} and {} are one file, which can have one SONAME", ticked(first), ticked(path)),
             "list only the name that it is loaded by in `patch.files`");
       }
@@ -219,7 +220,7 @@ void Slicer::warn_of_gaps(const Members& members, Part& part) const {
   if (artifact_.source == Source::url) {
     warn("puts no library in lib/", "`strip` and `into` place an archive of another shape");
   } else if (artifact_.name == "cutensor") {
-    throw Error(Kind::usage, strf("it has no libraries for CUDA {}", cuda_major_),
+    throw Error(ErrorKind::usage, strf("it has no libraries for CUDA {}", cuda_major_),
                 "choose a later version");
   }
 }

@@ -12,7 +12,7 @@ namespace {
 
 Error wrong_bytes(std::string_view expected, std::string_view got, const Location& from) {
   const bool local = !from.through_pip && from.url.is_file();
-  return {Kind::integrity,
+  return {ErrorKind::integrity,
           strf("the download does not match its pin\n  expected {}\n  got      {}\n  from {}",
                expected, got, from.describe()),
           local ? "replace that file, or correct the pin"

@@ -31,7 +31,7 @@ std::string Fetcher::describe_index() {
 
 void Fetcher::require_online_for_pip(const std::string& what) {
   if (!origins().net.offline) return;
-  throw Error(Kind::network,
+  throw Error(ErrorKind::network,
               strf("cannot ask pip for {}\n  curig is offline, and it is not in the store or a "
                    "local folder",
                    what),
@@ -50,7 +50,8 @@ WheelFiles Fetcher::list_index(const std::string& project) {
       return page.found() ? wheels_on_page(page, project) : WheelFiles();
     } catch (const Error& error) {
       client().throw_if_cancelled();
-      if (!origins().pip_if_unreachable || origins().net.offline || error.kind() != Kind::network) {
+      if (!origins().pip_if_unreachable || origins().net.offline ||
+          error.kind() != ErrorKind::network) {
         throw error.or_hint("check the network, or name another index with CURIG_INDEX");
       }
       if (!state().uses_pip.exchange(true)) {
@@ -91,7 +92,7 @@ Location Fetcher::locate(const Artifact& artifact, const std::optional<Url>& add
   }
   // If the index gives another hash, the download shows whether the index or the file is wrong.
   if (named != nullptr) return named->location;
-  throw Error(Kind::network, strf("{} does not have {}", describe_index(), artifact.location),
+  throw Error(ErrorKind::network, strf("{} does not have {}", describe_index(), artifact.location),
               "name another index with CURIG_INDEX, or run `curig lock --upgrade`");
 }
 

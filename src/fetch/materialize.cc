@@ -80,7 +80,7 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
         fetcher.offer_to_remote(job.present.entry, artifact.title());
       return;
     } catch (const Error& error) {
-      if (error.kind() != Kind::integrity) throw;
+      if (error.kind() != ErrorKind::integrity) throw;
       fetcher.reporter().warn(strf("{} does not match its pin; passing it over", copy.describe()));
       bad_copy = error;
     }
@@ -89,7 +89,7 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
   try {
     download(fetcher.locate(artifact, job.want.address));
   } catch (const Error& error) {
-    if (bad_copy && error.kind() == Kind::network) throw Error(*bad_copy);
+    if (bad_copy && error.kind() == ErrorKind::network) throw Error(*bad_copy);
     throw;
   }
   fetcher.offer_to_remote(job.present.entry, artifact.title());

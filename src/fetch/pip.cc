@@ -18,7 +18,7 @@ Command pip_command(const Strings& arguments, Reporter& reporter) {
   } else if (find_program("python3")) {
     command.arguments = {"python3", "-m", "pip"};
   } else {
-    throw Error(Kind::network, "cannot use pip: it is not on PATH",
+    throw Error(ErrorKind::network, "cannot use pip: it is not on PATH",
                 "install pip, or name an index with CURIG_INDEX=https://pypi.nvidia.com");
   }
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
@@ -93,7 +93,7 @@ WheelFiles pip_list(const std::string& project, Reporter& reporter) {
   const bool absent =
       contains(outcome.output, "No matching distribution") && !could_not_reach(outcome.output);
   if (!files.empty() || absent) return files;
-  throw Error(Kind::network, strf("pip cannot list {}{}", project, complaint(outcome.output)),
+  throw Error(ErrorKind::network, strf("pip cannot list {}{}", project, complaint(outcome.output)),
               strf("see what `pip index versions {}` says; it needs pip 21.2 or later", project));
 }
 
@@ -115,10 +115,12 @@ fs::path pip_download(const WheelName& wheel, const fs::path& scratch, Reporter&
     throw io_error("write", destination, ENOSPC, largest_file(scratch));
   }
   if (outcome.status == 0) {
-    throw Error(Kind::integrity, strf("pip downloaded {} instead of {}",
-                                      ticked(join(list_folder(destination), ", ")), wheel.file));
+    throw Error(ErrorKind::integrity,
+                strf("pip downloaded {} instead of {}",
+                     ticked(join(list_folder(destination), ", ")), wheel.file));
   }
-  throw Error(contains(outcome.output, "DO NOT MATCH THE HASHES") ? Kind::integrity : Kind::network,
+  throw Error(contains(outcome.output, "DO NOT MATCH THE HASHES") ? ErrorKind::integrity
+                                                                  : ErrorKind::network,
               strf("pip cannot download {}{}", wheel.file, complaint(outcome.output)),
               "`pip config list` shows where pip looks");
 }

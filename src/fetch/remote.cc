@@ -62,7 +62,7 @@ std::optional<Location> Remote::find(const std::string& sha256) {
 }
 
 void Remote::pass_over(const Error& error) {
-  if (error.kind() == Kind::integrity)
+  if (error.kind() == ErrorKind::integrity)
     return reporter_.warn(strf("passing over the remote's copy: {}", error.what()));
   if (!has_failed_.exchange(true))
     reporter_.warn(strf("going on without the remote: {}", error.what()));

@@ -29,7 +29,8 @@ WheelFiles from_html(const Page& page) {
 WheelFiles from_json(const Page& page) {
   WheelFiles files;
   if (is_json_too_deep(page.body))
-    throw Error(Kind::network, strf("{} nests more than {} deep", page.url.str(), kMaxJsonDepth));
+    throw Error(ErrorKind::network,
+                strf("{} nests more than {} deep", page.url.str(), kMaxJsonDepth));
   const json document = json::parse(page.body);
   for (const json& item : document.at("files")) {
     const auto name = WheelName::parse(item.at("filename").get<std::string>());
@@ -67,7 +68,7 @@ WheelFiles wheels_on_page(const Page& page, std::string_view project) {
     const bool is_json = contains(page.content_type, "json") || trim(page.body).starts_with('{');
     files = is_json ? from_json(page) : from_html(page);
   } catch (const json::exception&) {
-    throw Error(Kind::network, strf("{} is not a valid index page", page.url.str()),
+    throw Error(ErrorKind::network, strf("{} is not a valid index page", page.url.str()),
                 "CURIG_INDEX must name a simple index (PEP 503 or 691)");
   }
   std::erase_if(files, [&](const WheelFile& file) { return file.name.project != project; });

@@ -23,7 +23,7 @@ bool has_symbol(const std::vector<Import>& symbols, std::string_view name) {
 
 }  // namespace
 
-std::string Object::defect() const {
+std::string ElfFile::defect() const {
   if (error != 0) return "cannot be read: " + std::generic_category().message(error);
   if (elf.shape == Elf::Shape::empty) return "is empty";
   if (elf.shape == Elf::Shape::truncated) return strf("is cut short at {} bytes", status.st_size);
@@ -35,7 +35,7 @@ void Files::note_obstacle(const std::string& path, int error) {
   if (error == EACCES || error == ELOOP) obstacles_.emplace(path, error);
 }
 
-const Object& Files::object(const std::string& path) {
+const ElfFile& Files::object(const std::string& path) {
   const auto [known, is_new] = by_path_.emplace(path, nullptr);
   if (!is_new) return *known->second;
   const auto status = root_.status(path);
@@ -44,7 +44,7 @@ const Object& Files::object(const std::string& path) {
     const auto same = by_inode_.find({status->st_dev, status->st_ino});
     if (same != by_inode_.end()) return *(known->second = same->second);
   }
-  Object& object = objects_.emplace_back();
+  ElfFile& object = objects_.emplace_back();
   known->second = &object;
   object.path_ = path;
   if (status) {
@@ -87,14 +87,14 @@ Strings Files::children(const std::string& folder, std::string_view prefix) {
   return paths;
 }
 
-Reader& Files::reader(const Object& object) {
+Reader& Files::reader(const ElfFile& object) {
   for (const auto& [owner, reader] : readers_) {
     if (owner == &object) return *reader;
   }
   return add_reader(object, root_.open(object.path_, object.status));
 }
 
-Reader& Files::add_reader(const Object& object, File file) {
+Reader& Files::add_reader(const ElfFile& object, File file) {
   if (readers_.size() == kOpenReaders) readers_.pop_front();
   const auto note = [this, &object](int error) { root_.note_failure(object.path_, error); };
   readers_.emplace_back(&object,
@@ -103,20 +103,20 @@ Reader& Files::add_reader(const Object& object, File file) {
 }
 
 void Files::remember(const std::string& key, const std::string& note) {
-  if (root_.failures().empty()) notebook_.remember(key, note);
+  if (root_.failures().empty()) fact_cache_.remember(key, note);
 }
 
-const std::vector<Import>& Files::imports(const Object& object) {
+const std::vector<Import>& Files::imports(const ElfFile& object) {
   if (!object.imports_) object.imports_ = read_imports(reader(object), object.elf);
   return *object.imports_;
 }
 
-const std::vector<Import>& Files::notable_imports(const Object& object) {
+const std::vector<Import>& Files::notable_imports(const ElfFile& object) {
   if (static_cast<uint64_t>(object.status.st_size) < kWorthANote) return imports(object);
   if (object.notable_imports_) return *object.notable_imports_;
   std::vector<Import>& found = object.notable_imports_.emplace();
   const std::string key = "imports " + file_key(object.status);
-  if (const auto note = notebook_.recall(key)) {
+  if (const auto note = fact_cache_.recall(key)) {
     const auto fields = split(*note, '\0');
     for (size_t i = 0; i + 2 < fields.size(); i += 3) {
       found.push_back(
@@ -137,36 +137,36 @@ const std::vector<Import>& Files::notable_imports(const Object& object) {
   return found;
 }
 
-bool Files::opens_libraries(const Object& object) {
+bool Files::opens_libraries(const ElfFile& object) {
   return has_symbol(notable_imports(object), "dlopen") ||
          has_symbol(notable_imports(object), "dlmopen");
 }
 
-bool Files::calls_ioctl(const Object& object) {
+bool Files::calls_ioctl(const ElfFile& object) {
   return has_symbol(notable_imports(object), "ioctl");
 }
 
-const VersionNeeds& Files::version_needs(const Object& object) {
+const VersionNeeds& Files::version_needs(const ElfFile& object) {
   if (!object.version_needs_)
     object.version_needs_ = read_version_needs(reader(object), object.elf);
   return *object.version_needs_;
 }
 
-const VersionDefinitions& Files::versions(const Object& object) {
+const VersionDefinitions& Files::versions(const ElfFile& object) {
   if (!object.versions_) object.versions_ = read_version_definitions(reader(object), object.elf);
   return *object.versions_;
 }
 
-bool Files::defines(const Object& object, const Import& symbol) {
+bool Files::defines(const ElfFile& object, const Import& symbol) {
   const VersionDefinitions& defined = versions(object);
   return find_symbol(reader(object), object.elf, defined, symbol).has_value();
 }
 
-uint64_t Files::string_bytes(const Object& object) {
+uint64_t Files::string_bytes(const ElfFile& object) {
   return total_size(string_extents(reader(object), object.elf));
 }
 
-Strings Files::scan(const Object& object, const std::vector<Extent>& extents,
+Strings Files::scan(const ElfFile& object, const std::vector<Extent>& extents,
                     std::string_view start) {
   Strings found;
   each_string(reader(object), extents, start, [&](std::string_view text) {
@@ -178,7 +178,7 @@ Strings Files::scan(const Object& object, const std::vector<Extent>& extents,
   return found;
 }
 
-const Strings& Files::strings(const Object& object, std::string_view start) {
+const Strings& Files::strings(const ElfFile& object, std::string_view start) {
   const auto [known, is_new] = object.strings_.emplace(start, Strings());
   Strings& found = known->second;
   if (!is_new) return found;
@@ -188,7 +188,7 @@ const Strings& Files::strings(const Object& object, std::string_view start) {
   if (total_size(extents) < kWorthANote) return found = scan(object, extents, start);
 
   const std::string key = strf("strings {} {}", start, file_key(object.status));
-  if (const auto note = notebook_.recall(key)) {
+  if (const auto note = fact_cache_.recall(key)) {
     for (const std::string_view line : words(*note, '\n')) found.emplace_back(line);
   } else {
     found = scan(object, extents, start);

@@ -5,13 +5,13 @@
 
 #include "elf/gpu_code.h"
 #include "elf/symbols.h"
-#include "host/notebook.h"
+#include "host/fact_cache.h"
 #include "host/root.h"
 
 namespace curig {
 
-// One file, whatever names it has: two paths are the same file if they give the same Object.
-class Object {
+// One file, whatever names it has: two paths are the same file if they give the same ElfFile.
+class ElfFile {
  public:
   int error = 0;  // why it cannot be opened
   struct stat status {};
@@ -36,15 +36,16 @@ class Object {
 
 class Files {
  public:
-  Files(Root root, Notebook notebook) : root_(std::move(root)), notebook_(std::move(notebook)) {}
+  Files(Root root, FactCache fact_cache)
+      : root_(std::move(root)), fact_cache_(std::move(fact_cache)) {}
   Files(Files&&) = delete;  // its readers point back at it
 
   [[nodiscard]] const Root& root() const { return root_; }
-  [[nodiscard]] const Notebook& notebook() const { return notebook_; }
-  // In the notebook, unless a read has failed: what that has cut short must not be kept.
+  [[nodiscard]] const FactCache& fact_cache() const { return fact_cache_; }
+  // In the FactCache, unless a read has failed: what that has cut short must not be kept.
   void remember(const std::string& key, const std::string& note);
 
-  const Object& object(const std::string& path);
+  const ElfFile& object(const std::string& path);
   const Strings& names(const std::string& folder);  // sorted; empty if it cannot be listed
   // The paths of those that start with `prefix`.
   Strings children(const std::string& folder, std::string_view prefix = "");
@@ -55,33 +56,33 @@ class Files {
   [[nodiscard]] const std::map<std::string, int>& obstacles() const { return obstacles_; }
   void note_obstacle(const std::string& path, int error);
 
-  Reader& reader(const Object& object);  // valid until the next call of any function here
-  const std::vector<Import>& imports(const Object& object);
+  Reader& reader(const ElfFile& object);  // valid until the next call of any function here
+  const std::vector<Import>& imports(const ElfFile& object);
   // Of a large file, only those that may be CUDA's, and dlopen and ioctl.
-  const std::vector<Import>& notable_imports(const Object& object);
-  bool opens_libraries(const Object& object);
-  bool calls_ioctl(const Object& object);
-  const VersionNeeds& version_needs(const Object& object);
-  const VersionDefinitions& versions(const Object& object);
-  bool defines(const Object& object, const Import& symbol);
-  uint64_t string_bytes(const Object& object);
+  const std::vector<Import>& notable_imports(const ElfFile& object);
+  bool opens_libraries(const ElfFile& object);
+  bool calls_ioctl(const ElfFile& object);
+  const VersionNeeds& version_needs(const ElfFile& object);
+  const VersionDefinitions& versions(const ElfFile& object);
+  bool defines(const ElfFile& object, const Import& symbol);
+  uint64_t string_bytes(const ElfFile& object);
 
   // Its string constants that start with `start`; of a file that is not ELF, all such text. For
   // `lib`, only the names of NVIDIA's libraries.
-  const Strings& strings(const Object& object, std::string_view start);
+  const Strings& strings(const ElfFile& object, std::string_view start);
 
  private:
-  Reader& add_reader(const Object& object, File file);
-  Strings scan(const Object& object, const std::vector<Extent>& extents, std::string_view start);
+  Reader& add_reader(const ElfFile& object, File file);
+  Strings scan(const ElfFile& object, const std::vector<Extent>& extents, std::string_view start);
 
   Root root_;
-  Notebook notebook_;
-  std::deque<Object> objects_;
-  std::map<std::string, const Object*> by_path_;
-  std::map<std::pair<dev_t, ino_t>, const Object*> by_inode_;
+  FactCache fact_cache_;
+  std::deque<ElfFile> objects_;
+  std::map<std::string, const ElfFile*> by_path_;
+  std::map<std::pair<dev_t, ino_t>, const ElfFile*> by_inode_;
   std::map<std::string, Strings> listings_;
   std::map<std::string, int> obstacles_;
-  std::deque<std::pair<const Object*, std::unique_ptr<Reader>>> readers_;
+  std::deque<std::pair<const ElfFile*, std::unique_ptr<Reader>>> readers_;
 };
 
 }  // namespace curig

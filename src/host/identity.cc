@@ -19,7 +19,7 @@ std::optional<Version> version_after(std::string_view text, std::string_view mar
   return Version::parse(text);
 }
 
-std::optional<Version> version_in_strings(Files& files, const Object& object,
+std::optional<Version> version_in_strings(Files& files, const ElfFile& object,
                                           std::string_view start, std::string_view marker) {
   for (const std::string& text : files.strings(object, start)) {
     if (auto version = version_after(text, marker)) return version;
@@ -76,7 +76,7 @@ std::optional<Version> version_in_prefix(Survey& survey, const std::string& path
   return Version::parse(field_after(strf("\npackage\t{}\t", package)));
 }
 
-std::optional<Version> version_in_file(Files& files, const Object& object,
+std::optional<Version> version_in_file(Files& files, const ElfFile& object,
                                        const LibraryName& name) {
   if (name.stem == "libnccl") return version_in_strings(files, object, "NCCL version ", "version ");
   if (name.stem == "libcuda")
@@ -86,7 +86,7 @@ std::optional<Version> version_in_file(Files& files, const Object& object,
 }
 
 // Three of cuDNN's parts export their version as a byte each, for their own checks.
-std::optional<Version> version_in_cudnn(Files& files, const Object& object,
+std::optional<Version> version_in_cudnn(Files& files, const ElfFile& object,
                                         const LibraryName& name) {
   if (!name.stem.starts_with("libcudnn_")) return std::nullopt;
   Reader& reader = files.reader(object);
@@ -142,7 +142,7 @@ uint64_t cuda_of_neighbours(Files& files, const std::string& path) {
 }
 
 uint64_t cuda_by_contents(Files& files, const std::string& path, const LibraryName& name) {
-  const Object& object = files.object(path);
+  const ElfFile& object = files.object(path);
   if (name.package == "curand") return cuda_by_gpu_code(files.reader(object));
   if (name.package == "nccl") {
     const auto cuda = version_in_strings(files, object, "NCCL version ", "+cuda");
@@ -150,7 +150,7 @@ uint64_t cuda_by_contents(Files& files, const std::string& path, const LibraryNa
   }
   if (name.package != "cudnn" || name.renamed) return 0;
   // The smallest part that names cuBLAS.
-  const Object& part =
+  const ElfFile& part =
       files.object(strf("{}/libcudnn_{}.so.{}", dir_name(path),
                         name.generation() == 8 ? "adv_infer" : "adv", name.generation()));
   if (!part.elf.is_good()) return 0;
@@ -194,14 +194,14 @@ const Distribution* whose_bytes(Survey& survey, const std::string& path,
   return left.size() == 1 ? left[0] : nullptr;
 }
 
-std::optional<Version> compiler_version(Files& files, const Object& object) {
+std::optional<Version> compiler_version(Files& files, const ElfFile& object) {
   constexpr std::string_view kStart = "Cuda compilation tools, release ";
   auto version = version_in_strings(files, object, kStart, ", V");
   return version ? version : version_in_strings(files, object, kStart, "release ");
 }
 
 Identity find_identity(Survey& survey, const std::string& path) {
-  const Object& object = survey.files.object(path);
+  const ElfFile& object = survey.files.object(path);
   auto name = LibraryName::parse(object.elf.soname);
   if (!name) name = LibraryName::parse(path);
   if (!name) return {};
@@ -227,7 +227,7 @@ Identity find_identity(Survey& survey, const std::string& path) {
 // The driver talks to the kernel, so a libcuda without ioctl cannot be one. Its strings are no
 // guide: the real one mentions stubs, and NVIDIA's stub does not.
 bool is_stub(Survey& survey, const std::string& path) {
-  const Object& object = survey.files.object(path);
+  const ElfFile& object = survey.files.object(path);
   const auto name = LibraryName::parse(path);
   if (name && name->stem == "libcuda") return !survey.files.calls_ioctl(object);
   return base_name(dir_name(survey.root().real(path).value_or(path))) == "stubs" ||

@@ -15,7 +15,7 @@ const Distribution* whose_bytes(Survey& survey, const std::string& path,
                                 const std::vector<const Distribution*>& wheels);
 
 // The version that ptxas, NVRTC and nvJitLink print.
-std::optional<Version> compiler_version(Files& files, const Object& object);
+std::optional<Version> compiler_version(Files& files, const ElfFile& object);
 
 // A library for the linker, whose functions only return an error.
 bool is_stub(Survey& survey, const std::string& path);

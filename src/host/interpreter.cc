@@ -23,7 +23,7 @@ Strings hwcaps_of_this_cpu(uint16_t machine) {
   return machine == EM_X86_64 ? levels : Strings();
 }
 
-std::string constants_of(Files& files, const Object& object) {
+std::string constants_of(Files& files, const ElfFile& object) {
   constexpr uint64_t kLargest = uint64_t{1} << 20U;
   std::string text;
   Reader& reader = files.reader(object);
@@ -58,7 +58,7 @@ Interpreter read_interpreter(Files& files, std::string path, uint16_t machine) {
   const bool is_arm = machine == EM_AARCH64;
   if (path.empty()) path = is_arm ? "/lib/ld-linux-aarch64.so.1" : "/lib64/ld-linux-x86-64.so.2";
   Interpreter result{.path = path, .machine = machine, .platform = is_arm ? "aarch64" : "x86_64"};
-  const Object& object = files.object(path);
+  const ElfFile& object = files.object(path);
   const auto glibc_minor =
       object.elf.is_good() ? read_constants(constants_of(files, object), result) : std::nullopt;
 

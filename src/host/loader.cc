@@ -8,7 +8,7 @@
 
 namespace curig {
 
-std::string_view name_of(Rule rule) {
+std::string_view name_of(SearchStep rule) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"path", "already loaded", "LD_PRELOAD", "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "ld.so.cache",
        "default folder", "its package"});
@@ -17,7 +17,7 @@ std::string_view name_of(Rule rule) {
 
 Loader::Loader(Survey& survey, const std::string& program) : survey_(survey) {
   Loaded& main = all_.emplace_back(Loaded{.name = program, .found = {program}});
-  const Object& object = survey.files.object(program);
+  const ElfFile& object = survey.files.object(program);
   const bool is_elf = object.elf.is_good();
   interpreter_ = &survey.interpreter(is_elf ? object.elf.interpreter : "");
   if (!is_elf) return;
@@ -56,12 +56,13 @@ std::string Loader::expand(std::string_view text, size_t owner) const {
   return absolute_path(survey_.working_folder, result);
 }
 
-void Loader::add_folders(std::string_view list, size_t owner, Rule rule,
+void Loader::add_folders(std::string_view list, size_t owner, SearchStep rule,
                          std::vector<Candidate>& path) {
   if (list.empty()) return;
   for (const std::string_view entry : split(list, ':')) {
-    path.push_back({expand(entry, owner), rule,
-                    rule == Rule::library_path ? std::string(entry) : all_[owner].found.path});
+    path.push_back(
+        {expand(entry, owner), rule,
+         rule == SearchStep::library_path ? std::string(entry) : all_[owner].found.path});
   }
 }
 
@@ -75,16 +76,17 @@ std::vector<Candidate> Loader::search_path(size_t from) {
   };
   const Elf& elf = elf_of(from);
   for (size_t at = from; !elf.runpath && at != Loaded::kNone; at = all_[at].parent) {
-    add_folders(elf_of(at).rpath.value_or(""), at, Rule::rpath, path);
+    add_folders(elf_of(at).rpath.value_or(""), at, SearchStep::rpath, path);
   }
   if (!is_secure_) {
     add_folders(replace_all(survey_.variable("LD_LIBRARY_PATH").value_or(""), ";", ":"), kProgram,
-                Rule::library_path, path);
+                SearchStep::library_path, path);
   }
-  add_folders(elf.runpath.value_or(""), from, Rule::runpath, path);
-  if (!interpreter_->cache_path.empty()) path.push_back({interpreter_->cache_path, Rule::cache});
+  add_folders(elf.runpath.value_or(""), from, SearchStep::runpath, path);
+  if (!interpreter_->cache_path.empty())
+    path.push_back({interpreter_->cache_path, SearchStep::cache});
   for (const std::string& folder : interpreter_->default_folders) {
-    if (!elf.no_default_folders) path.push_back({folder, Rule::default_folder});
+    if (!elf.no_default_folders) path.push_back({folder, SearchStep::default_folder});
   }
   return path;
 }
@@ -113,25 +115,25 @@ bool Loader::each_candidate(const std::string& name, size_t from, bool all,
   const Candidate* abandoned = nullptr;
   if (!search_paths_.contains(from)) search_path(from);
   for (const Candidate& step : search_paths_[from]) {
-    if (step.rule == Rule::cache) {
+    if (step.rule == SearchStep::cache) {
       for (const auto& [key, path] : interpreter_->cache->entries()) {
         if (key != name) continue;
         const auto& defaults = interpreter_->default_folders;
         const auto holds_it = [&, path = path](auto& folder) { return is_under(path, folder); };
         const bool is_barred =
             no_defaults && std::any_of(defaults.begin(), defaults.end(), holds_it);
-        if (!is_barred && use({std::string(path), Rule::cache, step.path})) return true;
+        if (!is_barred && use({std::string(path), SearchStep::cache, step.path})) return true;
         if (!all) break;
       }
       continue;
     }
     if (abandoned != nullptr && abandoned->rule == step.rule &&
-        (step.rule == Rule::library_path || abandoned->via == step.via)) {
+        (step.rule == SearchStep::library_path || abandoned->via == step.via)) {
       continue;
     }
     for (const std::string& folder : with_subfolders(step.path)) {
       const Candidate candidate{absolute_path(folder, name), step.rule, step.via};
-      const Object& object = survey_.files.object(candidate.path);
+      const ElfFile& object = survey_.files.object(candidate.path);
       if (!object.is_absent() && use(candidate)) return true;
       // An error other than "absent" or "denied" ends the search of this list of folders.
       const bool is_loop = object.error == ELOOP && survey_.root().is_folder(folder);
@@ -144,7 +146,7 @@ bool Loader::each_candidate(const std::string& name, size_t from, bool all,
 std::vector<Candidate> Loader::candidates(const std::string& name, size_t from) {
   std::vector<Candidate> found;
   each_candidate(name, from, true, [&](const Candidate& candidate) {
-    const Object& object = survey_.files.object(candidate.path);
+    const ElfFile& object = survey_.files.object(candidate.path);
     const auto is_same = [&](auto& other) { return &survey_.files.object(other.path) == &object; };
     if (!object.is_absent() && std::none_of(found.begin(), found.end(), is_same)) {
       found.push_back(candidate);
@@ -157,7 +159,7 @@ std::vector<Candidate> Loader::candidates(const std::string& name, size_t from) 
 std::optional<Candidate> Loader::search(const std::string& name, size_t from) {
   std::optional<Candidate> winner;
   const auto wins = [&](const Candidate& candidate) {
-    const Object& object = survey_.files.object(candidate.path);
+    const ElfFile& object = survey_.files.object(candidate.path);
     const bool opens = object.error == 0 || object.error == EISDIR || object.error == ENODEV;
     if (opens && !object.elf.is_foreign_to(survey_.machine)) winner = candidate;
     return winner.has_value();
@@ -168,16 +170,18 @@ std::optional<Candidate> Loader::search(const std::string& name, size_t from) {
   }
   // The loader is there before anything else, wherever it lies.
   if (name == base_name(interpreter_->path) && wins({interpreter_->path})) return winner;
-  if (const auto path = first ? first(name) : std::nullopt; path && wins({*path, Rule::package})) {
+  if (const auto path = first ? first(name) : std::nullopt;
+      path && wins({*path, SearchStep::package})) {
     return winner;
   }
   if (each_candidate(name, from, false, wins)) return winner;
-  if (const auto path = fallback ? fallback(name) : std::nullopt) wins({*path, Rule::package});
+  if (const auto path = fallback ? fallback(name) : std::nullopt)
+    wins({*path, SearchStep::package});
   return winner;
 }
 
 size_t Loader::add(const std::string& name, const std::optional<Candidate>& found, size_t from) {
-  const Object* object = found ? &survey_.files.object(found->path) : nullptr;
+  const ElfFile* object = found ? &survey_.files.object(found->path) : nullptr;
   for (size_t index = 1; object != nullptr && index < all_.size(); ++index) {
     if (all_[index].object != object) continue;
     all_[index].aliases.push_back(name);
@@ -215,10 +219,10 @@ void Loader::load_needs(size_t begin) {
 
 void Loader::adopt(const Strings& paths) {
   for (const std::string& path : paths) {
-    const Object& object = survey_.files.object(path);
+    const ElfFile& object = survey_.files.object(path);
     if (!object.is_library_for(survey_.machine)) continue;
     add(object.elf.soname.empty() ? std::string(base_name(path)) : object.elf.soname,
-        {{path, Rule::loaded}}, kProgram);
+        {{path, SearchStep::loaded}}, kProgram);
   }
 }
 
@@ -232,7 +236,7 @@ void Loader::start() {
     auto found = find(name) ? std::nullopt : search(name, kProgram);
     // The loader warns of one that it cannot load, and goes on.
     if (!found || !survey_.files.object(found->path).elf.is_good()) continue;
-    add(name, {{found->path, Rule::preload, name}}, kProgram);
+    add(name, {{found->path, SearchStep::preload, name}}, kProgram);
   }
   load_needs(kProgram);
   started_ = true;

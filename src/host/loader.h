@@ -12,7 +12,7 @@
 
 namespace curig {
 
-enum class Rule {
+enum class SearchStep {
   path,
   loaded,
   preload,
@@ -24,11 +24,11 @@ enum class Rule {
   package
 };
 
-std::string_view name_of(Rule rule);  // as in reports: "LD_LIBRARY_PATH"
+std::string_view name_of(SearchStep rule);  // as in reports: "LD_LIBRARY_PATH"
 
 struct Candidate {
   std::string path;
-  Rule rule = Rule::path;
+  SearchStep rule = SearchStep::path;
   std::string via;  // the entry of the variable, or the file that has the run path
 };
 
@@ -37,7 +37,7 @@ struct Loaded {
 
   std::string name;
   Candidate found;
-  const Object* object = nullptr;  // null if nothing is found; the file may be a broken one
+  const ElfFile* object = nullptr;  // null if nothing is found; the file may be a broken one
   size_t parent = kNone;
   bool at_run_time = false;
   Strings aliases;            // other names that gave the same file
@@ -81,7 +81,8 @@ class Loader {
   std::optional<Candidate> search(const std::string& name, size_t from);
   bool each_candidate(const std::string& name, size_t from, bool all,
                       const std::function<bool(const Candidate&)>& use);
-  void add_folders(std::string_view list, size_t owner, Rule rule, std::vector<Candidate>& path);
+  void add_folders(std::string_view list, size_t owner, SearchStep rule,
+                   std::vector<Candidate>& path);
   [[nodiscard]] std::string expand(std::string_view text, size_t owner) const;
   const Strings& with_subfolders(const std::string& folder);
 

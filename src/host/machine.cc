@@ -45,7 +45,7 @@ Platform this_platform() {
   ::uname(&system);
   const auto platform = platform_of(system.machine, read_file(kTegraRelease).value_or(""));
   if (!platform) {
-    throw Error(Kind::usage, strf("NVIDIA publishes nothing for {}", ticked(system.machine)),
+    throw Error(ErrorKind::usage, strf("NVIDIA publishes nothing for {}", ticked(system.machine)),
                 "name the platforms in curig.toml and pass --platform");
   }
   return *platform;

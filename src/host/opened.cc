@@ -110,7 +110,7 @@ class OpenedList {
 
   Survey& survey_;
   const std::string& path_;
-  const Object& object_;
+  const ElfFile& object_;
   std::optional<LibraryName> own_;
   const Framework* framework_;
   std::vector<Opened> found_;
@@ -123,7 +123,7 @@ std::vector<Opened> opened_by(Survey& survey, const std::string& path) {
 }
 
 std::optional<std::string> builtins_of(Survey& survey, const std::string& nvrtc) {
-  const Object& object = survey.files.object(nvrtc);
+  const ElfFile& object = survey.files.object(nvrtc);
   const auto& version = survey.identify(nvrtc).version;
   if (version && survey.files.string_bytes(object) > kSmallStringBytes) {
     return strf("libnvrtc-builtins.so.{}.{}", version->part(0), version->part(1));
@@ -154,7 +154,7 @@ bool is_core_object(Survey& survey, const std::string& path) {
 Strings cuda_objects_in(Survey& survey, const Strings& objects) {
   Strings found;
   for (const std::string& path : objects) {
-    const Object& object = survey.files.object(path);
+    const ElfFile& object = survey.files.object(path);
     if (!object.is_library_for(survey.machine)) continue;
     const auto is_cuda = [](const std::string& name) {
       return LibraryName::parse(name).has_value();

@@ -38,7 +38,7 @@ class PlaceList {
 
   void add(Place place) {
     std::erase_if(place.folders, [&](const std::string& folder) {
-      const Object& object = survey_.files.object(folder);
+      const ElfFile& object = survey_.files.object(folder);
       return object.error != EISDIR || !seen_.insert(&object).second;
     });
     if (!place.folders.empty()) places_.push_back(std::move(place));
@@ -93,8 +93,9 @@ class PlaceList {
     for (const std::string& folder : hints.searched) add_folder(folder, "folder", "run path");
     Loader loader(survey_, survey_.program);
     for (const Candidate& step : loader.search_path(Loader::kProgram)) {
-      if (step.rule != Rule::cache) {
-        add_folder(survey_.tidy(step.path), step.rule == Rule::default_folder ? "system" : "folder",
+      if (step.rule != SearchStep::cache) {
+        add_folder(survey_.tidy(step.path),
+                   step.rule == SearchStep::default_folder ? "system" : "folder",
                    name_of(step.rule));
         continue;
       }
@@ -109,7 +110,7 @@ class PlaceList {
  private:
   Survey& survey_;
   Places places_;
-  std::set<const Object*> seen_;
+  std::set<const ElfFile*> seen_;
 };
 
 }  // namespace

@@ -79,16 +79,16 @@ std::string Probe::failure() const {
 
 Probe probe_driver(Survey& survey, const std::string& libcuda, Privileges privileges) {
   if (!survey.root().is_live()) return {};
-  const Notebook& notebook = survey.files.notebook();
+  const FactCache& fact_cache = survey.files.fact_cache();
   const auto key = probe_key(survey, libcuda);
-  if (const auto note = key ? notebook.recall(*key) : std::nullopt) return read_answer(*note);
+  if (const auto note = key ? fact_cache.recall(*key) : std::nullopt) return read_answer(*note);
   const auto outcome = run_probe(survey, libcuda, privileges);
   if (!outcome) return {};
   if (outcome->timed_out) return {.end = Probe::End::timed_out};
   Probe probe = read_answer(outcome->output);
   // Most failures can be mended without a reboot, so they are asked again.
   const bool lasts = probe.works() || probe.code == 803 || probe.code == 804;
-  if (key && lasts) notebook.remember(*key, outcome->output);
+  if (key && lasts) fact_cache.remember(*key, outcome->output);
   return probe;
 }
 

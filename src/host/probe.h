@@ -22,7 +22,7 @@ struct Probe {
 // As root, cuInit makes device nodes and loads the kernel module.
 enum class Privileges { keep, drop };
 
-// An answer that will hold until the next boot is kept in the Survey's notebook.
+// An answer that will hold until the next boot is kept in the Survey's FactCache.
 Probe probe_driver(Survey& survey, const std::string& libcuda, Privileges privileges);
 
 }  // namespace curig

@@ -16,8 +16,8 @@ Environment this_environment() {
   return variables;
 }
 
-Survey::Survey(Root root, Environment variables, Notebook notebook)
-    : files(std::move(root), std::move(notebook)), environment(std::move(variables)) {
+Survey::Survey(Root root, Environment variables, FactCache fact_cache)
+    : files(std::move(root), std::move(fact_cache)), environment(std::move(variables)) {
   std::error_code failure;
   const fs::path here = fs::current_path(failure);
   if (files.root().is_live() && !failure) working_folder = here;

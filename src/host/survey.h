@@ -21,7 +21,7 @@ struct Identity {
 
 class Survey {
  public:
-  Survey(Root root, Environment variables, Notebook notebook = {});
+  Survey(Root root, Environment variables, FactCache fact_cache = {});
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
 

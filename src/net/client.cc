@@ -20,7 +20,7 @@ constexpr uint64_t kMaxRetryAfterSeconds = 60;
 constexpr uint64_t kUnreachableRetries = 2;  // a dead server should cost little
 
 Error fetch_error(const Url& url, std::string_view reason, std::string hint = {}) {
-  return {Kind::network, strf("cannot fetch {}\n  {}", url.str(), reason), std::move(hint)};
+  return {ErrorKind::network, strf("cannot fetch {}\n  {}", url.str(), reason), std::move(hint)};
 }
 
 Error status_error(const Url& url, uint64_t status) {
@@ -93,7 +93,7 @@ bool stops_short(const Reply& reply, const DownloadSink& sink) {
 Error Page::failure() const { return status_error(url, status); }
 
 void Client::throw_if_cancelled() const {
-  if (cancelled_) throw Error(Kind::network, "stopped after another failure");
+  if (cancelled_) throw Error(ErrorKind::network, "stopped after another failure");
 }
 
 Reply Client::follow(Exchange& exchange) {

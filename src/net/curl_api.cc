@@ -18,7 +18,7 @@ CurlApi find_functions() {
 #else
 
 Error unavailable() {
-  return {Kind::network, strf("cannot load libcurl: {}", ::dlerror()),
+  return {ErrorKind::network, strf("cannot load libcurl: {}", ::dlerror()),
           "install curl, or use CURIG_INDEX=pip"};
 }
 
@@ -50,7 +50,7 @@ CurlApi find_functions() {
 CurlApi load() {
   const CurlApi api = find_functions();
   if (api.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-    throw Error(Kind::network, "cannot initialise libcurl");
+    throw Error(ErrorKind::network, "cannot initialise libcurl");
   }
   return api;
 }

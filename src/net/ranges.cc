@@ -138,7 +138,7 @@ bool download_in_ranges_if_slow(Client& client, const Url& url, DownloadSink& si
     try {
       Pieces(client, slow, sink, connections).fetch();
     } catch (const Error& error) {
-      if (error.kind() != Kind::network) throw;
+      if (error.kind() != ErrorKind::network) throw;
       reporter.detail(strf("going on with one connection: {}", error.what()));
       client.download(url, sink);
     }

@@ -27,7 +27,7 @@ std::string hmac(std::string key, std::string_view message) {
 std::string aws_setting(const char* name, const char* other = "") {
   std::string value = env_value(name).value_or(env_value(other).value_or(""));
   if (contains(value, "\n") || contains(value, "\r"))
-    throw Error(Kind::usage, strf("{} has a line break in it", name));
+    throw Error(ErrorKind::usage, strf("{} has a line break in it", name));
   return value;
 }
 
@@ -38,7 +38,7 @@ S3Bucket S3Bucket::from_setting(std::string_view text) {
   const auto parts = words(text, '/');
   // Other characters are signed in a way that servers disagree on.
   if (parts.empty() || !is_made_of(text, "-_./") || holds(parts, "..") || holds(parts, ".")) {
-    throw Error(Kind::usage, "CURIG_REMOTE is not s3://bucket/prefix",
+    throw Error(ErrorKind::usage, "CURIG_REMOTE is not s3://bucket/prefix",
                 "use only letters, digits and - _ . / in both");
   }
   S3Bucket bucket{.region = aws_setting("AWS_REGION", "AWS_DEFAULT_REGION"),
@@ -47,7 +47,7 @@ S3Bucket S3Bucket::from_setting(std::string_view text) {
                   .session_token = aws_setting("AWS_SESSION_TOKEN")};
   if (bucket.region.empty()) bucket.region = "us-east-1";
   if (!is_made_of(bucket.region, "-_"))
-    throw Error(Kind::usage, strf("{} is not an AWS region", ticked(bucket.region)));
+    throw Error(ErrorKind::usage, strf("{} is not an AWS region", ticked(bucket.region)));
   std::string endpoint = aws_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
   auto first = parts.begin();
   if (endpoint.empty()) {  // a dot in the bucket's name would not match the certificate
@@ -56,7 +56,7 @@ S3Bucket S3Bucket::from_setting(std::string_view text) {
   }
   const auto url = Url::parse(endpoint);
   if (!url || url->is_file())
-    throw Error(Kind::usage, "AWS_ENDPOINT_URL is not an http or https URL");
+    throw Error(ErrorKind::usage, "AWS_ENDPOINT_URL is not an http or https URL");
   bucket.folder = url->child(join(std::vector(first, parts.end()), "/"));
   return bucket;
 }

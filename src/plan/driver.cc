@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMostProbes = 3;
 
 bool is_real_driver(Survey& survey, const std::string& path, Rejections& rejections) {
-  const Object& object = survey.files.object(path);
+  const ElfFile& object = survey.files.object(path);
   if (object.is_absent()) return false;
   if (!object.is_library_for(survey.machine)) {
     rejections.push_back({Code::corrupt_library, "driver", path, object.defect()});
@@ -77,10 +77,10 @@ Driver describe_driver(Survey& survey, const Machine& machine, const std::string
 Driver find_driver(Survey& survey, const Machine& machine, DriverCheck check,
                    Rejections& rejections) {
   std::optional<Driver> first;
-  std::vector<const Object*> tried;
+  std::vector<const ElfFile*> tried;
   size_t probes = 0;
   const auto works = [&](const std::string& path, bool is_default) {
-    const Object* object = &survey.files.object(path);
+    const ElfFile* object = &survey.files.object(path);
     if (holds(tried, object) || probes == kMostProbes) return false;
     tried.push_back(object);
     if (!is_real_driver(survey, path, rejections)) return false;
@@ -106,7 +106,7 @@ Driver find_driver(Survey& survey, const Machine& machine, DriverCheck check,
   }
   Loader loader(survey, survey.program);
   const std::string name(kDriverLibrary);
-  const Object* by_default = loader[loader.open(name)].object;
+  const ElfFile* by_default = loader[loader.open(name)].object;
   for (const Candidate& candidate : loader.candidates(name, Loader::kProgram)) {
     if (works(candidate.path, &survey.files.object(candidate.path) == by_default)) return result();
   }
@@ -150,7 +150,7 @@ Family driver_family(Survey& survey, const Driver& driver) {
        {"libnvidia-gpucomp.so", "libnvidia-ptxjitcompiler.so", "libnvidia-nvvm.so",
         "libnvidia-nvvm70.so", "libnvidia-tileiras.so"}) {
     for (const std::string& path : survey.files.children(folder, start)) {
-      const Object& object = survey.files.object(path);
+      const ElfFile& object = survey.files.object(path);
       if (object.is_library_for(survey.machine) && object.elf.soname == base_name(path)) {
         family.files.push_back({object.elf.soname, path});
       }

@@ -9,7 +9,7 @@
 
 namespace curig {
 
-Code code_for_defect(const Object& object) {
+Code code_for_defect(const ElfFile& object) {
   if (object.error == EACCES || object.error == ELOOP) return Code::unreadable_path;
   if (object.elf.shape == Elf::Shape::empty) return Code::empty_library;
   if (object.elf.shape == Elf::Shape::truncated) return Code::truncated_library;
@@ -77,7 +77,7 @@ class Supplier::Trial {
   Took take(const std::string& stem, const std::string& exact, uint64_t generation) {
     Took result = Took::nothing_there;
     for (const std::string& path : paths_for(stem, exact, generation)) {
-      const Object& object = files_.object(path);
+      const ElfFile& object = files_.object(path);
       const auto soname = LibraryName::parse(object.elf.soname);
       const bool is_named =
           soname && soname->stem == stem &&
@@ -259,7 +259,7 @@ class Supplier::Trial {
       bytes += files_.object(*importer).status.st_size;
     }
     const bool is_slow = bytes >= kWorthANote;
-    if (is_slow && files_.notebook().recall(key)) return true;
+    if (is_slow && files_.fact_cache().recall(key)) return true;
     for (const auto& [file, importer, code] : links) {
       if (!serves(*file, *importer, code)) return false;
     }
@@ -306,7 +306,7 @@ std::optional<Place> Supplier::loaded_place(const FamilyWant& want, uint64_t cud
                                             : copy.name.majors().admits(cuda);
     if (copy.name.package == want.package && is_it) {
       const std::string folder = survey_.tidy(parent_of(copy.path));
-      return Place{"folder", folder, std::string(name_of(Rule::loaded)), {folder}};
+      return Place{"folder", folder, std::string(name_of(SearchStep::loaded)), {folder}};
     }
   }
   return std::nullopt;

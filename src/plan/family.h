@@ -41,7 +41,7 @@ struct Rejection {
 
 using Rejections = std::vector<Rejection>;
 
-Code code_for_defect(const Object& object);
+Code code_for_defect(const ElfFile& object);
 
 class Supplier {
  public:

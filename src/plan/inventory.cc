@@ -9,10 +9,10 @@ namespace {
 using FamilyKey = std::tuple<uint64_t, std::string, uint64_t>;  // CUDA major, package, generation
 
 std::map<FamilyKey, Strings> families_in(Survey& survey, const Place& place,
-                                         std::set<const Object*>& seen) {
+                                         std::set<const ElfFile*>& seen) {
   std::map<FamilyKey, Strings> families;
   for (const Copy& copy : copies_in(survey.files, place.folders)) {
-    const Object& object = survey.files.object(copy.path);
+    const ElfFile& object = survey.files.object(copy.path);
     const LibraryName name = LibraryName::parse(object.elf.soname).value_or(copy.name);
     if (name.is_driver() || name.renamed || name.is_companion || name.suffix.empty() ||
         copy.name.suffix.empty() || !seen.insert(&object).second) {
@@ -53,7 +53,7 @@ std::vector<Install> take_inventory(Survey& survey, const Places& places) {
   Supplier supplier(survey);
   std::vector<Install> installs;
   for (const Place& place : places) {
-    std::set<const Object*> seen;
+    std::set<const ElfFile*> seen;
     std::map<uint64_t, Install, std::greater<>> by_major;
     for (const auto& [key, paths] : families_in(survey, place, seen)) {
       const auto& [cuda, package, generation] = key;

@@ -12,8 +12,8 @@ std::pair<std::string_view, std::optional<Version>> series_and_number(std::strin
 
 }  // namespace
 
-Strings lacking_symbols(Files& files, const Object& importer, const std::string& name,
-                        const Object& provider) {
+Strings lacking_symbols(Files& files, const ElfFile& importer, const std::string& name,
+                        const ElfFile& provider) {
   const auto library = LibraryName::parse(name);
   const auto is_kin = [&](const std::string& needed) {
     const auto other = LibraryName::parse(needed);
@@ -35,8 +35,8 @@ Strings lacking_symbols(Files& files, const Object& importer, const std::string&
   return lacking;
 }
 
-std::optional<std::string> lacking_version(Files& files, const Object& importer,
-                                           const std::string& name, const Object& provider) {
+std::optional<std::string> lacking_version(Files& files, const ElfFile& importer,
+                                           const std::string& name, const ElfFile& provider) {
   const VersionDefinitions& defined = files.versions(provider);
   std::optional<std::string> newest;
   if (defined.empty()) return newest;  // the loader only warns of that
@@ -52,7 +52,7 @@ std::optional<std::string> lacking_version(Files& files, const Object& importer,
   return newest;
 }
 
-std::optional<std::string> newest_version_like(Files& files, const Object& provider,
+std::optional<std::string> newest_version_like(Files& files, const ElfFile& provider,
                                                std::string_view version) {
   std::optional<std::string> newest;
   for (const auto& [index, defined] : files.versions(provider)) {

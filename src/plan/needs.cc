@@ -38,7 +38,7 @@ Needs read_site(Survey& survey, const std::string& site) {
 }
 
 std::optional<Needs> recall_site(Survey& survey, const std::string& key) {
-  const auto note = survey.files.notebook().recall(key);
+  const auto note = survey.files.fact_cache().recall(key);
   if (!note) return std::nullopt;
   Needs needs;
   const auto fields = split(*note, '\0');
@@ -105,7 +105,7 @@ Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints) {
     add_needs_of(survey, loaded.found.path, Necessity::required, needs);
     if (needs.size() == before) continue;
     for (const Candidate& step : loader.search_path(index)) {
-      if (step.rule == Rule::rpath || step.rule == Rule::runpath) {
+      if (step.rule == SearchStep::rpath || step.rule == SearchStep::runpath) {
         hints.searched.push_back(survey.tidy(step.path));
       }
     }
@@ -150,7 +150,7 @@ std::string program_behind(Survey& survey, const std::string& path) {
 
 Needs needs_of_target(Survey& survey, Hints& hints) {
   const std::string path = program_behind(survey, hints.target);
-  const Object& object = survey.files.object(path);
+  const ElfFile& object = survey.files.object(path);
   if (is_python_name(path) || object.error == EISDIR) {
     Strings sites = sites_of(survey.files, environment_holding(survey.root(), path).value_or(path));
     if (sites.empty() && object.error == EISDIR) sites = {path};
@@ -158,7 +158,7 @@ Needs needs_of_target(Survey& survey, Hints& hints) {
     return needs_of_sites(survey, sites, hints);
   }
   if (!object.elf.is_good() || object.elf.is_foreign_to(survey.machine)) {
-    throw Error(Kind::usage, strf("{} {}", path, object.defect()),
+    throw Error(ErrorKind::usage, strf("{} {}", path, object.defect()),
                 "name a program or library for this machine");
   }
   return needs_of_file(survey, path, hints);

@@ -114,7 +114,7 @@ class Pass {
     const bool is_direct = direct_.contains(wanted.package);
     for (size_t rank = 0; rank < std::min(places_.size(), is_direct ? reach : SIZE_MAX); ++rank) {
       // Listing these takes a millisecond, and ld.so.cache has named those that have CUDA in them.
-      const bool is_unlikely = places_[rank].found_by == name_of(Rule::default_folder);
+      const bool is_unlikely = places_[rank].found_by == name_of(SearchStep::default_folder);
       if (is_unlikely && wanted.necessity == Necessity::optional && !wanted.needs.empty()) continue;
       auto family = supplier_.offer(places_[rank], wanted, plan.cuda, gap.rejections);
       if (!family) continue;
@@ -297,7 +297,7 @@ void add_by_name(const std::string& name, PlanRequest& request) {
   const std::string package = stem ? std::string(stem->package) : package_identity(name);
   if (!holds(library_packages(), package)) {
     const auto similar = closest(package, library_packages());
-    throw Error(Kind::usage, strf("{} is not a package with libraries to load", ticked(name)),
+    throw Error(ErrorKind::usage, strf("{} is not a package with libraries to load", ticked(name)),
                 similar ? strf("did you mean `{}`?", *similar)
                         : strf("choose from {}", join(library_packages(), " ")));
   }

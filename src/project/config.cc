@@ -180,13 +180,14 @@ Source parse_source(std::string_view text) {
   const std::string name = lower(trim(text));
   if (name == "wheel") return Source::wheel;
   if (name == "redist") return Source::redist;
-  throw Error(Kind::usage, strf("unknown source {}", ticked(text)), "use \"wheel\" or \"redist\"");
+  throw Error(ErrorKind::usage, strf("unknown source {}", ticked(text)),
+              "use \"wheel\" or \"redist\"");
 }
 
 Version parse_cuda(std::string_view text) {
   const auto version = Version::parse(text);
   if (!version || !version->is_plain() || version->part(0) < 10 || version->part(0) > 99) {
-    throw Error(Kind::usage, strf("{} is not a CUDA version", ticked(text)),
+    throw Error(ErrorKind::usage, strf("{} is not a CUDA version", ticked(text)),
                 "write it like 13, 13.0 or 13.0.2");
   }
   return *version;
@@ -194,7 +195,7 @@ Version parse_cuda(std::string_view text) {
 
 Specifier parse_versions(std::string_view text) {
   if (auto specifier = Specifier::parse(text)) return *specifier;
-  throw Error(Kind::usage, strf("{} is not a version or a range", ticked(text)),
+  throw Error(ErrorKind::usage, strf("{} is not a version or a range", ticked(text)),
               R"(write it like "*", "9.19" or ">=9.8,<10")");
 }
 
@@ -203,7 +204,7 @@ std::string parse_package_name(std::string_view spelling) {
   spelling = trim(spelling);
   if (spelling.empty() || spelling.size() > kLongest || !is_alnum(spelling[0]) ||
       !is_made_of(spelling, "-_.+")) {
-    throw Error(Kind::usage, strf("{} is not a package name", ticked(spelling)),
+    throw Error(ErrorKind::usage, strf("{} is not a package name", ticked(spelling)),
                 "names have letters, digits, `-` and `_`, like cublas");
   }
   const Component* component = find_component(spelling);

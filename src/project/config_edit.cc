@@ -10,7 +10,7 @@ void add_package(TomlEditor& editor, const Config& config, const Addition& addit
                  const std::optional<Source>& wanted) {
   const Package* listed = config.find(addition.name);
   if (listed != nullptr && listed->source == Source::url && (wanted || addition.version)) {
-    throw Error(Kind::usage, strf("{} is pinned by `url` in {}", listed->name, kConfigFile),
+    throw Error(ErrorKind::usage, strf("{} is pinned by `url` in {}", listed->name, kConfigFile),
                 strf("edit it there, or first run `curig remove {}`", listed->name));
   }
   const std::string key = listed != nullptr ? listed->key : addition.name;
@@ -40,7 +40,8 @@ void remove_package(TomlEditor& editor, const Config& config, const std::string&
   Strings names;
   for (const Package& package : config.packages) names.push_back(package.name);
   const auto similar = closest(lower(spelling), names);
-  throw Error(Kind::usage, strf("cannot remove {}: it is not in {}", ticked(spelling), kConfigFile),
+  throw Error(ErrorKind::usage,
+              strf("cannot remove {}: it is not in {}", ticked(spelling), kConfigFile),
               similar ? strf("did you mean `{}`?", *similar)
                       : strf("it lists: {}", names.empty() ? "nothing" : join(names, ", ")));
 }

@@ -213,10 +213,10 @@ Lock parse_lock(std::string_view text, const std::string& file_name) {
     if (version.count() == kLockVersion) return read_lock(root);
   } catch (const Error& error) {
     const Error placed = contains(error.what(), file_name) ? error : error.during(file_name);
-    throw Error(Kind::usage, placed.what(),
+    throw Error(ErrorKind::usage, placed.what(),
                 "restore it from version control, or delete it and run `curig lock`");
   }
-  throw Error(Kind::usage, strf("{} is not of format version {}", file_name, kLockVersion),
+  throw Error(ErrorKind::usage, strf("{} is not of format version {}", file_name, kLockVersion),
               "a newer curig wrote it; upgrade curig");
 }
 

@@ -123,7 +123,7 @@ TomlNode parse_toml(std::string_view bytes, const std::string& file_name) {
   const Converter converter(text, file_name);
   for (const std::string_view line : converter.lines()) {
     if (static_cast<size_t>(std::count(line.begin(), line.end(), '.')) > kMaxDotsInLine) {
-      throw Error(Kind::usage, strf("{}: a line has over {} dots", file_name, kMaxDotsInLine));
+      throw Error(ErrorKind::usage, strf("{}: a line has over {} dots", file_name, kMaxDotsInLine));
     }
   }
   try {
@@ -134,13 +134,13 @@ TomlNode parse_toml(std::string_view bytes, const std::string& file_name) {
     const auto at = error.source().begin;
     std::string description(error.description());
     if (contains(description, "utf-8")) description = "the file is not saved as UTF-8";
-    throw Error(Kind::usage, strf("{}: {}", converter.place(at), description),
+    throw Error(ErrorKind::usage, strf("{}: {}", converter.place(at), description),
                 syntax_hint(converter.line(at)));
   }
 }
 
 Error TomlNode::error(std::string_view message, std::string hint) const {
-  return {Kind::usage, strf("{}: {}", place, message), std::move(hint)};
+  return {ErrorKind::usage, strf("{}: {}", place, message), std::move(hint)};
 }
 
 const std::vector<TomlNode>& TomlNode::table() const {

@@ -15,7 +15,7 @@ using nlohmann::json;
 constexpr std::string_view kRedistHint =
     "check the network, or name a mirror with CURIG_REDIST_URL";
 
-Error bad_manifest(std::string_view reason) { return {Kind::integrity, std::string(reason)}; }
+Error bad_manifest(std::string_view reason) { return {ErrorKind::integrity, std::string(reason)}; }
 
 RedistArchive read_archive(const json& node) {
   RedistArchive archive{.path = node.at("relative_path").get<std::string>(),
@@ -114,7 +114,7 @@ void DocumentPins::record(const std::string& name, const std::string& sha256) {
   const std::lock_guard guard(mutex_);
   const std::string& pinned = pins_.emplace(name, sha256).first->second;
   if (pinned == sha256) return;
-  throw Error(Kind::integrity,
+  throw Error(ErrorKind::integrity,
               strf("{} has changed since it was locked\n  expected sha256 {}\n  got      sha256 {}",
                    name, pinned, sha256),
               "if you trust the new one, run `curig lock --upgrade`");

@@ -22,14 +22,14 @@ const Version& likeliest(const std::vector<Version>& known, const std::optional<
 Error no_such_version(const Query& query, const std::vector<Version>& known,
                       std::string_view where) {
   if (known.empty()) {
-    return {Kind::usage,
+    return {ErrorKind::usage,
             strf("{} has no version of {} for CUDA {} on {}", where, query.name, query.cuda.part(0),
                  join(names_of(query.platforms), " and ")),
             "check CURIG_INDEX or CURIG_REDIST_URL, or try the other `source`"};
   }
   const auto wanted = query.version.mentioned();
   return {
-      Kind::usage,
+      ErrorKind::usage,
       strf("no version of {} matches {} for CUDA {} at {}\n  nearest versions: {}", query.name,
            ticked(query.version.str()), query.cuda.part(0), where, nearest_versions(known, wanted)),
       strf("curig add {}@{}", query.name, likeliest(known, wanted).str())};

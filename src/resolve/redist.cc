@@ -40,7 +40,7 @@ class RedistResolver {
       for (const auto& [variant, archive] : variants) keys.push_back(variant);
       offered.push_back(holds(keys, "") ? name : strf("{} ({})", name, join(keys, ", ")));
     }
-    return {Kind::usage,
+    return {ErrorKind::usage,
             strf("{} {} has no archive for {} and CUDA {}\n  it has: {}", query_.name,
                  package.version.str(), platform.name, cuda_for(manifest).str(),
                  offered.empty() ? "none for Linux" : join(offered, ", ")),
@@ -145,7 +145,7 @@ class RedistResolver {
     }
     std::vector<Version> labels = sources_.manifests.labels(product);
     if (labels.empty() && query_.component != nullptr) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} lists no manifests, and has none for {}",
                        sources_.manifests.describe(product), ticked(query_.version.str())),
                   "without a directory listing, the version must be a whole label, like 9.19.1");

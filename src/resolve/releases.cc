@@ -119,12 +119,12 @@ Error Releases::no_release(const Version& cuda, Source source) {
                                 ? fetcher_.describe_index()
                                 : manifests_.describe(std::string(kToolkitProduct));
   if (!known.empty()) {
-    return {Kind::usage,
+    return {ErrorKind::usage,
             strf("there is no CUDA {} at {}\n  nearest releases: {}", cuda.str(), where,
                  nearest_versions(known, cuda)),
             "choose one of them with --cuda, or as `cuda` in curig.toml"};
   }
-  return {Kind::usage, strf("cannot find CUDA {}: {} lists no releases", cuda.str(), where),
+  return {ErrorKind::usage, strf("cannot find CUDA {}: {} lists no releases", cuda.str(), where),
           source == Source::wheel
               ? "the index needs the cuda-toolkit wheel; or give each package its own version"
               : "without a directory listing, `cuda` must be a whole label, like 13.0.2"};

@@ -58,7 +58,7 @@ auto if_reachable(Work work) -> std::optional<decltype(work())> {
   try {
     return work();
   } catch (const Error& error) {
-    if (error.kind() != Kind::network) throw;
+    if (error.kind() != ErrorKind::network) throw;
     return std::nullopt;
   }
 }

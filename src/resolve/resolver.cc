@@ -20,7 +20,7 @@ Answer from_urls(const Package& package, const Platforms& platforms) {
   for (const Platform& platform : platforms) {
     const PinnedUrl* pinned = package.url_for(platform);
     if (pinned == nullptr) {
-      throw Error(Kind::usage, strf("{} has no `url` for {}", package.name, platform.name),
+      throw Error(ErrorKind::usage, strf("{} has no `url` for {}", package.name, platform.name),
                   strf("add {} = {{ url = \"...\", sha256 = \"...\" }} to it", platform.name));
     }
     answer.items.push_back({Artifact{.name = package.name,
@@ -121,7 +121,7 @@ class Resolver {
 
   Query query_for(const Package& package) {
     if (!package.cuda && !config_.cuda) {
-      throw Error(Kind::usage, strf("{} does not say which CUDA to use", kConfigFile),
+      throw Error(ErrorKind::usage, strf("{} does not say which CUDA to use", kConfigFile),
                   "add a line such as cuda = \"13.0\" at its top");
     }
     Query query{.name = package.name,
@@ -189,14 +189,14 @@ class Resolver {
     const bool in_toolkit = query.component == nullptr || query.component->in_toolkit();
     const bool is_listed = config_.find(package.name) != nullptr;
     if (const auto home = former_home(package.name, query.cuda.part(0)); home && is_listed) {
-      throw Error(Kind::usage, strf("before CUDA 13 it is a part of {}", *home),
+      throw Error(ErrorKind::usage, strf("before CUDA 13 it is a part of {}", *home),
                   strf("curig add {}", *home));
     }
     std::optional<Answer> answer;
     try {
       answer = ask(source, query);
     } catch (const Error& error) {
-      if (!query.only_in_release || error.kind() == Kind::integrity) throw;
+      if (!query.only_in_release || error.kind() == ErrorKind::integrity) throw;
     }
     if (!answer && in_toolkit && !is_listed) return std::nullopt;
     if (!answer && in_toolkit && !package.source && !query.only_in_release) {
@@ -218,7 +218,7 @@ class Resolver {
       if (source == Source::wheel) releases_.wheels(query.release());
       if (source == Source::redist) releases_.manifest(query.release());
     } catch (const Error& error) {
-      if (error.kind() != Kind::network && error.kind() != Kind::usage) throw;
+      if (error.kind() != ErrorKind::network && error.kind() != ErrorKind::usage) throw;
       sources_.fetcher.reporter().detail(error.what());
       return std::nullopt;
     }
@@ -228,7 +228,7 @@ class Resolver {
   Error not_found(const Package& package, const Query& query, Source source) {
     if (query.component == nullptr) {
       const auto similar = similar_component(package.name);
-      return {Kind::usage, "there is no such package",
+      return {ErrorKind::usage, "there is no such package",
               similar ? strf("did you mean `{}`?", *similar)
                       : "use a short name such as cublas, a manifest key or a wheel's name"};
     }
@@ -237,17 +237,17 @@ class Resolver {
                                       ? strf("try source = \"{}\"", name_of(other(source)))
                                       : "";
     if (!offers(source, query.component)) {
-      return {Kind::usage, strf("NVIDIA publishes no {} of it", kind), try_other};
+      return {ErrorKind::usage, strf("NVIDIA publishes no {} of it", kind), try_other};
     }
     if (query.component->in_toolkit() && query.version.is_any()) {
-      return {Kind::usage, strf("CUDA {} has no {} of it", query.release().str(), kind),
+      return {ErrorKind::usage, strf("CUDA {} has no {} of it", query.release().str(), kind),
               strf("take it from another release: {} = {{ cuda = \"...\" }}", package.name)};
     }
     const std::string where = source == Source::wheel
                                   ? sources_.fetcher.describe_index()
                                   : manifests_.describe(std::string(query.component->product));
-    return {Kind::usage, strf("{} has no {} of it for CUDA {}", where, kind, query.cuda.part(0)),
-            try_other};
+    return {ErrorKind::usage,
+            strf("{} has no {} of it for CUDA {}", where, kind, query.cuda.part(0)), try_other};
   }
 
   void settle_needs(const Package& package, const Query& query, Answer& answer) const {
@@ -256,7 +256,7 @@ class Resolver {
       const Package* listed = config_.find(name);
       if (listed == nullptr && (!config_.cuda || config_.cuda->part(0) != query.cuda.part(0))) {
         throw Error(
-            Kind::usage,
+            ErrorKind::usage,
             strf("it needs {} of CUDA {}, which is not the project's", name, query.cuda.part(0)),
             strf("list {} with the same `cuda`, or set deps = false", name));
       }

@@ -117,7 +117,7 @@ class WheelResolver {
   }
 
   [[nodiscard]] Error lacks(const Platform& platform, const Version& version) const {
-    return {Kind::usage,
+    return {ErrorKind::usage,
             strf("{} {} has no wheel for {}", query_.name, version.str(), platform.name),
             query_.component != nullptr && query_.component->product.empty()
                 ? "choose another version, or take the platform out of `platforms`"
@@ -178,7 +178,7 @@ class WheelResolver {
         shipped = shipped_in(query_.release());
       }
     } catch (const Error& error) {
-      if (error.kind() != Kind::usage) throw;
+      if (error.kind() != ErrorKind::usage) throw;
     }
     if (shipped == nullptr && query_.component == nullptr) return unknown_outside_toolkit();
     const auto own =

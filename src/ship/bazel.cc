@@ -124,7 +124,7 @@ std::map<std::string, std::string> bazel_files(const std::vector<BazelRepository
   for (const BazelRepository& repository : repositories) {
     const Artifact& artifact = repository.package->artifact;
     if (!seen.emplace(artifact.name, artifact.platform.cpu).second) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   "Bazel cannot tell linux-sbsa from linux-aarch64, as both have one CPU",
                   "export one at a time, with --platform");
     }

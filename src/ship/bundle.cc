@@ -34,14 +34,14 @@ class Bundler {
  private:
   void add(const std::string& path, const std::string& source, const std::string& reason) {
     if (!RelPath::parse(path))
-      throw Error(Kind::usage, strf("{} cannot be a file's name in a bundle", ticked(path)));
+      throw Error(ErrorKind::usage, strf("{} cannot be a file's name in a bundle", ticked(path)));
     const auto known = nodes().find(path);
     if (known != nodes().end() && known->second.file.path == source) return;
     const File file = File::open(source, O_RDONLY);
     const Layout::Node node{"curig", "", {source, {file.size(), true, hash_file<Checksum>(file)}}};
     if (known != nodes().end() && known->second.target.empty()) {
       if (known->second.file.stamp.checksum == node.file.stamp.checksum) return;
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} and {} would both be {}", known->second.file.path, source, path),
                   "bundle those programs apart");
     }
@@ -108,12 +108,12 @@ class Bundler {
   void add_need(const Loaded& asker, const std::string& name, const Loaded& found) {
     if (is_left_to_the_host(name)) return;
     if (contains(name, "/")) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} needs {} by its path, which cannot move", asker.found.path, name),
                   "give that library a SONAME, and link again");
     }
     if (!found.is_good()) {
-      throw Error(Kind::usage, strf("{} needs {}, which is not found", asker.found.path, name),
+      throw Error(ErrorKind::usage, strf("{} needs {}, which is not found", asker.found.path, name),
                   "put its folder on LD_LIBRARY_PATH");
     }
     add("lib/" + name, found.found.path, strf("{} links it", base_name(asker.name)));

@@ -27,7 +27,8 @@ std::string_view architecture_of(const Platform& platform) {
 
 OciJson parse_oci(const std::string& text) {
   if (is_json_too_deep(text))
-    throw Error(Kind::usage, strf("the base image's JSON nests more than {} deep", kMaxJsonDepth));
+    throw Error(ErrorKind::usage,
+                strf("the base image's JSON nests more than {} deep", kMaxJsonDepth));
   return OciJson::parse(text);
 }
 
@@ -40,14 +41,14 @@ struct BaseImage {
   [[nodiscard]] fs::path blob(const OciJson& descriptor) const {
     const std::string digest = descriptor.at("digest");
     if (!digest.starts_with("sha256:") || !is_sha256(digest.substr(7)))
-      throw Error(Kind::usage, strf("{} is not a sha256 digest", ticked(digest)));
+      throw Error(ErrorKind::usage, strf("{} is not a sha256 digest", ticked(digest)));
     return folder / "blobs/sha256" / digest.substr(7);
   }
 
   [[nodiscard]] OciJson read(const OciJson& descriptor) const {
     const std::string text = read_file(blob(descriptor), size_t{4} << 20U).value_or("");
     if (hash_text<Sha256>(text) != blob(descriptor).filename())
-      throw Error(Kind::integrity, strf("{} is missing or damaged", blob(descriptor)));
+      throw Error(ErrorKind::integrity, strf("{} is missing or damaged", blob(descriptor)));
     return parse_oci(text);
   }
 };
@@ -56,7 +57,7 @@ BaseImage read_base(const std::string& given, const Platform& platform) {
   const size_t colon = is_folder(given) ? std::string::npos : given.rfind(':');
   BaseImage base{given.substr(0, colon)};
   if (!is_regular(base.folder / "index.json")) {
-    throw Error(Kind::usage, strf("{} is not the folder of an OCI layout", base.folder),
+    throw Error(ErrorKind::usage, strf("{} is not the folder of an OCI layout", base.folder),
                 "make one with `skopeo copy docker://IMAGE oci:FOLDER:TAG`");
   }
   OciJson document =
@@ -75,7 +76,7 @@ BaseImage read_base(const std::string& given, const Platform& platform) {
       fitting.push_back(entry);
     }
     if (fitting.size() != 1) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} has {} for {}", given, counted(fitting.size(), "image"), platform.name),
                   "name one as FOLDER:TAG");
     }
@@ -84,7 +85,7 @@ BaseImage read_base(const std::string& given, const Platform& platform) {
   base.layers = document.at("layers");
   base.config = base.read(document.at("config"));
   if (base.config.at("architecture") != architecture_of(platform))
-    throw Error(Kind::usage, strf("{} is not for {}", given, platform.name));
+    throw Error(ErrorKind::usage, strf("{} is not for {}", given, platform.name));
   return base;
 }
 
@@ -176,7 +177,7 @@ size_t write_blobs(const Image& image, File& file) {
     const File blob = File::open(base.blob(layer), O_RDONLY | O_NONBLOCK);
     if (writer.add("", Content([&](const auto& use) { blob.each_chunk(use); }))["digest"] !=
         layer["digest"]) {
-      throw Error(Kind::integrity, strf("{} is damaged", blob.path()));
+      throw Error(ErrorKind::integrity, strf("{} is damaged", blob.path()));
     }
   }
   OciJson& config = base.config;
@@ -221,8 +222,8 @@ size_t write_image(const Image& image, const fs::path& path) {
     rename_path(scratch.path() / "image", path);
     return layers;
   } catch (const OciJson::exception& error) {
-    throw Error(Kind::usage, strf("{} is not a valid OCI layout: {}",
-                                  image.base.value_or("the base"), error.what()));
+    throw Error(ErrorKind::usage, strf("{} is not a valid OCI layout: {}",
+                                       image.base.value_or("the base"), error.what()));
   }
 }
 

@@ -50,7 +50,7 @@ StoredFile Entry::derive(size_t content, std::string_view recipe,
   const StoredFile original = file(content);
   Writer writer(*this);
   if (!record_ || !record_->files.contains(std::to_string(content))) {
-    throw Error(Kind::integrity, strf("{} was damaged while in use", folder_), "run it again");
+    throw Error(ErrorKind::integrity, strf("{} was damaged while in use", folder_), "run it again");
   }
   if (writer.keep_if_intact(name, Check::if_touched)) return named(name);
 

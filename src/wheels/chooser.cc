@@ -139,7 +139,7 @@ WheelFile WheelChooser::in_index(const Requirement& requirement, const Strings& 
   for (const WheelFile& file : files) {
     if (python_.preference(file.name)) versions.push_back(file.name.version);
   }
-  throw Error(Kind::usage,
+  throw Error(ErrorKind::usage,
               strf("{} has no such wheel for {}", fetcher_.describe_index(), python_.platform.name),
               versions.empty()
                   ? "check its name, or name another index with CURIG_INDEX"
@@ -154,7 +154,7 @@ std::optional<ChosenWheel> WheelChooser::adopt_copy(const WheelName& name, const
           fetcher_.take_unpinned(copy, name.project + " " + name.version.str());
       if (is_allowed(sha256s, sha256)) return ChosenWheel{name, sha256};
     } catch (const Error& error) {
-      if (error.kind() != Kind::integrity) throw;
+      if (error.kind() != ErrorKind::integrity) throw;
     }
     fetcher_.reporter().warn(strf("{} is corrupt; passing it over", copy.describe()));
   }
@@ -174,7 +174,7 @@ ChosenWheel WheelChooser::settle(const Requirement& requirement, const Strings& 
 
 ChosenWheel WheelChooser::settle(ChosenWheel wheel, const Strings& sha256s) {
   if (!python_.preference(wheel.name)) {
-    throw Error(Kind::usage, strf("{} is not for this machine or Python", wheel.name.file));
+    throw Error(ErrorKind::usage, strf("{} is not for this machine or Python", wheel.name.file));
   }
   if (wheel.sha256.empty() && sha256s.size() == 1) wheel.sha256 = sha256s[0];
   const bool is_local = wheel.url && wheel.url->is_file();
@@ -186,7 +186,7 @@ ChosenWheel WheelChooser::settle(ChosenWheel wheel, const Strings& sha256s) {
         fetcher_.take_unpinned(fetcher_.locate(want.artifact, want.address), wheel.title());
   }
   if (is_allowed(sha256s, wheel.sha256)) return wheel;
-  throw Error(Kind::integrity,
+  throw Error(ErrorKind::integrity,
               strf("{} has none of the hashes that are listed for it\n  got sha256 {}",
                    wheel.name.file, wheel.sha256),
               "the file may have been replaced; if you trust it, add that hash");

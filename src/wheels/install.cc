@@ -46,8 +46,8 @@ std::string csv_field(const std::string& text) {
 
 Error shared_path(const std::string& one, const std::string& other, const std::string& path,
                   const std::string& hint) {
-  return {Kind::usage, strf("cannot install {}: it and {} both own {}", one, other, ticked(path)),
-          hint};
+  return {ErrorKind::usage,
+          strf("cannot install {}: it and {} both own {}", one, other, ticked(path)), hint};
 }
 
 class Installer {

@@ -26,7 +26,7 @@ Python Python::find(const std::optional<std::string>& named) {
     path = contains(*named, "/") || is_folder(*named) ? named : survey.find_on_path(*named);
   if (path) path = survey.tidy(absolute_path(survey.working_folder, *path));
   if (named && (!path || named->empty() || !survey.root().exists(*path))) {
-    throw Error(Kind::usage, strf("there is no Python {}", ticked(*named)),
+    throw Error(ErrorKind::usage, strf("there is no Python {}", ticked(*named)),
                 "give --python an interpreter or an environment");
   }
   if (named) python.program = *path;

@@ -93,7 +93,7 @@ void keep_one_major(std::vector<ChosenWheel>& wheels, const fs::path& path,
   }
   Strings names;
   for (const uint64_t major : majors) names.push_back(std::to_string(major));
-  throw Error(Kind::usage, strf("{} has wheels for CUDA {}", path, join(names, " and ")),
+  throw Error(ErrorKind::usage, strf("{} has wheels for CUDA {}", path, join(names, " and ")),
               strf("choose with --cuda {}", names.back()));
 }
 
@@ -128,7 +128,7 @@ std::vector<WheelRequest> requests_in_python_lock(const fs::path& path,
   const TomlNode* packages =
       root.find("packages") != nullptr ? root.find("packages") : root.find("package");
   if (packages == nullptr || packages->type != TomlNode::Type::array) {
-    throw Error(Kind::usage, strf("{} is not a uv.lock, pylock.toml or poetry.lock", path),
+    throw Error(ErrorKind::usage, strf("{} is not a uv.lock, pylock.toml or poetry.lock", path),
                 "a requirements file works too");
   }
   std::vector<ChosenWheel> wheels;

@@ -18,11 +18,11 @@ WheelRequest request_for_address(std::string_view text, const fs::path& base) {
   const Url url = Url::from_setting("a wheel's address", text, base);
   const auto wheel = wheel_at(url);
   if (!wheel) {
-    throw Error(Kind::usage, strf("{} is not a wheel", url.str()),
+    throw Error(ErrorKind::usage, strf("{} is not a wheel", url.str()),
                 "its name must be like name-1.0-py3-none-manylinux_2_28_x86_64.whl");
   }
   if (contains(url.fragment(), "sha256=") && wheel->sha256.empty())
-    throw Error(Kind::usage, strf("the sha256 after {} is not 64 hex digits", url.str()));
+    throw Error(ErrorKind::usage, strf("the sha256 after {} is not 64 hex digits", url.str()));
   return {.key = url.str(),
           .file = ChosenWheel{wheel->name, wheel->sha256, url},
           .requirement = {wheel->name.project}};
@@ -49,7 +49,7 @@ std::optional<WheelRequest> request_for_line(std::string_view text, const fs::pa
     request = {.key = requirement->project + extras + versions,
                .requirement = std::move(*requirement)};
   } else {
-    throw Error(Kind::usage, strf("{} is not a requirement", ticked(redact_urls(text))),
+    throw Error(ErrorKind::usage, strf("{} is not a requirement", ticked(redact_urls(text))),
                 "write it like nvidia-cublas-cu12==12.4.5.8");
   }
   request->requirement.marker = marker;
@@ -79,7 +79,7 @@ class SourceReader {
          source.ends_with(".toml") || source.ends_with(".in"));
     auto request = is_like_a_file ? std::nullopt : request_for_line(source, ".");
     if (!request) {
-      throw Error(Kind::usage,
+      throw Error(ErrorKind::usage,
                   strf("{} is no file, wheel or requirement", ticked(redact_urls(source))),
                   "give a requirements or lock file, a wheel's URL, or name==version");
     }
@@ -136,7 +136,7 @@ class SourceReader {
     auto request = line.option.empty() ? request_for_line(line.text, ".") : std::nullopt;
     if (!request || !filter_.python.applies(request->requirement.marker)) return;
     if (!std::all_of(line.sha256s.begin(), line.sha256s.end(), is_sha256))
-      throw Error(Kind::usage, "a --hash is not 64 hex digits");
+      throw Error(ErrorKind::usage, "a --hash is not 64 hex digits");
     request->sha256s = line.sha256s;
     found.push_back(std::move(*request));
   }
@@ -146,7 +146,7 @@ class SourceReader {
     if (holds(seen_, real)) return;
     seen_.push_back(real);
     const auto bytes = depth < kDeepestInclude && !is_folder(path) ? read_file(path) : std::nullopt;
-    if (!bytes) throw Error(Kind::usage, strf("cannot read the requirements file {}", path));
+    if (!bytes) throw Error(ErrorKind::usage, strf("cannot read the requirements file {}", path));
     for (const RequirementLine& line : parse_requirements_file(decode_text(*bytes))) {
       try {
         read_line(line, path.parent_path(), depth, found);

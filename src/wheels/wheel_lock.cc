@@ -10,7 +10,7 @@ WheelLock parse_wheel_lock(std::string_view text, const std::string& file_name) 
   if (root.children.empty()) return lock;
   const TomlNode* version = root.find("wheels-version");
   if (version == nullptr)
-    throw Error(Kind::usage, strf("{} was not written by `curig wheels --lock`", file_name),
+    throw Error(ErrorKind::usage, strf("{} was not written by `curig wheels --lock`", file_name),
                 "name a new file");
   if (version->count() != 1) throw version->error("a newer curig wrote this file", "upgrade curig");
   if (root.find("request") == nullptr) return lock;

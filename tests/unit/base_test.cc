@@ -117,7 +117,7 @@ TEST(WorkPool, RunsTheHeaviestFirstAndStopsAtAFailure) {
   const auto job = [&](uint64_t weight) {
     return WorkPool::Job{weight, [&, weight] {
                            order += std::to_string(weight);
-                           if (weight == 2) throw Error(Kind::io, "failed");
+                           if (weight == 2) throw Error(ErrorKind::io, "failed");
                          }};
   };
   EXPECT_THROW(WorkPool(1).run({job(1), job(4), job(2), job(3)}), Error);

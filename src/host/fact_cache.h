@@ -20,10 +20,10 @@ inline constexpr uint64_t kWorthANote = uint64_t{256} << 10U;
 // Changes whenever the file does.
 std::string file_key(const struct stat& status);
 
-class Notebook {
+class FactCache {
  public:
-  Notebook() = default;  // remembers nothing
-  static Notebook in_cache();
+  FactCache() = default;  // remembers nothing
+  static FactCache in_cache();
 
   [[nodiscard]] std::optional<std::string> recall(std::string_view key) const;
   void remember(std::string_view key, std::string_view answer) const;

@@ -1,4 +1,4 @@
-#include "host/notebook.h"
+#include "host/fact_cache.h"
 
 #include <sys/auxv.h>
 
@@ -26,14 +26,14 @@ std::string file_key(const struct stat& status) {
               status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-Notebook Notebook::in_cache() {
-  Notebook notebook;
+FactCache FactCache::in_cache() {
+  FactCache fact_cache;
   const auto cache = ::getauxval(AT_SECURE) == 0 ? cache_folder() : std::nullopt;
-  if (cache) notebook.folder_ = *cache / "v1/notes";
-  return notebook;
+  if (cache) fact_cache.folder_ = *cache / "v1/notes";
+  return fact_cache;
 }
 
-std::optional<std::string> Notebook::recall(std::string_view key) const {
+std::optional<std::string> FactCache::recall(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   const std::string seal = seal_of(key);
   const std::string text = Root().read(folder_ / seal);
@@ -41,7 +41,7 @@ std::optional<std::string> Notebook::recall(std::string_view key) const {
   return eat_suffix(answer, seal) ? std::optional<std::string>(answer) : std::nullopt;
 }
 
-void Notebook::remember(std::string_view key, std::string_view answer) const {
+void FactCache::remember(std::string_view key, std::string_view answer) const {
   if (folder_.empty()) return;
   const std::string seal = seal_of(key);
   try {
