@@ -8,7 +8,7 @@ TOOLS := $(CURIG_DEV_CACHE)/tools/bin
 CURIG := $(abspath $(BUILD))/bin/curig
 PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
 
-.PHONY: all demo test test-full test-gpu fuzz bench dist lint format clean
+.PHONY: all demo test test-full test-field test-gpu fuzz bench dist lint format clean
 
 all:
 	@scripts/install-deps build
@@ -28,13 +28,20 @@ test: all
 test-full: test dist
 	@scripts/install-deps full
 	CURIG_TEST_STRIDE=1 $(PYTEST) -n auto tests/e2e/test_faults.py
-	$(PYTEST) -m "not gpu" tests/real
+	$(PYTEST) tests/real
 	$(MAKE) test PRESET=asan
 	$(MAKE) test PRESET=tsan
 
-test-gpu: all
+FIELD ?=
+test-field: all
 	@scripts/install-deps test
-	$(PYTEST) -m gpu tests/real
+	$(PYTEST) tests/field -k "$(FIELD)"
+
+# It installs nothing, and builds only if there is no build, since a GPU machine may have no network.
+PYTHON ?= python3
+test-gpu:
+	@test -x "$(CURIG)" || $(MAKE) all
+	CURIG_BIN="$(CURIG)" $(PYTHON) tests/gpu/test_gpu.py -v
 
 FUZZ_SECONDS ?= 5
 fuzz:

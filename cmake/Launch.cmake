@@ -4,6 +4,7 @@ add_executable(curig_probe launch/bin/probe.cc)
 add_executable(curig_launcher launch/bin/launcher.cc)
 add_library(curig_auditor MODULE launch/bin/auditor.cc)
 foreach(target curig_probe curig_launcher curig_auditor)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Os -fno-exceptions -fno-sanitize=all)
   target_link_options(${target} PRIVATE -s -fno-sanitize=all -Wl,-z,now)
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" UNITY_BUILD OFF

@@ -2,7 +2,7 @@
 # tests/e2e/test_layers.py reads these lines and fails on any other include.
 function(curig_module name)
   cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc ${name}/rules/*.cc)
   add_library(curig_${name} STATIC ${sources})
   target_include_directories(curig_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(curig_${name} PRIVATE CURIG_VERSION="${PROJECT_VERSION}")
@@ -39,4 +39,10 @@ include(${PROJECT_SOURCE_DIR}/cmake/Templates.cmake)
 
 add_executable(curig main.cc)
 target_link_libraries(curig PRIVATE curig_cli)
+# A built tree can then be copied to a machine that lacks the one shared library.
+if(NOT CURIG_isal_LIBRARY MATCHES "\\.a$")
+  file(REAL_PATH ${CURIG_isal_LIBRARY} isal_file)
+  configure_file(${isal_file} ${CMAKE_BINARY_DIR}/bin/libisal.so.2 COPYONLY)
+  set_target_properties(curig PROPERTIES BUILD_RPATH "$ORIGIN")
+endif()
 include(${PROJECT_SOURCE_DIR}/cmake/Install.cmake)

@@ -34,6 +34,7 @@ class Finding:
         self.message: str = fields["message"]
         self.evidence: list[str] = fields["evidence"]
         self.fix: str = fields["fix"]
+        self.package: str | None = fields.get("package")
 
     def __repr__(self) -> str:
         return f"<{self.severity} {self.code}: {self.message}>"
@@ -69,6 +70,12 @@ class Result:
 
         fields: dict[str, Any] = json.loads(self._library.curig_report_json(self._handle))
         return fields
+
+    @property
+    def verdict(self) -> str:
+        """One of "ready", "not-ready" and "unknown". `ready` is also true for the last."""
+        verdict: str = self.report["verdict"]
+        return verdict
 
     @property
     def findings(self) -> list[Finding]:

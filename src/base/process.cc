@@ -18,6 +18,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr size_t kMaxOutput = size_t{64} << 20U;
+constexpr size_t kKeptEnd = size_t{64} << 10U;
 constexpr int kTickMs = 100;
 
 std::vector<char*> pointers(Strings& strings) {
@@ -46,7 +47,8 @@ class Child {
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!command.shares_stdin)
+      ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     const int code = ::posix_spawnp(&pid_, arguments[0].c_str(), &actions, nullptr,
                                     pointers(arguments).data(), pointers(environment).data());
     ::posix_spawn_file_actions_destroy(&actions);
@@ -88,18 +90,24 @@ Outcome run_child(const Command& command) {
   auto last_tick = start;
   Outcome outcome;
   std::array<char, 16384> buffer{};
+  const auto read_some = [&] {
+    const ssize_t got = ::read(reader.descriptor(), buffer.data(), buffer.size());
+    if (got <= 0) return got;
+    if (command.on_output) {
+      command.on_output({buffer.data(), static_cast<size_t>(got)});
+      if (outcome.output.size() > kKeptEnd)
+        outcome.output.erase(0, outcome.output.size() - kKeptEnd);
+    }
+    if (outcome.output.size() < kMaxOutput) outcome.output.append(buffer.data(), got);
+    return got;
+  };
   while (true) {
     pollfd waiting{reader.descriptor(), POLLIN, 0};
     if (::poll(&waiting, 1, reader ? kTickMs : 1) > 0) {
-      const ssize_t got = ::read(reader.descriptor(), buffer.data(), buffer.size());
-      if (got > 0 && outcome.output.size() < kMaxOutput) outcome.output.append(buffer.data(), got);
-      if (got == 0) reader.close();
+      if (read_some() == 0) reader.close();
     } else if (const auto status = child.poll_status()) {
       // What the child wrote between the poll and its exit is still in the pipe.
-      for (ssize_t got = 1; got > 0 && ::poll(&waiting, 1, 0) > 0;) {
-        got = ::read(reader.descriptor(), buffer.data(), buffer.size());
-        if (got > 0) outcome.output.append(buffer.data(), got);
-      }
+      for (ssize_t got = 1; got > 0 && ::poll(&waiting, 1, 0) > 0;) got = read_some();
       outcome.status = *status;
       return outcome;
     }

@@ -15,6 +15,8 @@ struct Command {
   Strings arguments;                               // no shell reads them
   std::map<std::string, std::string> environment;  // on top of ours
   std::optional<std::chrono::milliseconds> time_limit;
+  bool shares_stdin = false;
+  std::function<void(std::string_view)> on_output;  // with it, only the end of the output is kept
   std::function<void()> on_tick;  // ten times a second; if it throws, the child is killed
 };
 

@@ -93,22 +93,18 @@ Report plan_and_load(const Call& call, Action action) {
   Survey survey(Root(), trusted_environment(), FactCache::in_cache());
   survey.program = this_program();
   survey.loaded = loaded_libraries();
-  Hints hints = hints_for(survey, call);
-  PlanRequest request{.cuda = static_cast<uint64_t>(call.cuda)};
-  if ((call.flags & CURIG_NO_PROBE) != 0) request.driver = DriverCheck::files;
-  if ((call.flags & CURIG_NO_DRIVER) != 0) request.driver = DriverCheck::none;
-  for (const std::string& library : call.libraries) add_by_name(library, request);
-  if (!call.target.empty()) {
-    hints.target = target_of(survey, call, hints);
-    for (Need& need : needs_of_target(survey, hints)) request.needs.push_back(std::move(need));
-  } else if (call.libraries.empty()) {
-    request.wishes = fullest_set();
-  }
-  const Places places = find_places(survey, hints);
-  const Plan plan = make_plan(survey, request, places);
-  Report report = explain_plan(survey, request, plan, hints, places);
+  Wanted wanted{.request = {.cuda = static_cast<uint64_t>(call.cuda)},
+                .hints = hints_for(survey, call),
+                .names = call.libraries};
+  if ((call.flags & CURIG_NO_PROBE) != 0) wanted.request.driver = DriverCheck::files;
+  if ((call.flags & CURIG_NO_DRIVER) != 0) wanted.request.driver = DriverCheck::none;
+  if (!call.target.empty()) wanted.hints.target = target_of(survey, call, wanted.hints);
+  if (call.target.empty() && call.libraries.empty()) wanted.request.wishes = fullest_set();
+
+  const ChosenSet selection = select(survey, std::move(wanted));
+  Report report = explain_plan(survey, selection);
   if (action == Action::preload && report.is_ready()) {
-    if (auto failure = load_plan(survey, plan, (call.flags & CURIG_GLOBAL) != 0)) {
+    if (auto failure = load_plan(survey, selection.plan, (call.flags & CURIG_GLOBAL) != 0)) {
       report.findings.insert(report.findings.begin(), std::move(*failure));
     }
   }
@@ -136,9 +132,9 @@ Report examine(const Call& call) {
       is_here ? call.target : target_of(survey, call, hints_for(survey, call));
   survey.program.clear();
   const Subject subject = find_subject(survey, target);
-  return diagnose(survey, subject,
-                  {.no_driver = (call.flags & CURIG_NO_DRIVER) != 0,
-                   .no_probe = (call.flags & CURIG_NO_PROBE) != 0});
+  return report_on(gather(survey, subject,
+                          {.no_driver = (call.flags & CURIG_NO_DRIVER) != 0,
+                           .no_probe = (call.flags & CURIG_NO_PROBE) != 0}));
 }
 
 Report report_for(const curig_options* options, Action action) {
@@ -148,9 +144,12 @@ Report report_for(const curig_options* options, Action action) {
     if (action == Action::doctor) return examine(call);
     return action == Action::preload ? preload_once(call) : plan_and_load(call, action);
   } catch (const Error& error) {
-    failed.findings = {{Code::bad_request, error.what(), {}, "# " + error.hint()}};
+    failed.findings = {
+        {.code = Code::bad_request, .message = error.what(), .command = as_comment(error.hint())}};
   } catch (const std::runtime_error& error) {
-    failed.findings = {{Code::bad_request, error.what(), {}, "# check the paths that were given"}};
+    failed.findings = {{.code = Code::bad_request,
+                        .message = error.what(),
+                        .command = as_comment("check the paths that were given")}};
   }
   return failed;
 }
@@ -173,8 +172,9 @@ const char* rendered(const curig_result* result, bool as_json) noexcept {
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): as for no result
   }
-  return as_json ? R"({"schema": 1, "ready": false, "libraries": [], "findings": []})"
-                 : "Not ready: out of memory\n";
+  return as_json
+             ? R"({"schema": 1, "ready": false, "verdict": "not-ready", "libraries": [], "findings": []})"
+             : "Not ready: out of memory\n";
 }
 
 const char* path_in(const Report& report, std::string_view wanted) {

@@ -9,9 +9,21 @@
 
 #include "base/rel_path.h"
 #include "elf/alias.h"
+#include "plan/select.h"
 
 namespace curig {
 namespace {
+
+// From now on, asking for `name` gives the library that is loaded as `soname`.
+void claim_name(const std::string& name, const std::string& soname) {
+  // The loader remembers a library by its path, so no two may share one, and no later user of
+  // this descriptor's number may happen on it.
+  static std::atomic<size_t> count = 0;
+  const File alias = memory_file("curig-alias", alias_library(name, soname));
+  const std::string path =
+      strf("/proc/{}/fd/{}{}", ::getpid(), std::string(++count, '/'), alias.descriptor());
+  if (alias) ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
 
 // cuDNN asks for libcudnn_ops.so.9.19.0 and .so.9.19 along the whole search path before it asks for
 // the SONAME that is loaded. Where another copy has such a name, that name is taken first.
@@ -33,13 +45,7 @@ void claim_longer_names(Survey& survey, const Family& cudnn) {
       for (const std::string& name : names) {
         const ElfFile& other = survey.files.object(absolute_path(step.path, name));
         if (other.is_absent() || &other == &survey.files.object(file.path)) continue;
-        // The loader remembers a library by its path, so no two may share one, and no later user of
-        // this descriptor's number may happen on it.
-        static std::atomic<size_t> count = 0;
-        const File alias = memory_file("curig-alias", alias_library(name, file.name));
-        const std::string path =
-            strf("/proc/{}/fd/{}{}", ::getpid(), std::string(++count, '/'), alias.descriptor());
-        if (alias) ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+        claim_name(name, file.name);
       }
     }
   }
@@ -88,13 +94,15 @@ std::optional<Finding> load_plan(Survey& survey, const Plan& plan, bool is_globa
       // A part that links the driver is of no use without one, and the rest may still be.
       if (plan.driver.path.empty() && said.starts_with(kDriverLibrary)) continue;
       for (; !handles.empty(); handles.pop_back()) ::dlclose(handles.back());
-      return Finding{Code::load_failed,
-                     strf("{} did not load: {}", file.path, said),
-                     {},
-                     "curig doctor " + shell_quote(file.path)};
+      return Finding{.code = Code::load_failed,
+                     .message = strf("{} did not load: {}", file.path, said),
+                     .command = "curig doctor " + shell_quote(file.path)};
     }
   }
-  if (const Family* cudnn = plan.find("cudnn")) claim_longer_names(survey, *cudnn);
+  for (const Family& family : plan.families) {
+    if (family_of_package(family.package)->has_parts) claim_longer_names(survey, family);
+  }
+  for (const auto& [name, file, other] : names_outside(survey, plan)) claim_name(name, file.name);
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 // Carries out a plan in this process.
 #pragma once
 
+#include "doctor/finding.h"
 #include "plan/planner.h"
 
 namespace curig {

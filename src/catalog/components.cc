@@ -1,104 +1,9 @@
 #include "catalog/components.h"
 
-#include <array>
 #include <map>
 
 namespace curig {
 namespace {
-
-// clang-format off
-constexpr auto kComponents = std::to_array<Component>({
-    {"cccl",          "cuda", "cuda_cccl",          "nvidia-cuda-cccl"},
-    {"compat",        "cuda", "cuda_compat",        ""},
-    {"crt",           "cuda", "cuda_crt",           "nvidia-cuda-crt"},
-    {"cublas",        "cuda", "libcublas",          "nvidia-cublas"},
-    {"cudart",        "cuda", "cuda_cudart",        "nvidia-cuda-runtime"},
-    {"cudla",         "cuda", "libcudla",           "nvidia-cudla"},
-    {"cufft",         "cuda", "libcufft",           "nvidia-cufft"},
-    {"cufile",        "cuda", "libcufile",          "nvidia-cufile"},
-    {"culibos",       "cuda", "cuda_culibos",       "nvidia-cuda-culibos"},
-    {"cuobjdump",     "cuda", "cuda_cuobjdump",     "nvidia-cuda-cuobjdump"},
-    {"cupti",         "cuda", "cuda_cupti",         "nvidia-cuda-cupti"},
-    {"curand",        "cuda", "libcurand",          "nvidia-curand"},
-    {"cusolver",      "cuda", "libcusolver",        "nvidia-cusolver"},
-    {"cusparse",      "cuda", "libcusparse",        "nvidia-cusparse"},
-    {"cuxxfilt",      "cuda", "cuda_cuxxfilt",      "nvidia-cuda-cuxxfilt"},
-    {"gdb",           "cuda", "cuda_gdb",           ""},
-    {"npp",           "cuda", "libnpp",             "nvidia-npp"},
-    {"nvcc",          "cuda", "cuda_nvcc",          "nvidia-cuda-nvcc"},
-    {"nvdisasm",      "cuda", "cuda_nvdisasm",      "nvidia-cuda-nvdisasm"},
-    {"nvfatbin",      "cuda", "libnvfatbin",        "nvidia-nvfatbin"},
-    {"nvjitlink",     "cuda", "libnvjitlink",       "nvidia-nvjitlink"},
-    {"nvjpeg",        "cuda", "libnvjpeg",          "nvidia-nvjpeg"},
-    {"nvml_dev",      "cuda", "cuda_nvml_dev",      "nvidia-nvml-dev"},
-    {"nvprune",       "cuda", "cuda_nvprune",       ""},
-    {"nvptxcompiler", "cuda", "libnvptxcompiler",   "nvidia-nvptxcompiler"},
-    {"nvrtc",         "cuda", "cuda_nvrtc",         "nvidia-cuda-nvrtc"},
-    {"nvtx",          "cuda", "cuda_nvtx",          "nvidia-nvtx"},
-    {"nvvm",          "cuda", "libnvvm",            "nvidia-nvvm"},
-    {"opencl",        "cuda", "cuda_opencl",        "nvidia-cuda-opencl"},
-    {"profiler_api",  "cuda", "cuda_profiler_api",  "nvidia-cuda-profiler-api"},
-    {"sanitizer_api", "cuda", "cuda_sanitizer_api", "nvidia-cuda-sanitizer-api"},
-    {"tileiras",      "cuda", "cuda_tileiras",      "nvidia-cuda-tileiras"},
-
-    {"cal",            "cublasmp",   "libcal",         "nvidia-libcal-cu%"},
-    {"cublasmp",       "cublasmp",   "libcublasmp",    "nvidia-cublasmp-cu%"},
-    {"cudnn",          "cudnn",      "cudnn",          "nvidia-cudnn-cu%"},
-    {"cudnn_jit",      "cudnn",      "cudnn_jit",      "nvidia-cudnn-jit-cu%"},
-    {"cudnn_samples",  "cudnn",      "cudnn_samples",  ""},
-    {"cudss",          "cudss",      "libcudss",       "nvidia-cudss-cu%"},
-    {"cusparselt",     "cusparselt", "libcusparse_lt", "nvidia-cusparselt-cu%"},
-    {"cutensor",       "cutensor",   "libcutensor",    "cutensor-cu%"},
-    {"nccl",           "",           "",               "nvidia-nccl-cu%"},
-    {"nvpl_blas",      "nvpl",       "nvpl_blas",      ""},
-    {"nvpl_common",    "nvpl",       "nvpl_common",    ""},
-    {"nvpl_fft",       "nvpl",       "nvpl_fft",       ""},
-    {"nvpl_lapack",    "nvpl",       "nvpl_lapack",    ""},
-    {"nvpl_rand",      "nvpl",       "nvpl_rand",      ""},
-    {"nvpl_scalapack", "nvpl",       "nvpl_scalapack", ""},
-    {"nvpl_sparse",    "nvpl",       "nvpl_sparse",    ""},
-    {"nvpl_tensor",    "nvpl",       "nvpl_tensor",    ""},
-    {"nvshmem",        "nvshmem",    "libnvshmem",     "nvidia-nvshmem-cu%"},
-    {"tensorrt",       "tensorrt",   "tensorrt",       "tensorrt-cu%-libs"},
-});
-
-// The names of the cuda-toolkit wheel's extras, where they are not a component's stem.
-constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"nvml", "nvml_dev"}, {"profiler", "profiler_api"}, {"sanitizer", "sanitizer_api"},
-});
-
-struct Edge {
-  std::string_view from;
-  std::string_view to;  // names, separated by spaces
-  uint64_t first_cuda = 0;
-  std::string_view since_version = {};   // of `from`
-  std::string_view before_version = {};
-};
-
-// cuBLASLt, cuFFT, cuDNN, cuSPARSELt and cuTENSOR name NVRTC only as a string that they dlopen.
-constexpr auto kEdges = std::to_array<Edge>({
-    {"cublas", "nvrtc", 12},
-    {"cublasmp", "cublas"},
-    {"cublasmp", "cal", 0, "", "0.5"},
-    {"cublasmp", "nccl", 0, "0.5"},
-    {"cublasmp", "nvshmem", 0, "0.3"},
-    {"cudnn", "cublas nvrtc"},
-    {"cudnn_jit", "nvrtc"},
-    {"cudss", "cublas"},
-    {"cufft", "nvjitlink nvrtc", 12},
-    {"cusolver", "cublas cusparse"},
-    {"cusolver", "nvjitlink", 12},
-    {"cusparse", "nvjitlink", 12},
-    {"cusparselt", "nvrtc"},
-    {"cutensor", "cublas nvrtc"},
-    {"nvcc", "cccl cudart"},
-    {"nvcc", "crt culibos nvvm", 13},
-    {"nvpl_lapack", "nvpl_blas"},
-    {"nvpl_scalapack", "nvpl_lapack"},
-    {"tensorrt", "cudart"},
-    {"tileiras", "nvcc nvvm"},
-});
-// clang-format on
 
 // CUDA 13 dropped the `-cu12` from the toolkit's wheel names and split up nvcc.
 constexpr uint64_t kFirstUnsuffixedCuda = 13;
@@ -134,7 +39,7 @@ std::string stem_of(std::string_view spelling) {
 }
 
 const Component* by_name(std::string_view name) {
-  for (const Component& component : kComponents) {
+  for (const Component& component : facts::components) {
     if (component.name == name) return &component;
   }
   return nullptr;
@@ -154,8 +59,8 @@ const Component* find_component(std::string_view spelling) {
   // Never destroyed, since a host's exit handler may call the library.
   static const auto& by_stem = *[] {
     auto& all = *new std::map<std::string, const Component*>;
-    for (const auto& [alias, name] : kAliases) all.emplace(alias, by_name(name));
-    for (const Component& component : kComponents) {
+    for (const auto& [alias, name] : facts::component_aliases) all.emplace(alias, by_name(name));
+    for (const Component& component : facts::components) {
       all.emplace(component.name, &component);
       for (const std::string_view other : {component.redist_key, component.wheel}) {
         if (!other.empty()) all.emplace(stem_of(other), &component);
@@ -181,7 +86,7 @@ std::optional<uint64_t> spelled_major(std::string_view spelling) {
 
 Strings short_names() {
   Strings names;
-  for (const Component& component : kComponents) names.emplace_back(component.name);
+  for (const Component& component : facts::components) names.emplace_back(component.name);
   return names;
 }
 
@@ -192,7 +97,7 @@ std::optional<std::string> similar_component(std::string_view spelling) {
 Strings needs_of(std::string_view name, uint64_t cuda_major,
                  const std::optional<Version>& version) {
   Strings needs;
-  for (const Edge& edge : kEdges) {
+  for (const ComponentNeed& edge : facts::component_needs) {
     if (edge.from != name || cuda_major < edge.first_cuda) continue;
     const auto since = Version::parse(edge.since_version);
     const auto before = Version::parse(edge.before_version);
@@ -212,33 +117,6 @@ std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda
 
 bool is_build_only(std::string_view name) {
   return holds(words("cccl crt culibos nvml_dev nvptxcompiler profiler_api"), name);
-}
-
-bool is_known_bad(std::string_view name, const Version& version) {
-  // cuDNN 9.10.0 broke its own ABI; JAX refuses to start with it.
-  return name.starts_with("cudnn") && version.part(0) == 9 && version.part(1) == 10 &&
-         version.part(2) == 0;
-}
-
-bool release_supports_gpu(const Version& cuda, int capability) {
-  struct Generation {
-    int capability;
-    std::pair<uint64_t, uint64_t> first_release;
-  };
-  // clang-format off
-  static constexpr auto kGenerations = std::to_array<Generation>({
-      {86, {11, 1}}, {89, {11, 8}}, {90, {11, 8}}, {100, {12, 8}}, {101, {12, 8}},
-      {103, {12, 9}}, {110, {13, 0}}, {120, {12, 8}}, {121, {12, 9}},
-  });
-  // clang-format on
-  for (const Generation& generation : kGenerations) {
-    if (generation.capability == capability &&
-        std::pair(cuda.part(0), cuda.part(1)) < generation.first_release) {
-      return false;
-    }
-  }
-  if (cuda.part(0) >= 13) return capability >= 75;
-  return capability >= (cuda.part(0) == 12 ? 50 : 35);
 }
 
 }  // namespace curig

@@ -8,20 +8,9 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "catalog/facts.h"
 
 namespace curig {
-
-inline constexpr std::string_view kToolkitProduct = "cuda";
-
-struct Component {
-  std::string_view name;        // curig's short name
-  std::string_view product;     // the redistrib folder; empty if there are no archives
-  std::string_view redist_key;  // in that product's manifests
-  std::string_view wheel;       // `%` is the CUDA major; empty if there are no wheels
-
-  [[nodiscard]] bool in_toolkit() const { return product == kToolkitProduct; }
-  [[nodiscard]] std::string wheel_project(uint64_t cuda_major) const;
-};
 
 // By any of its spellings.
 const Component* find_component(std::string_view spelling);
@@ -45,9 +34,5 @@ Strings needs_of(std::string_view name, uint64_t cuda_major,
 std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda_major);
 
 bool is_build_only(std::string_view name);  // only headers and static libraries
-bool is_known_bad(std::string_view name, const Version& version);
-
-// `capability` is 10 * major + minor: 90 for sm_90.
-bool release_supports_gpu(const Version& cuda, int capability);
 
 }  // namespace curig

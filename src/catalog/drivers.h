@@ -1,28 +1,35 @@
-// Which driver and GPU can run what. Absent means not known, which newer releases are.
+// Drivers and GPUs, by what they are called. Absent means not known, which newer ones are.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/version.h"
 
 namespace curig {
 
+struct Gpu {
+  std::string name;
+  std::optional<int> capability;  // 90 for sm_90
+  std::string uuid;
+};
+
 // The oldest driver that runs any minor of this CUDA major.
 std::optional<Version> driver_floor(uint64_t cuda_major);
-
 // The CUDA release that a driver came with: 13.0 for 580.65.06.
 std::optional<Version> cuda_of_driver(const Version& driver);
-
 // The first CUDA release whose compiler reads this PTX: 12.8 for 87.
 std::optional<Version> cuda_of_ptx(int ptx_version);
-
-// The newest major for a GPU that later ones have dropped. `capability` is 90 for sm_90.
+// The newest major for a GPU that later ones have dropped.
 std::optional<uint64_t> last_cuda_for_gpu(int capability);
+// The first release that compiles for it.
+std::optional<Version> first_cuda_for_gpu(int capability);
+bool release_supports_gpu(const Version& cuda, int capability);
 
-// By the name that the kernel module gives it.
+// By the name that the kernel module gives it, or as people type that: "rtx5090".
 std::optional<int> capability_of_gpu(std::string_view model);
-
+std::optional<int> capability_of_pci_device(uint64_t device);
 // Forward compatibility is for data-centre GPUs, some professional ones and Jetson.
 bool is_consumer_gpu(std::string_view model);
 

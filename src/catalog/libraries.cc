@@ -1,70 +1,18 @@
 #include "catalog/libraries.h"
 
-#include <array>
+#include <algorithm>
 
+#include "base/format.h"
 #include "base/rel_path.h"
 
 namespace curig {
 namespace {
 
-constexpr std::string_view kFollowsCuda = "=";
-
-struct LibraryFamily {
-  std::string_view package;
-  std::string_view core;
-  std::string_view others;  // loaded only on request; `*` ends a prefix
-  std::string_view
-      suffixes;  // of the SONAME in CUDA 11, 12 and 13; one, if CUDA does not decide it
-  std::string_view symbols;
-  uint64_t megabytes;
-};
-
-// clang-format off
-constexpr auto kFamilies = std::to_array<LibraryFamily>({
-    {"tensorrt",   "libnvinfer", "libnvinfer_* libnvonnxparser", "10",         "",           2000},
-    {"cudss",      "libcudss",                "",               "0",           "cudss",      70},
-    {"cutensor",   "libcutensor",             "libcutensorMg",  "2",           "cutensor",   250},
-    {"cusparselt", "libcusparseLt",           "",               "0",           "cusparseLt", 200},
-    {"cudnn",      "libcudnn",                "libcudnn_*",     "9",           "cudnn",      550},
-    {"cusolver",   "libcusolver",             "libcusolverMg",  "11 11 12",    "cusolver",   250},
-    {"cusparse",   "libcusparse",             "",               "11 12 12",    "cusparse",   200},
-    {"cufft",      "libcufft",                "libcufftw",      "10 11 12",    "cufft",      200},
-    {"cublas",     "libcublasLt libcublas",   "libnvblas",      kFollowsCuda,  "cublas",     450},
-    {"curand",     "libcurand",               "",               "10",          "curand",     60},
-    {"npp",        "libnppc",                 "libnppi* libnpps", kFollowsCuda, "npp",       150},
-    {"nvjpeg",     "libnvjpeg",               "",               kFollowsCuda,  "nvjpeg",     5},
-    {"nvshmem",    "libnvshmem_host",         "",               "3",           "nvshmem",    100},
-    {"nccl",       "libnccl",                 "",               "2",           "nccl",       250},
-    {"cufile",     "libcufile",               "",               "0",           "cuFile",     1},
-    {"cupti",      "libcupti",                "libnvperf_*",    kFollowsCuda,  "cupti",      10},
-    {"nvtx",       "libnvtx3interop",         "libnvToolsExt",  "1",           "nvtx",       1},
-    {"nvjitlink",  "libnvJitLink",            "",               kFollowsCuda,  "nvJitLink",  40},
-    {"nvfatbin",   "libnvfatbin",             "",               kFollowsCuda,  "nvFatbin",   1},
-    {"nvrtc",      "libnvrtc",                "libnvrtc-builtins", kFollowsCuda, "nvrtc",    90},
-    {"nvvm",       "libnvvm",                 "",               "4",           "nvvm",       60},
-    {"cudart",     "libcudart",               "",               kFollowsCuda,  "cuda",       2},
-    {"driver",     "libcuda",                 "libnvidia-ml",   "1",           "",           0},
-});
-
-constexpr auto kOpenedByName = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"libcublasLt",                  "libnvrtc"},
-    {"libcufft",                     "libnvrtc libnvJitLink"},
-    {"libcudnn_graph",               "libnvrtc"},
-    {"libcudnn_adv",                 "libcublasLt"},
-    {"libcudnn_engines_precompiled", "libcublasLt libnvrtc"},
-    {"libcudnn_engines_tensor_ir",   "libnvrtc libnvJitLink"},
-    {"libcudnn_ops_infer",           "libcublas"},
-    {"libcudnn_cnn_infer",           "libnvrtc"},
-    {"libcusparseLt",                "libnvrtc"},
-    {"libcutensor",                  "libnvrtc"},
-});
-// clang-format on
-
 const LibraryFamily* family_of_stem(std::string_view stem) {
   // Never destroyed, since a host's exit handler may call the library.
   static const auto& stems = *[] {
     auto* all = new std::vector<std::pair<std::string_view, const LibraryFamily*>>;
-    for (const LibraryFamily& family : kFamilies) {
+    for (const LibraryFamily& family : facts::families) {
       for (const std::string_view list : {family.core, family.others}) {
         for (const std::string_view item : words(list)) all->emplace_back(item, &family);
       }
@@ -78,16 +26,10 @@ const LibraryFamily* family_of_stem(std::string_view stem) {
   return nullptr;
 }
 
-const LibraryFamily* family_of_package(std::string_view package) {
-  for (const LibraryFamily& family : kFamilies) {
-    if (family.package == package) return &family;
-  }
-  return nullptr;
-}
-
 bool eat_auditwheel_hash(std::string_view& stem) {
   constexpr size_t kLength = 9;
-  if (stem.size() <= kLength || stem[stem.size() - kLength] != '-' ||
+  // torchvision's own relocation writes a dot where auditwheel has a dash.
+  if (stem.size() <= kLength || !holds(std::string_view("-."), stem[stem.size() - kLength]) ||
       !parse_unsigned(stem.substr(stem.size() - kLength + 1), 16)) {
     return false;
   }
@@ -95,20 +37,14 @@ bool eat_auditwheel_hash(std::string_view& stem) {
   return true;
 }
 
-Strings cudnn_stems(uint64_t generation, const std::optional<Version>& version) {
-  std::string parts;
-  if (generation == 8) parts = "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train";
-  if (generation == 9) {
-    parts = "graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic";
-    if (version && version->part(1) >= 21) parts += " engines_tensor_ir ext";
-  }
-  Strings stems;
-  for (const std::string_view part : words(parts)) stems.push_back("libcudnn_" + std::string(part));
-  stems.emplace_back("libcudnn");
-  return stems;
-}
-
 }  // namespace
+
+const LibraryFamily* family_of_package(std::string_view package) {
+  for (const LibraryFamily& family : facts::families) {
+    if (family.package == package) return &family;
+  }
+  return nullptr;
+}
 
 std::optional<LibraryName> LibraryName::parse(std::string_view path) {
   const std::string_view file = base_name(path);
@@ -127,6 +63,8 @@ std::optional<LibraryName> LibraryName::parse(std::string_view path) {
   return LibraryName{family->package, std::string(stem), std::string(suffix), renamed,
                      stem == "libnvrtc-builtins" || stem.starts_with("libnvperf_")};
 }
+
+const LibraryFamily& LibraryName::family() const { return *family_of_package(package); }
 
 uint64_t LibraryName::generation() const {
   return parse_unsigned(std::string_view(suffix).substr(0, suffix.find('.'))).value_or(0);
@@ -159,7 +97,7 @@ std::optional<Version> LibraryName::version() const {
 
 Strings library_packages() {
   Strings packages;
-  for (const LibraryFamily& family : kFamilies) {
+  for (const LibraryFamily& family : facts::families) {
     if (family.package != "driver") packages.emplace_back(family.package);
   }
   return packages;
@@ -167,10 +105,18 @@ Strings library_packages() {
 
 Strings core_stems(std::string_view package, uint64_t generation,
                    const std::optional<Version>& version) {
-  if (package == "cudnn") return cudnn_stems(generation, version);
   const LibraryFamily* family = family_of_package(package);
-  const auto stems = words(family != nullptr ? family->core : "");
-  return {stems.begin(), stems.end()};
+  if (family == nullptr) return {};
+  Strings stems;
+  for (const FamilyParts& row : facts::family_parts) {
+    const bool is_shipped =
+        row.since_minor == 0 || (version && version->part(1) >= row.since_minor);
+    if (row.package != package || row.generation != generation || !is_shipped) continue;
+    for (const std::string_view part : words(row.parts))
+      stems.push_back(strf("{}_{}", family->core, part));
+  }
+  for (const std::string_view stem : words(family->core)) stems.emplace_back(stem);
+  return stems;
 }
 
 std::optional<std::string> soname_in(std::string_view stem, uint64_t cuda_major) {
@@ -191,7 +137,7 @@ std::optional<std::string> soname_in(std::string_view stem, uint64_t cuda_major)
 
 Strings opened_by(std::string_view stem, uint64_t cuda_major) {
   Strings names;
-  for (const auto& [opener, stems] : kOpenedByName) {
+  for (const auto& [opener, stems] : facts::opened_by_name) {
     // cuBLAS and cuFFT compile kernels only since CUDA 12.
     if (opener != stem || (cuda_major < 12 && !stem.starts_with("libcudnn"))) continue;
     for (const std::string_view opened : words(stems)) {
@@ -203,7 +149,7 @@ Strings opened_by(std::string_view stem, uint64_t cuda_major) {
 
 std::optional<std::string_view> package_of_symbol(std::string_view symbol) {
   eat_prefix(symbol, "__");
-  for (const LibraryFamily& family : kFamilies) {
+  for (const LibraryFamily& family : facts::families) {
     std::string_view rest = symbol;
     if (family.symbols.empty() || !eat_prefix(rest, family.symbols)) continue;
     // Many libraries have symbols such as cuda_init.

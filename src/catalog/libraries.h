@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "catalog/facts.h"
 
 namespace curig {
 
@@ -44,11 +45,15 @@ struct LibraryName {
   static std::optional<LibraryName> parse(std::string_view path);
 
   [[nodiscard]] bool is_driver() const { return package == "driver"; }
+  [[nodiscard]] const LibraryFamily& family() const;
+  // One of the files that its family's front library opens: libcudnn_ops.
+  [[nodiscard]] bool is_part() const { return family().has_parts && stem != family().core; }
   [[nodiscard]] uint64_t generation() const;  // the first number of the suffix, or 0
   [[nodiscard]] Majors majors() const;
   [[nodiscard]] std::optional<Version> version() const;  // if the suffix is its package's version
 };
 
+const LibraryFamily* family_of_package(std::string_view package);
 // Packages that have shared libraries, each before those that it needs.
 Strings library_packages();
 

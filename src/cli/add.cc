@@ -57,6 +57,19 @@ void edit_and_lock(const Options& options, Edit edit, const fs::path& folder, Te
     edit.cuda = cuda_for_this_machine(options, edit.source.value_or(project.config.source),
                                       workspace.fetcher());
   }
+  const auto may_be_capped = [&](const Addition& addition) {
+    const auto has_row = [&](const Caveat& row) {
+      return row.package == addition.name && row.cannot_run;
+    };
+    return project.config.find(addition.name) == nullptr &&
+           std::any_of(facts::caveats.begin(), facts::caveats.end(), has_row);
+  };
+  // A project for a CUDA that has dropped this machine's GPU is not for this machine.
+  if (std::any_of(edit.additions.begin(), edit.additions.end(), may_be_capped)) {
+    const Driver driver = working_driver();
+    const auto& cuda = edit.cuda ? edit.cuda : project.config.cuda;
+    if (cuda && !driver.objection_to(cuda->part(0))) cap_for_gpus(edit, driver.gpus, terminal);
+  }
   const std::string text = edit_config(project.text, project.config, edit);
   project.config = project.parse(text);
   warn_of_other_major(edit, project.config, terminal);

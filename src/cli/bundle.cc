@@ -74,8 +74,11 @@ void check_bundle(const fs::path& folder, const BundleRequest& request) {
     targets.push_back(folder / "lib" / base_name(plugin));
   for (const std::string& target : targets) {
     Survey survey(Root(), {});
-    const Report report = diagnose(survey, find_subject(survey, target),
-                                   {.no_driver = true, .enforced_folder = folder / "lib"});
+    Subject subject = find_subject(survey, target);
+    subject.enforced_folder = folder / "lib";
+    // A program that was built for the CPU may be bundled too.
+    const Report report =
+        report_on(gather(survey, subject, {.no_driver = true}), {name_of(Code::cpu_only_build)});
     if (!report.is_ready())
       throw Error(ErrorKind::check,
                   strf("the bundle would not work\n{}", trim(report_text(report))));
@@ -118,29 +121,35 @@ void bundle_command(const Options& options, Terminal& terminal) {
   }
   Survey survey(Root(), std::move(variables), FactCache::in_cache());
   BundleRequest request{.preferred_folder = project ? dirs[0] + "/lib" : ""};
-  PlanRequest wanted{.cuda = options.cuda ? parse_cuda(*options.cuda).part(0) : 0,
-                     .driver = DriverCheck::none};
+  Wanted wanted{.request = {.cuda = options.cuda ? parse_cuda(*options.cuda).part(0) : 0,
+                            .driver = DriverCheck::none},
+                .reads_target = false};
   for (const std::string& program : options.sources)
     request.programs.push_back(checked_file(survey, program, true));
   for (const std::string& item : options.with) {
     if (contains(item, "/") || is_regular(item)) {
       request.plugins.push_back(checked_file(survey, item, false));
     } else {
-      add_by_name(item, wanted);
+      wanted.names.push_back(item);
     }
   }
-  Hints hints{.target = request.programs[0]};
+  wanted.hints.target = request.programs[0];
+  Strings opened;
   for (const Strings* files : {&request.programs, &request.plugins}) {
     for (const std::string& file : *files) {
-      for (Need& need : needs_of_file(survey, file, hints)) wanted.needs.push_back(std::move(need));
+      for (Need& need : needs_of_file(survey, file, wanted.hints, &opened))
+        wanted.request.needs.push_back(std::move(need));
     }
+  }
+  for (const std::string& plugin : opened) {
+    if (!holds(request.plugins, plugin)) request.plugins.push_back(plugin);
   }
   // A project's bundle is made of its lock alone, whatever else this machine has.
   survey.program = request.programs[0];
-  const Places places =
-      project ? places_at(survey, dirs[0], "project") : find_places(survey, hints);
-  const Plan plan = make_plan(survey, wanted, places);
-  if (const Report report = explain_plan(survey, wanted, plan, hints, places); !report.is_ready()) {
+  if (project) wanted.only_from = places_at(survey, dirs[0], "project");
+  const ChosenSet selection = select(survey, std::move(wanted));
+  const Plan& plan = selection.plan;
+  if (const Report report = explain_plan(survey, selection); !report.is_ready()) {
     const Finding& finding = report.findings[0];
     const Strings missing = packages_for_gaps(survey, plan, Necessity::required);
     throw Error(ErrorKind::usage,
@@ -149,10 +158,10 @@ void bundle_command(const Options& options, Terminal& terminal) {
                          ? strf("the project has no usable {}", join(missing, " or "))
                          : finding.message,
                      join(finding.evidence, "\n  ")),
-                missing.empty() ? finding.fix
+                missing.empty() ? finding.command
                                 : strf("curig add {} --cuda {}", join(missing, " "), plan.cuda));
   }
-  if (options.compat) request.compat_folder = compat_folder_of(places);
+  if (options.compat) request.compat_folder = compat_folder_of(selection.places);
 
   make_folders(folder.parent_path());
   const ScratchDir scratch(folder.parent_path());

@@ -21,7 +21,8 @@ void export_command(const Options& options, Terminal& terminal);
 void cache_command(const Options& options, Terminal& terminal);
 
 // Syncs, and sets this process's environment for the program.
-void prepare_run(const Options& options, Terminal& terminal);
+// False if it has only answered an auditor's question, and nothing is to be started.
+bool prepare_run(const Options& options, Terminal& terminal);
 // Returns only if the program could not be started: 126 or 127.
 int exec_program(Strings program, Terminal& terminal);
 

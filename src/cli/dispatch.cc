@@ -29,7 +29,6 @@ void run_command(const Options& options, Terminal& terminal) {
   if (options.command == "cache push") return push_command(options, terminal);
   if (options.command == "bundle") return bundle_command(options, terminal);
   if (options.command == "export") return export_command(options, terminal);
-  if (options.command == "run") return prepare_run(options, terminal);
   if (options.command.starts_with("cache ")) return cache_command(options, terminal);
   if (options.command == "completions")
     return terminal.print(completions_for(describe_usage(), options.shell.value()));
@@ -60,7 +59,11 @@ int dispatch(const Strings& arguments) {
     parse_options(arguments, options);
     Terminal terminal(options.quiet, options.verbose);
     if (options.command == "doctor") return doctor_command(options, terminal);
-    run_command(options, terminal);
+    if (options.command != "run") {
+      run_command(options, terminal);
+      return 0;
+    }
+    if (!prepare_run(options, terminal)) return 0;
   } catch (const std::exception&) {
     const Error error = current_failure();
     Terminal(false, false).fail(error);
@@ -69,7 +72,6 @@ int dispatch(const Strings& arguments) {
       std::printf("(exit %d)\n", static_cast<int>(error.kind()));
     return options.command == "run" ? kRunFailed : static_cast<int>(error.kind());
   }
-  if (options.command != "run") return 0;
   Terminal terminal(false, false);
   return exec_program(options.program, terminal);
 }

@@ -1,10 +1,31 @@
 #include "doctor/doctor.h"
 
+#include <csignal>
+#include <cstdio>
 #include "base/rel_path.h"
 #include "cli/commands.h"
+#include "doctor/trace.h"
+#include "pyenv/wheel_name.h"
 
 namespace curig {
 namespace {
+
+Gpu parse_gpu(std::string_view typed) {
+  const std::string text = replace_all(lower(typed), ".", "");
+  std::string_view number = text;
+  if (!eat_prefix(number, "sm_")) eat_prefix(number, "sm");
+  if (!eat_suffix(number, "a")) eat_suffix(number, "f");
+  const uint64_t capability = parse_unsigned(number).value_or(0);
+  if (capability >= 20 && capability <= 299) return {.capability = static_cast<int>(capability)};
+  // People say 4090 for the RTX 4090.
+  for (const char* series : {"", "rtx ", "gtx "}) {
+    if (const auto known = capability_of_gpu(series + std::string(typed)))
+      return {std::string(typed), known};
+  }
+  throw Error(ErrorKind::usage, strf("{} is not a GPU that curig knows", ticked(typed)),
+              "give its architecture, like sm_90; `nvidia-smi --query-gpu=compute_cap "
+              "--format=csv` shows that as 9.0");
+}
 
 Assumptions read_assumptions(const Options& options) {
   Assumptions assumptions{.no_driver = options.no_driver};
@@ -17,17 +38,9 @@ Assumptions read_assumptions(const Options& options) {
           "write it as nvidia-smi shows it, such as 580.65.06; that is not the CUDA version");
     }
   }
-  if (options.gpu) {
-    const std::string text = replace_all(lower(*options.gpu), ".", "");
-    std::string_view number = text;
-    if (!eat_prefix(number, "sm_")) eat_prefix(number, "sm");
-    if (!eat_suffix(number, "a")) eat_suffix(number, "f");
-    const uint64_t capability = parse_unsigned(number).value_or(0);
-    if (capability < 20 || capability > 999) {
-      throw Error(ErrorKind::usage, strf("{} is not a GPU architecture", ticked(*options.gpu)),
-                  "write it like sm_90");
-    }
-    assumptions.gpu = static_cast<int>(capability);
+  for (const std::string& list : options.gpus) {
+    for (const std::string_view gpu : split(list, ','))
+      assumptions.gpus.push_back(parse_gpu(trim(gpu)));
   }
   return assumptions;
 }
@@ -52,16 +65,58 @@ std::unique_ptr<Survey> survey_for(const Options& options) {
   return survey;
 }
 
+Subject subject_for(const Options& options, Survey& survey) {
+  if (!options.program.empty()) {
+    if (options.path || !options.imports.empty())
+      throw Error(ErrorKind::usage,
+                  "--trace takes a program to run, or an environment, and not both");
+    return subject_of_command(survey, options.program[0]);
+  }
+  Subject subject =
+      options.pid ? process_subject(survey) : find_subject(survey, options.path.value_or(""));
+  if (!options.imports.empty()) narrow_to_imports(survey, subject, options.imports);
+  return subject;
+}
+
+// The program's output goes to stderr, so that the report is alone on stdout. Ctrl-C ends the
+// program, which is the way to trace a server, and the report still comes.
+Diagnosis traced(const Diagnosis& foreseen, const Options& options, Terminal& terminal) {
+  const auto before =
+      options.program.empty() ? SIG_ERR : std::signal(SIGINT, [](int /*signal*/) {});
+  Diagnosis seen = trace(
+      foreseen, {options.program,
+                 [](std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); },
+                 [&](const std::string& what) { terminal.note(strf("Tracing `{}`", what)); }});
+  if (before != SIG_ERR) std::signal(SIGINT, before);
+  return seen;
+}
+
+void warn_of_idle_ignores(const Options& options, const Diagnosis& diagnosis, Terminal& terminal) {
+  Strings known = code_names();
+  known.emplace_back(base_name(diagnosis.subject.path));
+  for (const PythonPackage* package : diagnosis.packages(PythonPackage::Use::none))
+    known.push_back(package->name);
+  for (const std::string& word : options.ignored) {
+    if (holds(known, word) || holds(known, normalize_project(word))) continue;
+    const auto similar = closest(word, known);
+    terminal.warn(strf("--ignore {} names no code and no package here{}", ticked(word),
+                       similar ? strf("; did you mean `{}`?", *similar) : ""));
+  }
+}
+
 }  // namespace
 
 int doctor_command(const Options& options, Terminal& terminal) {
   const Assumptions assumptions = read_assumptions(options);
   const auto survey = survey_for(options);
-  const Subject subject =
-      options.pid ? process_subject(*survey) : find_subject(*survey, options.path.value_or(""));
-  Report report = diagnose(*survey, subject, assumptions);
+  const Subject subject = subject_for(options, *survey);
+  const Diagnosis foreseen = gather(*survey, subject, assumptions);
+  const Diagnosis diagnosis = options.trace ? traced(foreseen, options, terminal) : foreseen;
+  warn_of_idle_ignores(options, diagnosis, terminal);
+  Report report = report_on(diagnosis, options.ignored);
   if (options.redact) {
-    std::map<std::string, std::string> folders{{subject.environment, "<env>"}};
+    std::map<std::string, std::string> folders{{diagnosis.subject.environment, "<env>"}};
+    if (!subject.script.empty()) folders.emplace(parent_of(subject.script), "<target>");
     if (subject.environment.empty())
       folders[survey->root().is_folder(subject.path) ? subject.path : parent_of(subject.path)] =
           "<target>";
@@ -69,7 +124,10 @@ int doctor_command(const Options& options, Terminal& terminal) {
   }
   terminal.print(options.json ? report_json(report)
                               : report_text(report, {options.verbose, Terminal::colours_data()}));
-  return report.is_ready() ? 0 : static_cast<int>(ErrorKind::check);
+  const bool is_spotless =
+      report.verdict() == Verdict::ready && report.count(Severity::warning) == 0;
+  return (options.strict ? is_spotless : report.is_ready()) ? 0
+                                                            : static_cast<int>(ErrorKind::check);
 }
 
 }  // namespace curig

@@ -7,6 +7,7 @@
 #include "base/rel_path.h"
 #include "cli/settings.h"
 #include "doctor/doctor.h"
+#include "host/programs.h"
 
 namespace curig {
 namespace {
@@ -14,11 +15,32 @@ namespace {
 // Two majors can share a name, such as libcudnn.so.9, and then each must find its own.
 void add_links(const Family& family, RunLinks& links) {
   for (const SetFile& file : family.files) {
-    const auto [link, is_new] = links.emplace(file.name, file.path);
-    if (!is_new && link->second != file.path) link->second.clear();
+    Strings names{file.name};
     if (const auto name = LibraryName::parse(file.name); name && !name->is_companion)
-      links.emplace(name->stem + ".so", file.path);
+      names.push_back(name->stem + ".so");
+    for (const std::string& name : names) {
+      const auto [link, is_new] = links.emplace(name, file.path);
+      if (!is_new && link->second != file.path) link->second.clear();
+    }
   }
+}
+
+// What comes with its own copy of a library keeps that, unless the user has named a place or the
+// copy is known not to do.
+bool would_displace_a_good_copy(Survey& survey, const Plan& plan, const Family& family) {
+  if (family.place.found_by == "CURIG_LIBS") return false;
+  return std::any_of(family.needs.begin(), family.needs.end(), [&](const Need& need) {
+    const ElfFile& own = survey.files.object(need.own_copy);
+    const auto is_it = [&](const auto& other) { return &survey.files.object(other.path) == &own; };
+    const auto is_faulted = [&](const Rejection& rejection) {
+      return rejection.package == family.package &&
+             dir_name(rejection.path) == dir_name(need.own_copy) &&
+             rejection.code != Code::missing_library &&
+             rejection.code != Code::missing_system_library;
+    };
+    return own.elf.is_good() && std::none_of(family.files.begin(), family.files.end(), is_it) &&
+           std::none_of(plan.passed_over.begin(), plan.passed_over.end(), is_faulted);
+  });
 }
 
 Error as_error(const Finding& finding, const std::string& hint) {
@@ -44,9 +66,15 @@ Inference::Inference(const Options& options, Terminal& terminal)
     : options_(options),
       terminal_(terminal),
       survey_(Root(), this_environment(), FactCache::in_cache()) {
-  const std::string& named = options.program[0];
-  const auto path = contains(named, "/") ? absolute_path(survey_.working_folder, named)
-                                         : survey_.find_on_path(named);
+  // valgrind loads its client itself, so that is the program, and it gets no auditor.
+  auto word = options.program.begin();
+  is_under_valgrind_ = base_name(*word).starts_with("valgrind");
+  if (is_under_valgrind_)
+    word = std::find_if(word + 1, options.program.end(),
+                        [](auto& one) { return !one.starts_with('-'); });
+  if (word == options.program.end()) return;
+  const auto path = contains(*word, "/") ? absolute_path(survey_.working_folder, *word)
+                                         : survey_.find_on_path(*word);
   if (path) survey_.program = program_behind(survey_, survey_.tidy(*path));
 }
 
@@ -58,7 +86,7 @@ void Inference::read_needs() {
   hints_.target = survey_.program;
   if (is_readable && !is_python) needs_ = needs_of_file(survey_, survey_.program, hints_);
   std::copy_if(needs_.begin(), needs_.end(), std::back_inserter(needs_to_start_),
-               [](auto& need) { return need.is_linked; });
+               [](auto& need) { return need.is_at_start; });
   if (options_.for_target) hints_.target = locate_target(survey_, *options_.for_target);
   if (options_.for_target || (is_readable && is_python)) {
     needs_ = needs_of_target(survey_, hints_);
@@ -73,6 +101,36 @@ void Inference::read_needs() {
 uint64_t Inference::cuda_major() {
   read_needs();
   return majors_of(needs_).only();
+}
+
+bool Inference::cannot_see_the_program() {
+  read_needs();
+  const ElfFile& program = survey_.files.object(survey_.program);
+  const bool prints_the_environment =
+      options_.program.size() == 1 && base_name(options_.program[0]) == "env";
+  if (!needs_.empty() || options_.for_target || is_under_valgrind_ || prints_the_environment ||
+      program.error != 0)
+    return false;
+  return !program.elf.is_good() || program.elf.needed.empty() || is_python_name(survey_.program) ||
+         survey_.files.starts_programs(program) || survey_.files.opens_libraries(program) ||
+         std::any_of(program.elf.needed.begin(), program.elf.needed.end(),
+                     [](auto& name) { return !name.starts_with("libc.so"); });
+}
+
+void Inference::add_question(const std::string& name, const std::string& asker) {
+  read_needs();
+  const auto library = LibraryName::parse(name);
+  const auto is_it = [&](const Need& need) { return need.name == name; };
+  if (!library || library->renamed || library->is_driver() ||
+      std::any_of(needs_.begin(), needs_.end(), is_it))
+    return;
+  const std::string path =
+      asker.empty() ? survey_.program : absolute_path(survey_.working_folder, asker);
+  for (Need& need : needs_of_file(survey_, path, hints_)) {
+    if (!LibraryName::parse(need.name).value().is_driver()) needs_.push_back(std::move(need));
+  }
+  if (std::none_of(needs_.begin(), needs_.end(), is_it))
+    needs_.push_back({name, path, Necessity::optional});
 }
 
 bool Inference::has_rpath() {
@@ -102,42 +160,93 @@ bool Inference::has_consent(const Strings& packages, const Plan& plan, bool is_r
            human_size(total)));
 }
 
-Plan Inference::plan_or_fetch(const PlanRequest& request) {
-  Plan plan = make_plan(survey_, request, places_);
-  if (plan.objection) return plan;
+ChosenSet Inference::select_or_fetch(Needs needs, DriverCheck driver) {
+  Wanted wanted{
+      .request = {.cuda = options_.cuda ? parse_cuda(*options_.cuda).part(0) : 0, .driver = driver},
+      .hints = hints_,
+      .reads_target = false,
+      .also_from = side_set_places(survey_)};
+  for (const Need& need : needs) {
+    if (!need.own_copy.empty() && !holds(wanted.hints.own, dir_name(need.own_copy)))
+      wanted.hints.own.push_back(parent_of(need.own_copy));
+  }
+  wanted.request.needs = std::move(needs);
+  ChosenSet selection = select(survey_, std::move(wanted));
+  if (selection.plan.objection) return selection;
+
   // A lone program that opens a library by name means to use it; an environment is full of plugins.
-  const bool is_lone = hints_.sites.empty();
+  Plan plan = selection.plan;
   const auto is_ours = [](const Need& need) { return !LibraryName::parse(need.asker); };
   for (Gap& gap : plan.gaps) {
     FamilyWant& want = gap.want;
-    if (is_lone && want.necessity == Necessity::optional &&
-        std::any_of(want.needs.begin(), want.needs.end(), is_ours)) {
+    if (hints_.sites.empty() && want.necessity == Necessity::optional &&
+        std::any_of(want.needs.begin(), want.needs.end(), is_ours))
       want.necessity = Necessity::usual;
-    }
   }
   const Strings packages = packages_for_gaps(survey_, plan, Necessity::usual);
-  const bool is_required = plan.has_gap(Necessity::required) || plan.cuda == 0;
+  const bool is_required = plan.has_gap(Necessity::required);
   if (!packages.empty() && has_consent(packages, plan, is_required)) {
-    const fs::path prefix =
-        sync_side_set(options_, {}, {packages, plan.cuda, plan.driver}, terminal_);
-    survey_.files.forget_listings();
-    places_.push_back({"prefix", prefix, "fetched by curig", {prefix / "lib"}});
-    plan = make_plan(survey_, request, places_);
+    selection.add_place(survey_, side_set_place(sync_side_set(
+                                     options_, {}, {packages, plan.cuda, plan.driver}, terminal_)));
   } else if (!packages.empty() && !is_required) {
     terminal_.warn(strf("{} may open {}, which this machine does not have; --fetch gets it",
                         shown(hints_.target), join(packages, " and ")));
   }
-  if (plan.has_gap(Necessity::required) || plan.cuda == 0) {
-    uint64_t size = 0;
-    for (const std::string& package : packages)
-      size += typical_download_size(split(package, '@')[0]);
-    const Finding finding = explain_plan(survey_, request, plan, hints_, places_).findings.at(0);
-    throw as_error(finding, packages.empty() || wants_fetch(options_)
-                                ? finding.fix
-                                : strf("`curig run --fetch` downloads {} (about {})",
-                                       join(packages, ", "), human_size(size)));
+  if (selection.plan.has_gap(Necessity::required) || selection.plan.cuda == 0)
+    report_gaps(selection);
+  return selection;
+}
+
+// Whether the loader finds all that the program links, with what the plan has.
+bool Inference::starts_with(const Plan& plan) {
+  RunLinks links;
+  for (const Family& family : plan.families) add_links(family, links);
+  Loader loader(survey_, survey_.program);
+  loader.first = [&](const std::string& name) {
+    return links.contains(name) ? std::optional(links[name]) : std::nullopt;
+  };
+  loader.start();
+  return std::none_of(loader.all().begin() + 1, loader.all().end(), [](const Loaded& one) {
+    return !one.is_good() && LibraryName::parse(one.name);
+  });
+}
+
+// A program that can start is started. It may never use what is lacking, or know a way without it.
+void Inference::report_gaps(const ChosenSet& selection) {
+  const Strings packages = packages_for_gaps(survey_, selection.plan, Necessity::usual);
+  uint64_t size = 0;
+  for (const std::string& package : packages) size += typical_download_size(split(package, '@')[0]);
+  const Finding finding = explain_plan(survey_, selection).findings.at(0);
+  const Error error = as_error(finding, packages.empty() || wants_fetch(options_)
+                                            ? finding.command
+                                            : strf("`curig run --fetch` downloads {} (about {})",
+                                                   join(packages, ", "), human_size(size)));
+  const bool contradicts_the_user = selection.plan.cuda == 0 && options_.cuda;
+  if (contradicts_the_user || !starts_with(selection.plan)) throw error;
+  terminal_.warn(strf("{}\n  {}", error.what(), error.hint()));
+}
+
+std::vector<ChosenSet> Inference::select_each_major() {
+  std::vector<ChosenSet> selections;
+  for (Needs& needs : split_by_major(needs_)) {
+    const bool starts =
+        std::any_of(needs.begin(), needs.end(), [](const Need& need) { return need.is_at_start; });
+    ChosenSet selection = select_or_fetch(
+        std::move(needs), options_.no_driver ? DriverCheck::none : DriverCheck::probe);
+    if (!selection.plan.objection) {
+      selections.push_back(std::move(selection));
+      continue;
+    }
+    // With the libraries there and no driver, some plugins crash where they would have fallen back.
+    terminal_.warn(
+        strf("{}, so the program gets only what it needs to start (--no-driver gives it all)",
+             explain_plan(survey_, selection).findings.at(0).message));
+    const bool stops_every_major = selection.plan.objection == Code::driver_missing;
+    if ((starts || stops_every_major) && !needs_to_start_.empty())
+      selections.push_back(select_or_fetch(needs_to_start_, DriverCheck::none));
+    if (stops_every_major) break;
   }
-  return plan;
+  return selections;
 }
 
 RunLinks Inference::links() {
@@ -148,34 +257,17 @@ RunLinks Inference::links() {
         strf("{} names no CUDA library", options_.for_target.value_or(options_.program[0])));
     return links;
   }
-  places_ = find_places(survey_, hints_);
-  for (Place& place : side_set_places(survey_)) places_.push_back(std::move(place));
-  const uint64_t major = options_.cuda ? parse_cuda(*options_.cuda).part(0) : 0;
-  std::vector<Plan> plans;
-  for (Needs& needs : split_by_major(needs_)) {
-    const PlanRequest request{
-        .needs = std::move(needs),
-        .cuda = major,
-        .driver = options_.no_driver ? DriverCheck::none : DriverCheck::probe};
-    Plan plan = plan_or_fetch(request);
-    if (!plan.objection) {
-      plans.push_back(std::move(plan));
-      continue;
-    }
-    // With the libraries there and no driver, some plugins crash where they would have fallen back.
-    terminal_.warn(
-        strf("{}, so the program gets only what it needs to start (--no-driver gives it all)",
-             explain_plan(survey_, request, plan, hints_, places_).findings.at(0).message));
-    plans.clear();
-    if (!needs_to_start_.empty())
-      plans.push_back(
-          plan_or_fetch({.needs = needs_to_start_, .cuda = major, .driver = DriverCheck::none}));
-    break;
-  }
-  for (const Plan& plan : plans) {
+  for (const auto& [request, hints, places, plan] : select_each_major()) {
     for (const Rejection& rejection : plan.passed_over)
       terminal_.detail("passed over: " + rejection.text());
     for (const Family& family : plan.families) {
+      if (would_displace_a_good_copy(survey_, plan, family)) {
+        terminal_.detail(
+            strf("{} is left alone, since parts of the program have different copies of their own",
+                 family.package));
+        for (const SetFile& file : family.files) links[file.name].clear();
+        continue;
+      }
       terminal_.detail(strf("{} {} from {}", family.package,
                             family.version ? family.version->str() : "(version not known)",
                             dir_name(family.files[0].path)));
@@ -190,8 +282,9 @@ RunLinks Inference::links() {
 RunLinks Inference::compat_links(const fs::path& prefix) {
   RunLinks links;
   if (options_.no_driver || !is_regular(prefix / "compat" / kDriverLibrary)) return links;
-  const Plan plan =
-      make_plan(survey_, {.wishes = fullest_set()}, places_at(survey_, prefix, "project"));
+  const Plan plan = select(survey_, {.request = {.wishes = fullest_set()},
+                                     .only_from = places_at(survey_, prefix, "project")})
+                        .plan;
   if (const Family* driver = plan.find("driver")) add_links(*driver, links);
   for (const Rejection& rejection : plan.passed_over)
     terminal_.detail("passed over: " + rejection.text());

@@ -3,6 +3,7 @@
 
 #include "cli/side_set.h"
 #include "emit/run_folder.h"
+#include "plan/select.h"
 
 namespace curig {
 
@@ -15,6 +16,11 @@ class Inference {
   // Whether something that needs CUDA has a DT_RPATH, which LD_LIBRARY_PATH does not beat.
   bool has_rpath();
 
+  // It names no CUDA library, and may start a program or open a library that does.
+  bool cannot_see_the_program();
+  [[nodiscard]] bool is_under_valgrind() const { return is_under_valgrind_; }
+  // For the auditor of a program that is running: `asker` is seeking `name`. It may be empty.
+  void add_question(const std::string& name, const std::string& asker);
   // Asks before it fetches. Empty if the program needs nothing.
   RunLinks links();
 
@@ -23,7 +29,10 @@ class Inference {
 
  private:
   void read_needs();
-  Plan plan_or_fetch(const PlanRequest& request);
+  ChosenSet select_or_fetch(Needs needs, DriverCheck driver);
+  std::vector<ChosenSet> select_each_major();
+  void report_gaps(const ChosenSet& selection);
+  bool starts_with(const Plan& plan);
   bool has_consent(const Strings& packages, const Plan& plan, bool is_required);
 
   const Options& options_;
@@ -32,7 +41,7 @@ class Inference {
   Hints hints_;
   Needs needs_;
   Needs needs_to_start_;
-  Places places_;
+  bool is_under_valgrind_ = false;
 };
 
 // --for: a path, a name on PATH, or a bare name as the library takes it.

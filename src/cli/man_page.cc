@@ -35,6 +35,9 @@ Library folders to prefer, and folders whose children are Python environments.
 .B CURIG_PROBE_TIMEOUT
 The seconds that the driver may take to answer.
 .TP
+.B CURIG_TRACE_TIMEOUT
+The seconds that each child of doctor --trace may take.
+.TP
 .B CURIG_AUDIT
 0 runs a program without the loader auditor.
 .SH FILES

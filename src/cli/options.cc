@@ -85,10 +85,10 @@ class Parser {
     return app.add_option_function<std::string>(name, store, description)->type_name(type);
   }
 
-  static void list(CLI::App& app, const std::string& name, const std::string& type, Strings& field,
-                   const std::string& description) {
+  static CLI::Option* list(CLI::App& app, const std::string& name, const std::string& type,
+                           Strings& field, const std::string& description) {
     const auto store = [&field](const Strings& texts) { field = texts; };
-    app.add_option_function<Strings>(name, store, description)
+    return app.add_option_function<Strings>(name, store, description)
         ->type_name(type)
         ->allow_extra_args(false);
   }
@@ -198,20 +198,32 @@ class Parser {
     CLI::App& doctor =
         command(app_, "doctor", "Explain what a program will load, and why the GPU is not used",
                 "curig doctor .venv");
-    CLI::Option* target = value(doctor, "target", "TARGET", options_.path,
-                                "A program, library, Python environment or prefix [this machine]");
+    CLI::Option* target =
+        value(doctor, "target", "TARGET", options_.path,
+              "A program, library, script, Python environment or prefix [this machine]");
     CLI::Option* root = value(doctor, "--root", "DIR", options_.root,
                               "Read this folder as /, and run nothing in it");
-    value(doctor, "--pid", "N", options_.pid, "A running process")
-        ->excludes(target)
-        ->excludes(root);
+    CLI::Option* pid = value(doctor, "--pid", "N", options_.pid, "A running process")
+                           ->excludes(target)
+                           ->excludes(root);
     list(doctor, "--env", "K=V", options_.variables, "Judge with this variable; may be repeated");
     CLI::Option* driver =
         value(doctor, "--driver", "V", options_.driver, "Judge for this driver, such as 580.65.06");
-    CLI::Option* gpu = value(doctor, "--gpu", "sm_NN", options_.gpu, "Judge for this GPU");
+    CLI::Option* gpu = list(doctor, "--gpu", "GPU", options_.gpus,
+                            "Judge for these GPUs, such as sm_90 or H100,T4");
     flag(doctor, "--no-driver", options_.no_driver, "Judge the libraries alone")
         ->excludes(driver)
         ->excludes(gpu);
+    list(doctor, "--import", "MODULE", options_.imports,
+         "Judge only what importing this brings in; may be repeated")
+        ->excludes(pid);
+    list(doctor, "--ignore", "CODE|PACKAGE", options_.ignored,
+         "Drop these findings; may be repeated");
+    flag(doctor, "--strict", options_.strict, "Also exit 1 on a warning, or if it cannot tell");
+    flag(doctor, "--trace", options_.trace,
+         "Run the program after --, or import each framework, and judge what really loads")
+        ->excludes(root)
+        ->excludes(pid);
     flag(doctor, "--redact", options_.redact,
          "Leave out names and private paths, for a public report");
   }
@@ -346,7 +358,10 @@ void parse_options(Strings arguments, Options& options) {
   // What follows `--` is a program and its arguments, which are none of the parser's business.
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   const Strings all = arguments;
-  const bool runs = std::find(arguments.begin(), dashes, "run") != dashes;
+  const auto has = [&](std::string_view word) {
+    return std::find(arguments.begin(), dashes, word) != dashes;
+  };
+  const bool runs = has("run") || has("--trace");
   if (runs && dashes != arguments.end()) {
     options.program.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());

@@ -48,7 +48,11 @@ struct Options {
   std::optional<std::string> root;
   Strings variables;
   std::optional<std::string> driver;
-  std::optional<std::string> gpu;
+  Strings gpus;
+  Strings imports;
+  Strings ignored;
+  bool strict = false;
+  bool trace = false;
   bool redact = false;
 
   Strings sources;  // of `wheels`; the programs of `bundle`

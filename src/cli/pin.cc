@@ -38,18 +38,19 @@ class Pinner {
   }
 
   void run() {
-    read_request();
-    Plan plan = plan_set();
+    selection_ = choose();
+    require_a_plan();
+    Plan& plan = selection_.plan;
     if (const Strings missing = missing_from(plan); !missing.empty() && wants_fetch(options_)) {
+      const PlanRequest& request = selection_.request;
       const bool is_open =
-          plan.families.empty() && request_.cuda == 0 && majors_of(request_.needs).only() == 0;
+          plan.families.empty() && request.cuda == 0 && majors_of(request.needs).only() == 0;
       const fs::path prefix = sync_side_set(
           options_, {},
           {missing, is_open ? 0 : plan.cuda, plan.driver.is_usable ? plan.driver : Driver()},
           terminal_);
-      survey_.files.forget_listings();
-      places_.push_back({"prefix", prefix, "fetched by curig", {prefix / "lib"}});
-      plan = plan_set();
+      selection_.add_place(survey_, side_set_place(prefix));
+      require_a_plan();
     }
     std::erase_if(plan.families, [](const Family& family) { return family.package == "driver"; });
     const bool changed = !plan.families.empty() && write(plan);
@@ -57,46 +58,54 @@ class Pinner {
   }
 
  private:
-  void read_request() {
-    request_.with_extras = true;
-    if (options_.cuda) request_.cuda = parse_cuda(*options_.cuda).part(0);
-    for (const std::string& name : options_.with) add_by_name(name, request_);
-    hints_.dirs = project_dirs(options_);
-    if (options_.for_target) {
-      hints_.target = locate_target(survey_, *options_.for_target);
-      for (Need& need : needs_of_target(survey_, hints_)) request_.needs.push_back(std::move(need));
-    }
+  ChosenSet choose() {
+    Wanted wanted{.request = {.with_extras = true},
+                  .hints = {.dirs = project_dirs(options_)},
+                  .names = options_.with};
+    if (options_.cuda) wanted.request.cuda = parse_cuda(*options_.cuda).part(0);
+    if (options_.for_target) wanted.hints.target = locate_target(survey_, *options_.for_target);
     takes_all_ = !options_.for_target && options_.with.empty();
-    if (takes_all_) request_.wishes = fullest_set();
-    places_ =
-        options_.from
-            ? places_at(survey_, absolute_path(survey_.working_folder, *options_.from), "--from")
-            : find_places(survey_, hints_);
+    if (takes_all_) wanted.request.wishes = fullest_set();
     if (options_.from && !is_folder(*options_.from)) {
       throw Error(ErrorKind::usage, strf("--from {} is not a folder", ticked(*options_.from)),
                   "`curig list` shows the places");
     }
-    keep_what_is_pinned();
+    if (options_.from)
+      wanted.only_from =
+          places_at(survey_, absolute_path(survey_.working_folder, *options_.from), "--from");
+
+    uint64_t asked = wanted.request.cuda;
+    for (const std::string& name : options_.with)
+      asked = asked != 0 ? asked : spelled_major(name).value_or(0);
+    const uint64_t pinned = keep_what_is_pinned(wanted);
+    ChosenSet selection = select(survey_, std::move(wanted));
+    if (pinned != 0 &&
+        (!majors_of(selection.request.needs).admits(pinned) || (asked != 0 && asked != pinned))) {
+      throw Error(ErrorKind::usage,
+                  strf("cannot pin into {}: it holds a set for CUDA {}, and a prefix holds one",
+                       folder_, pinned),
+                  "name another folder, or delete that one");
+    }
+    return selection;
   }
 
-  // It may be the only copy that is left.
-  void keep_what_is_pinned() {
-    if (!is_regular(folder_ / kPrefixManifest)) return;  // even if that is damaged
-    const Places own = places_at(survey_, folder_, "pin folder");
-    places_.insert(places_.end(), own.begin(), own.end());
-    for (const Install& install : take_inventory(survey_, own)) {
-      const bool fits = majors_of(request_.needs).admits(install.cuda) &&
-                        (request_.cuda == 0 || request_.cuda == install.cuda);
-      if (install.cuda != 0 && !fits) {
+  // It may be the only copy that is left. Returns its major, or 0.
+  uint64_t keep_what_is_pinned(Wanted& wanted) {
+    if (!is_regular(folder_ / kPrefixManifest)) return 0;  // even if that is damaged
+    wanted.also_from = places_at(survey_, folder_, "pin folder");
+    uint64_t pinned = 0;
+    for (const Install& install : take_inventory(survey_, wanted.also_from)) {
+      if (pinned != 0 && install.cuda != 0) {
         throw Error(ErrorKind::usage,
-                    strf("cannot pin into {}: it holds a set for CUDA {}, and a prefix holds one",
-                         folder_, install.cuda),
+                    strf("cannot pin into {}: it holds sets for CUDA {} and {}", folder_, pinned,
+                         install.cuda),
                     "name another folder, or delete that one");
       }
-      if (install.cuda != 0) request_.cuda = install.cuda;
+      if (install.cuda != 0) wanted.request.cuda = pinned = install.cuda;
       for (const Install::Package& package : install.packages)
-        request_.wishes.push_back(package.name);
+        wanted.request.wishes.push_back(package.name);
     }
+    return pinned;
   }
 
   // A family that could not be read would be left out, and so deleted from the pin.
@@ -105,13 +114,11 @@ class Pinner {
       throw io_error("read", path, error);
   }
 
-  Plan plan_set() {
-    Plan plan = make_plan(survey_, request_, places_);
+  void require_a_plan() {
     require_all_was_read();
-    if (plan.cuda != 0) return plan;
-    plan.objection.reset();
-    throw Error(ErrorKind::usage,
-                explain_plan(survey_, request_, plan, hints_, places_).findings.at(0).message);
+    if (selection_.plan.cuda != 0) return;
+    selection_.plan.objection.reset();
+    throw Error(ErrorKind::usage, explain_plan(survey_, selection_).findings.at(0).message);
   }
 
   Strings missing_from(Plan plan) {
@@ -183,9 +190,7 @@ class Pinner {
   Survey survey_;
   fs::path folder_;
   std::optional<PrefixManifest> old_;
-  PlanRequest request_;
-  Hints hints_;
-  Places places_;
+  ChosenSet selection_;
   bool takes_all_ = false;
 };
 

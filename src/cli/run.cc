@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/inference.h"
 #include "cli/settings.h"
+#include "launch/auditor_config.h"
 #include "project/config_edit.h"
 
 namespace curig {
@@ -53,14 +54,72 @@ bool auditing_is_free() {
   return Version::parse(::gnu_get_libc_version()) >= Version::parse("2.35");
 }
 
+void put_on_path(const Strings& folders) {
+  std::string path = env_value("LD_LIBRARY_PATH").value_or("");
+  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder)
+    path = put_first(*folder, path);
+  ::setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+}
+
+void use_auditor(RunSetup setup) {
+  if (setup.auditor.empty()) return;
+  ::setenv("LD_AUDIT", audit_list(setup.auditor, env_value).c_str(), 1);
+  static File kept;
+  kept = std::move(setup.memory);
+}
+
+// The program names no CUDA library, but may start or open something that does. Each process that
+// then seeks one asks for a set of its own.
+void leave_it_to_the_auditor(const Options& options, Terminal& terminal) {
+  Strings command{fs::read_symlink("/proc/self/exe"), "run"};
+  for (const auto& [is_given, flag] : {std::pair(options.quiet, "--quiet"),
+                                       {options.verbose, "--verbose"},
+                                       {options.offline, "--offline"},
+                                       {options.fetch, "--fetch"},
+                                       {options.no_fetch, "--no-fetch"},
+                                       {options.no_driver, "--no-driver"}}) {
+    if (is_given) command.emplace_back(flag);
+  }
+  if (options.cuda) command.push_back("--cuda=" + *options.cuda);
+  if (options.index) command.push_back("--index=" + *options.index);
+  command.emplace_back("--");
+  RunSetup setup = env_flag("CURIG_AUDIT", true) && auditing_is_free()
+                       ? set_up_asking(command, cache_folder())
+                       : RunSetup();
+  if (setup.auditor.empty())
+    terminal.warn(
+        strf("cannot see what {} starts without the auditor, so no set is applied; name that "
+             "program with --for",
+             options.program[0]));
+  use_auditor(std::move(setup));
+}
+
+// What the auditor reads: names and their paths, each ended by a NUL.
+void answer_the_auditor(const Options& options, const std::string& question, Terminal& terminal) {
+  const auto lines = split(question, '\n');
+  Inference inference(options, terminal);
+  inference.add_question(std::string(lines[0]), std::string(lines.back()));
+  for (const auto& [name, path] : inference.links())
+    terminal.print(strf("{1}{0}{2}{0}", '\0', name, path));
+}
+
 }  // namespace
 
-void prepare_run(const Options& options, Terminal& terminal) {
+bool prepare_run(const Options& options, Terminal& terminal) {
   if (options.program.empty())
     throw Error(ErrorKind::usage, "there is no program to run", "curig run -- ./my_program");
   if (options.cuda) parse_cuda(*options.cuda);
+  if (const auto question = env_value(kQuestionVariable)) {
+    ::unsetenv(kQuestionVariable);
+    answer_the_auditor(options, *question, terminal);
+    return false;
+  }
   Inference inference(options, terminal);
   const auto prefix = given_prefix(options, inference, terminal);
+  if (!prefix && inference.cannot_see_the_program()) {
+    leave_it_to_the_auditor(options, terminal);
+    return true;
+  }
   RunLinks links = prefix ? inference.compat_links(*prefix) : inference.links();
   const bool needs_path = !links.empty();
   if (prefix) {
@@ -70,15 +129,17 @@ void prepare_run(const Options& options, Terminal& terminal) {
       if (is_shared_object_name(name)) links.emplace(name, *prefix / "lib" / name);
     }
   }
-  if (links.empty()) return;
-  const fs::path folder = make_run_folder(links, cache_folder());
-  if (needs_path) {
-    ::setenv("LD_LIBRARY_PATH",
-             put_first(folder / "lib", env_value("LD_LIBRARY_PATH").value_or("")).c_str(), 1);
-  }
-  if (env_flag("CURIG_AUDIT", true) && (auditing_is_free() || inference.has_rpath())) {
-    ::setenv("LD_AUDIT", audit_list(folder, env_value).c_str(), 1);
-  }
+  if (links.empty()) return true;
+
+  RunSetup setup = set_up_run(links, cache_folder());
+  const bool audits = env_flag("CURIG_AUDIT", true) &&
+                      (auditing_is_free() || inference.has_rpath()) && !setup.auditor.empty();
+  // The libraries' own folders hold other things too, so they go on the path only if nothing else
+  // works.
+  if (needs_path && (!setup.memory || !audits || inference.is_under_valgrind()))
+    put_on_path(setup.library_path);
+  if (audits) use_auditor(std::move(setup));
+  return true;
 }
 
 // The program takes this process over, so signals, stdio and the exit status are simply its own.

@@ -67,6 +67,22 @@ std::optional<Version> release_for(const Driver& driver, uint64_t cuda_major, So
   return parse_cuda(strf("{}.{}", release->part(0), release->part(1)));
 }
 
+void cap_for_gpus(Edit& edit, const std::vector<Gpu>& gpus, Terminal& terminal) {
+  for (Addition& addition : edit.additions) {
+    const Caveat* cap = cap_for(addition.name, gpus);
+    if (cap == nullptr) continue;
+    const Specifier good = Specifier::parse(cap->good).value();
+    // `cudnn@9` leaves as much open as `cudnn` does.
+    const auto named = addition.version ? addition.version->named() : std::nullopt;
+    const bool is_open = !addition.version || addition.version->is_any() ||
+                         (named && named->release().size() == 1 && good.matches(*named));
+    if (!is_open) continue;
+    addition.version = good;
+    terminal.note(strf("Using {} {}, since {} and later {}", addition.name, cap->good, cap->since,
+                       replace_all(cap->trouble, "has ", "have ")));
+  }
+}
+
 Driver working_driver() {
   Survey survey(Root(), this_environment(), FactCache::in_cache());
   Rejections ignored;
@@ -89,6 +105,7 @@ fs::path sync_side_set(const Options& options, const std::optional<Project>& bas
   if (project.text.empty()) {
     const Config config = base ? base->config : project.config;
     if (!edit.cuda && !config.cuda) edit.cuda = choose_release(options, request, project, terminal);
+    cap_for_gpus(edit, request.driver.gpus, terminal);
     const std::string text = edit_config(base ? base->text : "", config, edit);
     project.config = project.parse(text);
     if (base) project.lock = base->lock;
@@ -106,11 +123,15 @@ fs::path sync_side_set(const Options& options, const std::optional<Project>& bas
   return sync.prefix;
 }
 
+Place side_set_place(const fs::path& prefix) {
+  return {"prefix", prefix, "fetched by curig", {prefix / "lib"}};
+}
+
 Places side_set_places(Survey& survey) {
   Places places;
   const auto store = cache_folder();
   for (const std::string& set : store ? survey.files.children(*store / "v1/sets") : Strings()) {
-    places.push_back({"prefix", set + "/prefix", "fetched by curig", {set + "/prefix/lib"}});
+    places.push_back(side_set_place(set + "/prefix"));
   }
   return places;
 }
@@ -122,7 +143,7 @@ Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least) 
     if (want.necessity < at_least) continue;
     const auto version = version_of_renamed_front(survey, want);
     const bool has_generations =
-        holds(words("cudnn tensorrt cutensor"), want.package) && want.generation != 0;
+        family_of_package(want.package)->has_generations && want.generation != 0;
     packages.push_back(want.package + (version           ? "@" + version->str()
                                        : has_generations ? strf("@{}", want.generation)
                                                          : ""));

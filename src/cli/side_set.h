@@ -4,6 +4,7 @@
 
 #include "cli/syncer.h"
 #include "plan/planner.h"
+#include "project/config_edit.h"
 
 namespace curig {
 
@@ -17,6 +18,10 @@ struct SideRequest {
 fs::path sync_side_set(const Options& options, const std::optional<Project>& base,
                        const SideRequest& request, Terminal& terminal);
 
+// Keeps packages that were named without a version below the release that dropped these GPUs.
+void cap_for_gpus(Edit& edit, const std::vector<Gpu>& gpus, Terminal& terminal);
+
+Place side_set_place(const fs::path& prefix);
 Places side_set_places(Survey& survey);
 
 // What would fill the plan's gaps of at least this necessity.

@@ -4,14 +4,16 @@
 #include "doctor/report.h"
 #include "doctor/subject.h"
 #include "plan/planner.h"
+#include "plan/select.h"
 
 namespace curig {
 
-// What the subject would load if it were left alone, and what is wrong with that.
-Report diagnose(Survey& survey, const Subject& subject, const Assumptions& assumptions);
+// What the subject would load if it were left alone.
+Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assumptions);
+// What is wrong with that. `ignored` are codes and packages.
+Report report_on(const Diagnosis& diagnosis, const Strings& ignored = {});
 
 // What a plan would load, or why it cannot be carried out.
-Report explain_plan(Survey& survey, const PlanRequest& request, const Plan& plan,
-                    const Hints& hints, const Places& places);
+Report explain_plan(Survey& survey, const ChosenSet& selection);
 
 }  // namespace curig

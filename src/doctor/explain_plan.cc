@@ -2,27 +2,46 @@
 
 #include "base/rel_path.h"
 #include "doctor/doctor.h"
-#include "doctor/fixes.h"
+#include "doctor/fix.h"
+#include "doctor/processes.h"
 #include "doctor/rules.h"
 
 namespace curig {
 namespace {
 
-void explain_driver(Exam& exam, const Plan& plan) {
-  exam.driver = plan.driver;
-  if (plan.objection == Code::driver_too_old) return report_old_driver(exam, plan.cuda);
-  if (plan.objection == Code::gpu_arch_unsupported)
-    return report_dropped_gpu(exam, plan.cuda, plan.driver.gpus[0].capability.value_or(0));
-  exam.machine = read_machine(exam.survey);
-  Process& process = exam.processes.emplace_back(
-      Process{std::make_unique<Loader>(exam.survey, exam.survey.program)});
-  for (const std::string& path : exam.survey.loaded) {
+Findings explain_driver(Diagnosis& d, const Plan& plan) {
+  d.driver = plan.driver;
+  if (plan.objection != Code::driver_missing) {
+    return {misfit_finding(d, judge_fit({plan.cuda}, plan.driver).at(0), plan.cuda, nullptr)};
+  }
+  d.machine = read_machine(d.survey);
+  Process& process = d.processes.emplace_back(start_process(d));
+  for (const std::string& path : d.survey.loaded) {
     if (LibraryName::parse(path)) process.loader->adopt({path});
   }
-  check_driver(exam, &plan.driver);
-  check_devices(exam);
-  if (!exam.has_error()) {
-    exam.add("", {Code::driver_missing, "there is no libcuda.so.1 that works", {}, "curig doctor"});
+  gather_driver(d, &plan.driver);
+  Rules rules = driver_rules();
+  for (const Rule& rule : device_rules()) rules.push_back(rule);
+  Findings findings = judge_by(d, rules);
+  if (findings.empty() || findings[0].severity != Severity::error)
+    findings.push_back({Code::driver_missing,
+                        "there is no libcuda.so.1 that works",
+                        {},
+                        {fix::ShellCommand{"curig doctor"}}});
+  return findings;
+}
+
+// Bindings such as cudarc ask for libnvrtc.so first, which a SONAME that is loaded does not answer.
+void explain_unversioned_names(Survey& survey, const Plan& plan, Findings& findings) {
+  for (const auto& [name, file, other] : names_outside(survey, plan)) {
+    findings.push_back(
+        {Code::name_outside_set,
+         strf("{} resolves to {}, which is outside the set", name, survey.tidy(other.path)),
+         {strf("it is found by {}, and the set has {}", name_of(other.rule), file.path),
+          "preload gives that name to the set's copy in this process, but not in its children"},
+         {fix::Advice{
+             "start the program with `curig run`, or take that folder off the search path"}},
+         Severity::warning});
   }
 }
 
@@ -33,15 +52,18 @@ std::string title_of(const FamilyWant& want) {
   return want.package;
 }
 
-std::string fetch_command(const Exam& exam, const Plan& plan, Necessity necessity) {
+std::string fetch_command(const std::string& target, const Plan& plan, Necessity necessity) {
   std::string options;
   for (const Gap& gap : plan.gaps) {
     if (gap.want.necessity < necessity) continue;
-    const bool has_majors = gap.want.package == "cudnn" && gap.want.generation != 0;
-    if (!has_majors || gap.want.generation == 9) options += " --with " + gap.want.package;
+    const bool has_majors =
+        family_of_package(gap.want.package)->has_parts && gap.want.generation != 0;
+    if (!has_majors ||
+        std::to_string(gap.want.generation) == family_of_package(gap.want.package)->suffixes)
+      options += " --with " + gap.want.package;
   }
-  if (!exam.hints.target.empty())
-    return strf("curig pin --fetch --cuda {} --for {}", plan.cuda, shell_quote(exam.hints.target));
+  if (!target.empty())
+    return strf("curig pin --fetch --cuda {} --for {}", plan.cuda, shell_quote(target));
   return strf("curig pin --fetch --cuda {}{}", plan.cuda, options);
 }
 
@@ -57,7 +79,8 @@ Code code_for(const Gap& gap) {
   return gap.rejections.empty() ? Code::missing_library : gap.rejections[0].code;
 }
 
-void explain_gaps(Exam& exam, const Plan& plan, Necessity necessity) {
+void explain_gaps(const std::string& target, const Plan& plan, Necessity necessity,
+                  Findings& findings) {
   std::map<std::pair<Code, bool>, std::vector<const Gap*>> by_cause;
   for (const Gap& gap : plan.gaps) {
     if (gap.want.necessity == necessity)
@@ -81,24 +104,25 @@ void explain_gaps(Exam& exam, const Plan& plan, Necessity necessity) {
         code,
         strf("no place on this machine has a {}{} for CUDA {}",
              code == Code::missing_library ? "" : "usable ", join(names, " or "), plan.cuda),
-        evidence, fetch_command(exam, plan, necessity),
+        evidence,
+        {fix::ShellCommand{fetch_command(target, plan, necessity)}},
         necessity == Necessity::required ? Severity::error : Severity::warning};
     if (is_conflict) {
       finding.message =
           strf("the process has already loaded a {} that does not fit, and it cannot be replaced",
                join(names, " and "));
-      finding.fix =
-          advice("preload before anything else loads CUDA, or start the program with `curig run`");
+      finding.fix = {fix::Advice{
+          "preload before anything else loads CUDA, or start the program with `curig run`"}};
     }
     if (code == Code::missing_system_library || code == Code::glibc_too_old ||
         code == Code::libstdcxx_too_old) {
-      finding.fix = advice("install or upgrade that system library");
+      finding.fix = {fix::Advice{"install or upgrade that system library"}};
     }
-    exam.add(strf("{} {}", is_conflict, names[0]), std::move(finding));
+    findings.push_back(std::move(finding));
   }
 }
 
-void explain_contradiction(Exam& exam, const PlanRequest& request) {
+void explain_contradiction(const PlanRequest& request, Findings& findings) {
   Strings evidence;
   for (const Need& need : request.needs) {
     const uint64_t major = LibraryName::parse(need.name).value().majors().only();
@@ -106,30 +130,36 @@ void explain_contradiction(Exam& exam, const PlanRequest& request) {
       evidence.push_back(strf("{} needs {}, of CUDA {}", base_name(need.asker), need.name, major));
   }
   const bool is_mixed = majors_of(request.needs).is_empty();
-  exam.add("", {is_mixed ? Code::mixed_cuda_majors : Code::wrong_cuda_major,
-                is_mixed ? "the target and what it links need two CUDA majors"
-                         : strf("CUDA {} was asked for, and the target is built for another",
-                                request.cuda),
-                evidence, advice("use builds for one CUDA major")});
+  findings.push_back(
+      {is_mixed ? Code::mixed_cuda_majors : Code::wrong_cuda_major,
+       is_mixed ? "the target and what it links need two CUDA majors"
+                : strf("CUDA {} was asked for, and the target is built for another", request.cuda),
+       evidence,
+       {fix::Advice{"use builds for one CUDA major"}}});
 }
 
 }  // namespace
 
-Report explain_plan(Survey& survey, const PlanRequest& request, const Plan& plan,
-                    const Hints& hints, const Places& places) {
-  Exam exam(survey, {.path = hints.target}, {});
-  exam.hints = hints;
-  if (plan.objection) explain_driver(exam, plan);
-  if (plan.cuda == 0) explain_contradiction(exam, request);
-  explain_gaps(exam, plan, Necessity::required);
-  explain_gaps(exam, plan, Necessity::usual);
+Report explain_plan(Survey& survey, const ChosenSet& selection) {
+  const auto& [request, hints, places, plan] = selection;
+  Diagnosis d(survey, {.path = hints.target}, {});
+  d.hints = hints;
+  Findings findings = plan.objection ? explain_driver(d, plan) : Findings();
+  if (plan.cuda == 0) explain_contradiction(request, findings);
+  explain_gaps(hints.target, plan, Necessity::required, findings);
+  explain_gaps(hints.target, plan, Necessity::usual, findings);
+  explain_unversioned_names(survey, plan, findings);
   const auto is_runtime = [](const Family& family) { return family.package != "driver"; };
   if (!request.wishes.empty() && !plan.has_gap(Necessity::required) &&
       std::none_of(plan.families.begin(), plan.families.end(), is_runtime)) {
     Strings evidence;
     for (const Rejection& rejection : plan.passed_over) evidence.push_back(rejection.text());
-    exam.add("", {Code::missing_library, "no usable CUDA library is on this machine", evidence,
-                  strf("curig pin --fetch --cuda {} --with cublas --with cudnn", plan.cuda)});
+    findings.push_back(
+        {Code::missing_library,
+         "no usable CUDA library is on this machine",
+         evidence,
+         {fix::ShellCommand{
+             strf("curig pin --fetch --cuda {} --with cublas --with cudnn", plan.cuda)}}});
   }
 
   Report report{.subject = hints.target,
@@ -160,7 +190,9 @@ Report explain_plan(Survey& survey, const PlanRequest& request, const Plan& plan
     if (!holds(report.passed_over, rejection.text()))
       report.passed_over.push_back(rejection.text());
   }
-  report.set_findings(std::move(exam.findings));
+  for (Finding& finding : findings) finding.command = command_for(d, finding.fix);
+  report.findings = in_order(std::move(findings));
+  if (plan.families.empty()) report.doubt = "no CUDA library is named, so none is loaded";
   return report;
 }
 

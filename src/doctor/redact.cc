@@ -71,6 +71,8 @@ void redact(Report& report, const Survey& survey, std::map<std::string, std::str
   const auto clean_all = [&](Strings& texts) { std::for_each(texts.begin(), texts.end(), clean); };
   clean(report.subject);
   clean(report.driver_path);
+  clean(report.doubt);
+  clean(report.trace_command);
   for (Strings* texts : {&report.searched, &report.passed_over, &report.tree}) clean_all(*texts);
   for (LibraryRow& row : report.libraries) {
     clean(row.name);
@@ -80,7 +82,8 @@ void redact(Report& report, const Survey& survey, std::map<std::string, std::str
   }
   for (Finding& finding : report.findings) {
     clean(finding.message);
-    clean(finding.fix);
+    clean(finding.command);
+    clean_all(finding.packages);
     clean_all(finding.evidence);
   }
 }

@@ -15,35 +15,31 @@ std::string painted(std::string_view text, std::string_view colour, TextStyle st
   return style.coloured ? strf("\x1b[1;{}m{}\x1b[0m", colour, text) : std::string(text);
 }
 
-size_t count_of(const Report& report, Severity severity) {
-  return std::count_if(report.findings.begin(), report.findings.end(),
-                       [&](auto& one) { return one.severity == severity; });
-}
-
 bool is_cuda_row(const LibraryRow& row) {
   const auto name = LibraryName::parse(row.name);
   return name && !name->is_driver();
 }
 
-std::string verdict(const Report& report, TextStyle style) {
-  const size_t errors = count_of(report, Severity::error);
-  if (errors > 0) {
+std::string verdict_line(const Report& report, TextStyle style) {
+  if (const size_t errors = report.count(Severity::error); errors > 0) {
     return strf("{} {}{}\n", painted("Not ready:", "31", style),
                 one_line(report.findings[0].message),
                 errors > 1 ? strf(" (and {})", counted(errors - 1, "more error")) : "");
   }
-  const size_t warnings = count_of(report, Severity::warning);
-  const bool uses_cuda =
-      std::any_of(report.libraries.begin(), report.libraries.end(),
-                  [](auto& row) { return LibraryName::parse(row.name).has_value(); });
-  std::string text = report.driver_is_judged ? "nothing stands between it and the GPU"
-                                             : "its CUDA libraries are there, and fit together";
-  if (!uses_cuda) text = "nothing is wrong, but no CUDA library would be loaded";
-  if (report.subject.empty() && !uses_cuda)
-    text = report.driver_is_judged ? "the driver and the GPU are in order"
-                                   : "there is nothing to judge";
-  return strf("{} {}{}\n", painted("Ready:", "32", style), text,
-              warnings > 0 ? strf(" ({})", counted(warnings, "warning")) : "");
+  const size_t warnings = report.count(Severity::warning);
+  const std::string count = warnings > 0 ? strf(" ({})", counted(warnings, "warning")) : "";
+  if (report.verdict() == Verdict::unknown) {
+    return strf("{} no error was found, but {}{}\n{}", painted("Cannot tell:", "33", style),
+                one_line(report.doubt), count,
+                report.trace_command.empty()
+                    ? ""
+                    : strf("To find out, run: {}\n", one_line(report.trace_command)));
+  }
+  const std::string_view text =
+      report.subject.empty() && report.libraries.empty() ? "the driver and the GPU are in order"
+      : report.driver_is_judged                          ? "nothing stands between it and the GPU"
+                                : "its CUDA libraries are there, and fit together";
+  return strf("{} {}{}\n", painted("Ready:", "32", style), text, count);
 }
 
 std::string machine_lines(const Report& report) {
@@ -107,13 +103,15 @@ std::string finding_text(const Finding& finding, TextStyle style) {
       "\n{} {}\n",
       painted(strf("{}[{}]:", name_of(finding.severity), name_of(finding.code)), colour, style),
       one_line(finding.message));
+  if (!finding.packages.empty())
+    text += strf("  affects: {}\n", one_line(join(finding.packages, ", ")));
   const size_t shown = style.verbose || finding.evidence.size() <= kMostEvidence + 1
                            ? finding.evidence.size()
                            : kMostEvidence;
   for (size_t i = 0; i < shown; ++i) text += strf("  - {}\n", one_line(finding.evidence[i]));
   if (shown < finding.evidence.size())
     text += strf("  - and {} more, which -v shows\n", finding.evidence.size() - shown);
-  return text + strf("  {} {}\n", painted("fix:", "36", style), one_line(finding.fix));
+  return text + strf("  {} {}\n", painted("fix:", "36", style), one_line(finding.command));
 }
 
 std::string section(std::string_view title, const Strings& lines) {
@@ -124,7 +122,17 @@ std::string section(std::string_view title, const Strings& lines) {
 
 }  // namespace
 
-bool Report::is_ready() const { return count_of(*this, Severity::error) == 0; }
+size_t Report::count(Severity severity) const {
+  return std::count_if(findings.begin(), findings.end(),
+                       [&](auto& one) { return one.severity == severity; });
+}
+
+bool Report::is_ready() const { return count(Severity::error) == 0; }
+
+Verdict Report::verdict() const {
+  if (!is_ready()) return Verdict::not_ready;
+  return doubt.empty() ? Verdict::ready : Verdict::unknown;
+}
 
 void Report::set_driver(const Driver& driver) {
   driver_version = driver.version ? driver.version->str() : "";
@@ -133,15 +141,9 @@ void Report::set_driver(const Driver& driver) {
   gpus = driver.gpus;
 }
 
-void Report::set_findings(Findings found) {
-  findings = std::move(found);
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return std::pair(a.severity, a.code) < std::pair(b.severity, b.code);
-  });
-}
-
 std::string report_text(const Report& report, TextStyle style) {
-  std::string text = verdict(report, style) + "\n" + machine_lines(report) + library_table(report);
+  std::string text =
+      verdict_line(report, style) + "\n" + machine_lines(report) + library_table(report);
   for (const Finding& finding : report.findings) text += finding_text(finding, style);
   if (!style.verbose) return text;
   return text + section("What loads what", report.tree) +

@@ -1,6 +1,7 @@
 // What doctor and preload have to say, as plain values. docs/commands.md has the JSON.
 #pragma once
 
+#include "doctor/finding.h"
 #include "plan/driver.h"
 
 namespace curig {
@@ -15,6 +16,8 @@ struct LibraryRow {
   bool at_run_time = false;
 };
 
+enum class Verdict { ready, not_ready, unknown };
+
 struct Report {
   std::string subject;
   uint64_t cuda = 0;
@@ -28,10 +31,13 @@ struct Report {
   Strings passed_over;
   Strings tree;
   Findings findings;
+  std::string doubt;  // why a lack of errors does not show that it works; empty if it does
+  std::string trace_command;
 
-  [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] bool is_ready() const;  // it has no error
+  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] size_t count(Severity severity) const;
   void set_driver(const Driver& driver);
-  void set_findings(Findings found);  // errors first, each severity in the order of the codes
 };
 
 struct TextStyle {

@@ -28,21 +28,30 @@ std::string report_json(const Report& report) {
                         {"severity", name_of(finding.severity)},
                         {"message", finding.message},
                         {"evidence", finding.evidence},
-                        {"fix", finding.fix}});
+                        {"fix", finding.command},
+                        {"package", finding.packages.empty() ? Json() : Json(finding.packages[0])},
+                        {"packages", finding.packages}});
   }
   const Json driver{{"version", or_null(report.driver_version)},
                     {"cuda", or_null(report.driver_cuda)},
                     {"path", or_null(report.driver_path)}};
-  const Json document{{"schema", 1},
-                      {"ready", report.is_ready()},
-                      {"target", or_null(report.subject)},
-                      {"cuda", report.cuda != 0 ? Json(report.cuda) : Json()},
-                      {"driver", driver},
-                      {"gpus", gpus},
-                      {"libraries", libraries},
-                      {"searched", report.searched},
-                      {"passed_over", report.passed_over},
-                      {"findings", findings}};
+  const Verdict verdict = report.verdict();
+  const Json document{
+      {"schema", 1},
+      {"ready", report.is_ready()},
+      {"verdict", verdict == Verdict::ready     ? "ready"
+                  : verdict == Verdict::unknown ? "unknown"
+                                                : "not-ready"},
+      {"doubt", or_null(verdict == Verdict::unknown ? report.doubt : "")},
+      {"trace_command", or_null(verdict == Verdict::unknown ? report.trace_command : "")},
+      {"target", or_null(report.subject)},
+      {"cuda", report.cuda != 0 ? Json(report.cuda) : Json()},
+      {"driver", driver},
+      {"gpus", gpus},
+      {"libraries", libraries},
+      {"searched", report.searched},
+      {"passed_over", report.passed_over},
+      {"findings", findings}};
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 

@@ -1,8 +1,11 @@
 #include "doctor/subject.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "base/json_depth.h"
 #include "base/rel_path.h"
+#include "host/programs.h"
 
 namespace curig {
 namespace {
@@ -36,6 +39,10 @@ Subject environment_subject(Survey& survey, const std::string& path) {
       break;
     }
   }
+  if (!subject.environment.empty() && !site_holding(path)) {
+    if (Strings sites = import_path_of(survey, subject.environment, survey.program); !sites.empty())
+      subject.sites = std::move(sites);
+  }
   return subject;
 }
 
@@ -48,9 +55,81 @@ Subject folder_subject(Survey& survey, const std::string& path) {
   return is_python ? environment_subject(survey, path) : Subject{SubjectKind::prefix, path};
 }
 
+// The code cells of a notebook, as one script.
+std::string source_of_notebook(const std::string& path, const std::string& text) {
+  const auto notebook =
+      !is_json_too_deep(text) ? nlohmann::json::parse(text, nullptr, false) : nlohmann::json();
+  if (!notebook.is_object() || !notebook.contains("cells") || !notebook["cells"].is_array())
+    throw Error(ErrorKind::usage,
+                strf("{} is not a Jupyter notebook: it is no JSON with `cells`", path));
+  std::string source;
+  for (const auto& cell : notebook["cells"]) {
+    if (!cell.is_object() || !cell.contains("source") ||
+        cell.value("cell_type", nlohmann::json()) != "code")
+      continue;
+    std::string code;
+    for (const auto& line : cell["source"]) code += line.is_string() ? line.get<std::string>() : "";
+    // IPython's own lines are not Python, and may leave a quote or a bracket open.
+    for (const std::string_view line : split(code, '\n')) {
+      if (!trim(line).starts_with('!') && !trim(line).starts_with('%'))
+        source.append(line).append("\n");
+    }
+  }
+  return source;
+}
+
+// The one that it names, else the active one, else its project's, else the first on PATH.
+std::string python_for_script(Survey& survey, const std::string& script) {
+  const std::string named = program_behind(survey, script);
+  const bool is_chosen = !contains(split(survey.root().read(script, 256), '\n')[0], "/env ");
+  if (named != script && is_chosen && is_python_name(named)) return named;
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const Strings tops = survey.folders_in(variable); !tops.empty()) return tops[0];
+  }
+  for (std::string at = parent_of(script);; at = parent_of(at)) {
+    if (survey.root().exists(absolute_path(at, ".venv/pyvenv.cfg")))
+      return absolute_path(at, ".venv");
+    if (at == "/") break;
+  }
+  for (const char* name : {"python", "python3"}) {
+    if (const auto path = survey.find_on_path(name)) return program_behind(survey, *path);
+  }
+  throw Error(ErrorKind::usage, strf("there is no Python to judge {} with", script),
+              "activate its environment");
+}
+
+Subject script_subject(Survey& survey, const std::string& path) {
+  constexpr size_t kLargest = size_t{256} << 20U;
+  const ElfFile& file = survey.files.object(path);
+  if (file.error != 0) throw io_error("read", path, file.error);
+  if (static_cast<size_t>(file.status.st_size) > kLargest)
+    throw Error(ErrorKind::usage, strf("{} is larger than {}", path, human_size(kLargest)));
+  const std::string text = survey.root().read(path, kLargest);
+  if (contains(text, std::string_view("\0", 1)))
+    throw Error(ErrorKind::usage, strf("{} has NUL bytes, which Python refuses", path),
+                "save it as UTF-8");
+  Subject subject = environment_subject(survey, python_for_script(survey, path));
+  subject.script = path;
+  subject.imports = scan_imports(path.ends_with(".ipynb") ? source_of_notebook(path, text) : text);
+  return subject;
+}
+
 Subject file_subject(Survey& survey, const std::string& named) {
   const std::string path = program_behind(survey, named);
+  const bool is_script = named.ends_with(".py") || named.ends_with(".ipynb") ||
+                         (is_python_name(path) && !is_python_name(named));
+  if (is_script) return script_subject(survey, named);
   if (is_python_name(path)) return environment_subject(survey, path);
+  // A bundle's launcher starts the program of its name in libexec/, on lib/.
+  const std::string real = survey.root().real(path).value_or(path);
+  const std::string top = parent_of(dir_name(real));
+  if (const std::string inner = strf("{}/libexec/{}", top, base_name(real));
+      real != inner && survey.root().exists(top + "/curig.manifest") &&
+      survey.root().exists(inner)) {
+    Subject subject = file_subject(survey, inner);
+    subject.enforced_folder = top + "/lib";
+    return subject;
+  }
   const Elf& elf = survey.files.object(path).elf;
   if (elf.is_good() && !elf.is_64_bit) {
     throw Error(ErrorKind::usage, strf("{} is built for {}, and CUDA is only for 64-bit programs",
@@ -59,7 +138,7 @@ Subject file_subject(Survey& survey, const std::string& named) {
   if (path != named) {
     throw Error(ErrorKind::usage,
                 strf("{} is a script for {}, and what it starts cannot be told", named, path),
-                "name the program that it starts, or use --pid while that runs");
+                strf("run it under doctor: curig doctor --trace -- {}", shell_quote(named)));
   }
   const bool is_program =
       elf.is_good() && (elf.is_program || (!elf.interpreter.empty() && elf.soname.empty()));
@@ -102,6 +181,33 @@ Subject find_subject(Survey& survey, const std::string& target) {
   if (const Elf& elf = survey.files.object(survey.program).elf; elf.is_good())
     survey.machine = elf.machine;
   return subject;
+}
+
+void narrow_to_imports(Survey& survey, Subject& subject, const Strings& modules) {
+  if (subject.kind != SubjectKind::environment)
+    throw Error(ErrorKind::usage, "--import needs a Python environment",
+                "name one, or activate it");
+  Modules installed(survey, subject.sites);
+  if (!subject.imports) subject.imports.emplace();
+  for (const std::string& module : modules) {
+    if (!is_made_of(module, "._") || module.empty() ||
+        !installed.find(std::string(split(module, '.')[0]))) {
+      throw Error(ErrorKind::usage, strf("{} has no module {}", subject.path, ticked(module)),
+                  "give the name that follows `import`, which may not be the package's");
+    }
+    subject.imports->push_back({.module = module});
+  }
+}
+
+Subject subject_of_command(Survey& survey, const std::string& program) {
+  const auto path = contains(program, "/") ? absolute_path(survey.working_folder, program)
+                                           : survey.find_on_path(program);
+  if (!path || !survey.root().exists(*path))
+    throw Error(ErrorKind::usage, strf("there is no program {}", ticked(program)));
+  const std::string behind = program_behind(survey, *path);
+  if (is_python_name(behind)) return environment_subject(survey, behind);
+  if (survey.files.object(behind).elf.is_good()) survey.program = behind;
+  return {SubjectKind::program, survey.tidy(*path)};
 }
 
 Subject process_subject(Survey& survey) {

@@ -30,6 +30,8 @@ bool read_dynamic(Reader& reader, const Elf64_Phdr& dynamic, Elf& elf) {
     if (tag == DT_VERSYM) tables.symbol_versions = offset;
     if (tag == DT_VERNEED) tables.version_needs = offset;
     if (tag == DT_VERDEF) tables.version_definitions = offset;
+    if (tag == DT_BIND_NOW || (tag == DT_FLAGS && (value.d_val & DF_BIND_NOW) != 0))
+      elf.binds_now = true;
     if (tag == DT_FLAGS_1) {
       elf.no_default_folders = (value.d_val & DF_1_NODEFLIB) != 0;
       elf.is_program = elf.is_program || (value.d_val & DF_1_PIE) != 0;

@@ -42,6 +42,7 @@ struct Elf {
   bool is_program = false;
   bool executable_stack = false;
   bool no_default_folders = false;
+  bool binds_now = false;
   std::string interpreter;
   std::string soname;
   Strings needed;

@@ -1,5 +1,6 @@
 #include "elf/gpu_code.h"
 
+#include <algorithm>
 #include "elf/contents.h"
 
 namespace curig {
@@ -32,6 +33,7 @@ constexpr uint64_t kOneGpuFlag = 0x100000;
 constexpr uint64_t kFamilyFlag = 0x200000;
 constexpr uint64_t kMostPadding = 4096;
 constexpr uint32_t kLargestArch = 999;
+constexpr size_t kMostEntries = 1024;  // in one container
 
 GpuCode describe_entry(const FatbinEntry& entry) {
   GpuCode code{.is_ptx = entry.kind == kPtxKind, .arch = static_cast<int>(entry.arch)};
@@ -53,7 +55,8 @@ std::string GpuCode::name() const {
               flavour == '\0' ? "" : std::string(1, flavour));
 }
 
-void each_gpu_code(Reader& reader, const std::function<bool(const GpuCode&)>& use) {
+void each_gpu_container(Reader& reader,
+                        const std::function<bool(const std::vector<GpuCode>&)>& use) {
   const Extent section = find_section(reader, ".nv_fatbin").value_or(Extent());
   const uint64_t end = section.offset + section.size;
   uint64_t padding = 0;
@@ -69,16 +72,25 @@ void each_gpu_code(Reader& reader, const std::function<bool(const GpuCode&)>& us
     at += std::max<uint64_t>(header->header_size, sizeof(FatbinHeader));
     if (at > end || header->size > end - at) return;
     const uint64_t stop = at + header->size;
+    std::vector<GpuCode> codes;
     while (at + sizeof(FatbinEntry) <= stop) {
       const auto entry = reader.get<FatbinEntry>(at);
       if (!entry || entry->header_size < sizeof(FatbinEntry) || entry->payload_size > stop - at)
         break;
       const bool is_code = entry->kind == kPtxKind || entry->kind == kCubinKind;
-      if (is_code && entry->arch <= kLargestArch && !use(describe_entry(*entry))) return;
+      if (is_code && entry->arch <= kLargestArch && codes.size() < kMostEntries)
+        codes.push_back(describe_entry(*entry));
       at += entry->header_size + entry->payload_size;
     }
+    if (!codes.empty() && !use(codes)) return;
     at = stop;
   }
+}
+
+void each_gpu_code(Reader& reader, const std::function<bool(const GpuCode&)>& use) {
+  each_gpu_container(reader, [&](const std::vector<GpuCode>& codes) {
+    return std::all_of(codes.begin(), codes.end(), use);
+  });
 }
 
 }  // namespace curig

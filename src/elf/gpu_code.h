@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "elf/reader.h"
 
@@ -19,6 +20,10 @@ struct GpuCode {
   auto operator<=>(const GpuCode&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+// Calls `use` for each container, which is what one source file was compiled to, until it returns
+// false.
+void each_gpu_container(Reader& reader,
+                        const std::function<bool(const std::vector<GpuCode>&)>& use);
 // Calls `use` for each entry until it returns false.
 void each_gpu_code(Reader& reader, const std::function<bool(const GpuCode&)>& use);
 

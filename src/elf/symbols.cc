@@ -1,5 +1,6 @@
 #include "elf/symbols.h"
 
+#include <algorithm>
 #include "elf/contents.h"
 
 namespace curig {
@@ -46,8 +47,7 @@ uint64_t end_of_imports(Reader& reader, const Elf& elf) {
 
 template <typename Matches>
 bool search_gnu_hash(Reader& reader, uint64_t table, std::string_view name, Matches matches) {
-  uint32_t code = 5381;
-  for (const unsigned char c : name) code = code * 33 + c;
+  const uint32_t code = ExportTable::hash_of(name);
   const auto hash = reader.get<GnuHash>(table);
   if (!hash || hash->buckets == 0) return false;
   const uint64_t first =
@@ -158,6 +158,44 @@ std::optional<uint64_t> find_symbol(Reader& reader, const Elf& elf,
           ? search_gnu_hash(reader, elf.tables.gnu_hash, symbol.name, matches)
           : elf.tables.hash != 0 && search_sysv_hash(reader, elf.tables.hash, symbol.name, matches);
   return found ? std::optional(address) : std::nullopt;
+}
+
+uint32_t ExportTable::hash_of(std::string_view name) {
+  uint32_t code = 5381;
+  for (const unsigned char c : name) code = code * 33 + c;
+  return code;
+}
+
+std::optional<ExportTable> ExportTable::read(Reader& reader, const Elf& elf) {
+  const uint64_t start = elf.tables.gnu_hash;
+  const auto header = start != 0 ? reader.get<GnuHash>(start) : std::nullopt;
+  if (!header || header->buckets == 0 || header->buckets > kMostSymbols) return std::nullopt;
+  const auto words_at = [&](uint64_t index, size_t count) {
+    std::vector<uint32_t> read(count);
+    char* const into = reinterpret_cast<char*>(read.data());
+    read.resize(reader.stream(start + header->bucket(index), into, 4 * count) / 4);
+    return read;
+  };
+  ExportTable table;
+  table.first_symbol_ = header->first_symbol;
+  table.buckets_ = words_at(0, header->buckets);
+  if (table.buckets_.size() != header->buckets) return std::nullopt;
+  const uint32_t last = *std::max_element(table.buckets_.begin(), table.buckets_.end());
+  if (last < header->first_symbol) return table;
+  if (last - header->first_symbol > kMostSymbols) return std::nullopt;
+  constexpr size_t kLastChain = 256;
+  table.chains_ = words_at(header->buckets, last - header->first_symbol + kLastChain);
+  return table;
+}
+
+bool ExportTable::has(uint32_t hash) const {
+  const uint32_t first = buckets_[hash % buckets_.size()];
+  if (first == 0 || first < first_symbol_) return false;
+  for (size_t index = first - first_symbol_; index < chains_.size(); ++index) {
+    if ((chains_[index] | 1U) == (hash | 1U)) return true;
+    if ((chains_[index] & 1U) != 0) break;
+  }
+  return false;
 }
 
 }  // namespace curig

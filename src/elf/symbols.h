@@ -30,4 +30,19 @@ std::vector<Import> read_imports(Reader& reader, const Elf& elf);  // without th
 std::optional<uint64_t> find_symbol(Reader& reader, const Elf& elf,
                                     const VersionDefinitions& versions, const Import& symbol);
 
+// A file's GNU hash table, held in memory for when thousands of names are to be looked up. It
+// compares 31 bits of hash and not the names, so it errs, very rarely, towards "yes".
+class ExportTable {
+ public:
+  static std::optional<ExportTable> read(Reader& reader, const Elf& elf);  // absent if it has none
+  static uint32_t hash_of(std::string_view name);
+
+  [[nodiscard]] bool has(uint32_t hash) const;
+
+ private:
+  uint32_t first_symbol_ = 0;
+  std::vector<uint32_t> buckets_;
+  std::vector<uint32_t> chains_;
+};
+
 }  // namespace curig

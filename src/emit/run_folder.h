@@ -3,17 +3,27 @@
 
 #include <map>
 
+#include "base/file.h"
 #include "emit/environment.h"
 
 namespace curig {
 
 using RunLinks = std::map<std::string, std::string>;  // a library's name, and its absolute path
 
-// Named by its content, so it is made once and never changed. It lies in the store, or else in the
-// temporary folder where the store cannot be written or run from.
-fs::path make_run_folder(const RunLinks& links, const std::optional<fs::path>& store);
+struct RunSetup {
+  std::string auditor;   // empty if there can be none
+  Strings library_path;  // the folders to put first
+  File memory;           // must stay open for as long as the program runs
+};
 
-// LD_AUDIT with this folder's auditor in place of any that an outer `curig run` has set.
-std::string audit_list(const fs::path& run_folder, const Lookup& current);
+// A folder is named by its content, so it is made once and never changed. It lies in the store, or
+// else in the temporary folder. Where neither can be written and run from, the auditor lives in
+// memory, and holds the set itself.
+RunSetup set_up_run(const RunLinks& links, const std::optional<fs::path>& store);
+// For an auditor that runs `command` when it needs a set. A folder is on no path then.
+RunSetup set_up_asking(const Strings& command, const std::optional<fs::path>& store);
+
+// LD_AUDIT with this auditor in place of any that an outer `curig run` has set.
+std::string audit_list(const std::string& auditor, const Lookup& current);
 
 }  // namespace curig

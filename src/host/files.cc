@@ -1,15 +1,20 @@
 #include "host/files.h"
 
 #include <algorithm>
+#include <array>
 
 #include "catalog/libraries.h"
 #include "elf/contents.h"
+#include "elf/gpu_code.h"
 
 namespace curig {
 namespace {
 
 constexpr size_t kOpenReaders = 16;
-constexpr size_t kMostStrings = 256;
+constexpr size_t kMostStrings = 1024;
+constexpr auto kStarters =
+    std::to_array<std::string_view>({"execv", "execve", "execvp", "execvpe", "execl", "execlp",
+                                     "posix_spawn", "posix_spawnp", "system", "popen"});
 
 uint64_t total_size(const std::vector<Extent>& extents) {
   uint64_t total = 0;
@@ -17,8 +22,15 @@ uint64_t total_size(const std::vector<Extent>& extents) {
   return total;
 }
 
-bool has_symbol(const std::vector<Import>& symbols, std::string_view name) {
-  return std::any_of(symbols.begin(), symbols.end(), [&](auto& one) { return one.name == name; });
+// The name that `text` starts with. Rust and Go put no NUL between their strings.
+std::string_view library_name_in(std::string_view text) {
+  size_t end = text.find(".so");
+  if (end == text.npos || !is_made_of(text.substr(0, end), "_-+.")) return "";
+  for (end += 3; end + 1 < text.size() && text[end] == '.' && is_digit(text[end + 1]);) {
+    end = std::min(text.find_first_not_of("0123456789", end + 1), text.size());
+  }
+  const bool is_pattern = end < text.size() && holds(std::string_view(".%*{"), text[end]);
+  return is_pattern ? "" : text.substr(0, end);
 }
 
 }  // namespace
@@ -115,7 +127,7 @@ const std::vector<Import>& Files::notable_imports(const ElfFile& object) {
   if (static_cast<uint64_t>(object.status.st_size) < kWorthANote) return imports(object);
   if (object.notable_imports_) return *object.notable_imports_;
   std::vector<Import>& found = object.notable_imports_.emplace();
-  const std::string key = "imports " + file_key(object.status);
+  const std::string key = "notable imports " + file_key(object.status);
   if (const auto note = fact_cache_.recall(key)) {
     const auto fields = split(*note, '\0');
     for (size_t i = 0; i + 2 < fields.size(); i += 3) {
@@ -128,8 +140,9 @@ const std::vector<Import>& Files::notable_imports(const ElfFile& object) {
   for (const Import& symbol : imports(object)) {
     const bool is_cudas = symbol.version.empty() ? package_of_symbol(symbol.name).has_value()
                                                  : LibraryName::parse(symbol.file).has_value();
-    if (!is_cudas && symbol.name != "dlopen" && symbol.name != "dlmopen" && symbol.name != "ioctl")
-      continue;
+    const bool is_call = symbol.name == "dlopen" || symbol.name == "dlmopen" ||
+                         symbol.name == "ioctl" || holds(kStarters, symbol.name);
+    if (!is_cudas && !is_call) continue;
     found.push_back(symbol);
     note += strf("{1}{0}{2}{0}{3}{0}", '\0', symbol.name, symbol.version, symbol.file);
   }
@@ -137,13 +150,19 @@ const std::vector<Import>& Files::notable_imports(const ElfFile& object) {
   return found;
 }
 
-bool Files::opens_libraries(const ElfFile& object) {
-  return has_symbol(notable_imports(object), "dlopen") ||
-         has_symbol(notable_imports(object), "dlmopen");
+bool Files::calls(const ElfFile& object, std::string_view function) {
+  const auto& symbols = notable_imports(object);
+  return std::any_of(symbols.begin(), symbols.end(),
+                     [&](auto& one) { return one.name == function; });
 }
 
-bool Files::calls_ioctl(const ElfFile& object) {
-  return has_symbol(notable_imports(object), "ioctl");
+bool Files::opens_libraries(const ElfFile& object) {
+  return calls(object, "dlopen") || calls(object, "dlmopen");
+}
+
+bool Files::starts_programs(const ElfFile& object) {
+  return std::any_of(kStarters.begin(), kStarters.end(),
+                     [&](auto name) { return calls(object, name); });
 }
 
 const VersionNeeds& Files::version_needs(const ElfFile& object) {
@@ -162,6 +181,23 @@ bool Files::defines(const ElfFile& object, const Import& symbol) {
   return find_symbol(reader(object), object.elf, defined, symbol).has_value();
 }
 
+bool Files::exports(const ElfFile& object, const std::string& name, uint32_t hash) {
+  if (!object.exports_) object.exports_ = ExportTable::read(reader(object), object.elf);
+  return *object.exports_ ? (*object.exports_)->has(hash) : defines(object, {name});
+}
+
+bool Files::has_gpu_code(const ElfFile& object) {
+  if (!object.has_gpu_code_) {
+    object.has_gpu_code_ = false;
+    each_gpu_code(reader(object), [&](const GpuCode&) { return !(*object.has_gpu_code_ = true); });
+  }
+  return *object.has_gpu_code_;
+}
+
+bool Files::has_string(const ElfFile& object, std::string_view text) {
+  return holds(strings(object, text), text);
+}
+
 uint64_t Files::string_bytes(const ElfFile& object) {
   return total_size(string_extents(reader(object), object.elf));
 }
@@ -171,8 +207,8 @@ Strings Files::scan(const ElfFile& object, const std::vector<Extent>& extents,
   Strings found;
   each_string(reader(object), extents, start, [&](std::string_view text) {
     text = text.substr(0, text.find('\n'));
-    const bool wanted = start != "lib" || (!contains(text, "/") && LibraryName::parse(text));
-    if (wanted && !holds(found, text)) found.emplace_back(text);
+    if (start == "lib") text = library_name_in(text);
+    if (!text.empty() && !holds(found, text)) found.emplace_back(text);
     return found.size() < kMostStrings;
   });
   return found;
@@ -187,7 +223,7 @@ const Strings& Files::strings(const ElfFile& object, std::string_view start) {
       object.elf.is_good() ? string_extents(file, object.elf) : std::vector{Extent{0, file.size()}};
   if (total_size(extents) < kWorthANote) return found = scan(object, extents, start);
 
-  const std::string key = strf("strings {} {}", start, file_key(object.status));
+  const std::string key = strf("texts {} {}", start, file_key(object.status));
   if (const auto note = fact_cache_.recall(key)) {
     for (const std::string_view line : words(*note, '\n')) found.emplace_back(line);
   } else {

@@ -31,6 +31,8 @@ class ElfFile {
   mutable std::optional<std::vector<Import>> notable_imports_;
   mutable std::optional<VersionNeeds> version_needs_;
   mutable std::optional<VersionDefinitions> versions_;
+  mutable std::optional<std::optional<ExportTable>> exports_;
+  mutable std::optional<bool> has_gpu_code_;
   mutable std::map<std::string, Strings, std::less<>> strings_;
 };
 
@@ -58,18 +60,24 @@ class Files {
 
   Reader& reader(const ElfFile& object);  // valid until the next call of any function here
   const std::vector<Import>& imports(const ElfFile& object);
-  // Of a large file, only those that may be CUDA's, and dlopen and ioctl.
+  // Of a large file, only those that may be CUDA's, or that open libraries, devices or programs.
   const std::vector<Import>& notable_imports(const ElfFile& object);
   bool opens_libraries(const ElfFile& object);
-  bool calls_ioctl(const ElfFile& object);
+  bool starts_programs(const ElfFile& object);
+  bool calls(const ElfFile& object, std::string_view function);  // one of the notable ones
   const VersionNeeds& version_needs(const ElfFile& object);
   const VersionDefinitions& versions(const ElfFile& object);
   bool defines(const ElfFile& object, const Import& symbol);
+  // In any version. `hash` is ExportTable's of the name.
+  bool exports(const ElfFile& object, const std::string& name, uint32_t hash);
+  bool has_gpu_code(const ElfFile& object);
+
   uint64_t string_bytes(const ElfFile& object);
 
   // Its string constants that start with `start`; of a file that is not ELF, all such text. For
-  // `lib`, only the names of NVIDIA's libraries.
+  // `lib`, only the names of shared objects.
   const Strings& strings(const ElfFile& object, std::string_view start);
+  bool has_string(const ElfFile& object, std::string_view text);  // as a whole
 
  private:
   Reader& add_reader(const ElfFile& object, File file);

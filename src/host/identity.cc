@@ -88,7 +88,7 @@ std::optional<Version> version_in_file(Files& files, const ElfFile& object,
 // Three of cuDNN's parts export their version as a byte each, for their own checks.
 std::optional<Version> version_in_cudnn(Files& files, const ElfFile& object,
                                         const LibraryName& name) {
-  if (!name.stem.starts_with("libcudnn_")) return std::nullopt;
+  if (!name.is_part()) return std::nullopt;
   Reader& reader = files.reader(object);
   for (const char* ending : {"_version", "_infer_version"}) {
     const auto address = find_symbol(reader, object.elf, {}, {name.stem.substr(3) + ending});
@@ -224,12 +224,14 @@ Identity find_identity(Survey& survey, const std::string& path) {
   return identity;
 }
 
-// The driver talks to the kernel, so a libcuda without ioctl cannot be one. Its strings are no
-// guide: the real one mentions stubs, and NVIDIA's stub does not.
+// A driver talks to the kernel, or on WSL opens the library that does, so a libcuda that can do
+// neither is not one. Its strings are no guide: the real one mentions stubs, and NVIDIA's stub does
+// not.
 bool is_stub(Survey& survey, const std::string& path) {
   const ElfFile& object = survey.files.object(path);
   const auto name = LibraryName::parse(path);
-  if (name && name->stem == "libcuda") return !survey.files.calls_ioctl(object);
+  if (name && name->stem == "libcuda")
+    return !survey.files.calls(object, "ioctl") && !survey.files.opens_libraries(object);
   return base_name(dir_name(survey.root().real(path).value_or(path))) == "stubs" ||
          (static_cast<uint64_t>(object.status.st_size) <= kLargestStub &&
           !survey.files.opens_libraries(object) &&

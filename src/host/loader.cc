@@ -15,7 +15,9 @@ std::string_view name_of(SearchStep rule) {
   return kNames[static_cast<size_t>(rule)];
 }
 
-Loader::Loader(Survey& survey, const std::string& program) : survey_(survey) {
+Loader::Loader(Survey& survey, const std::string& program)
+    : survey_(survey),
+      library_path_(replace_all(survey.variable("LD_LIBRARY_PATH").value_or(""), ";", ":")) {
   Loaded& main = all_.emplace_back(Loaded{.name = program, .found = {program}});
   const ElfFile& object = survey.files.object(program);
   const bool is_elf = object.elf.is_good();
@@ -78,10 +80,7 @@ std::vector<Candidate> Loader::search_path(size_t from) {
   for (size_t at = from; !elf.runpath && at != Loaded::kNone; at = all_[at].parent) {
     add_folders(elf_of(at).rpath.value_or(""), at, SearchStep::rpath, path);
   }
-  if (!is_secure_) {
-    add_folders(replace_all(survey_.variable("LD_LIBRARY_PATH").value_or(""), ";", ":"), kProgram,
-                SearchStep::library_path, path);
-  }
+  if (!is_secure_) add_folders(library_path_, kProgram, SearchStep::library_path, path);
   add_folders(elf.runpath.value_or(""), from, SearchStep::runpath, path);
   if (!interpreter_->cache_path.empty())
     path.push_back({interpreter_->cache_path, SearchStep::cache});
@@ -224,6 +223,48 @@ void Loader::adopt(const Strings& paths) {
     add(object.elf.soname.empty() ? std::string(base_name(path)) : object.elf.soname,
         {{path, SearchStep::loaded}}, kProgram);
   }
+}
+
+size_t Loader::open_as(const std::string& name, const Candidate& found) {
+  not_found_.clear();
+  const size_t begin = all_.size();
+  const size_t index = add(name, found, kProgram);
+  load_needs(begin);
+  return index;
+}
+
+size_t Loader::observe(const std::string& name, const Candidate& found, size_t from,
+                       bool is_linked) {
+  started_ = started_ || !is_linked;
+  return add(name, found.path.empty() ? std::nullopt : std::optional(found), from);
+}
+
+std::vector<size_t> Loader::closure_of(size_t index) const {
+  std::vector<size_t> found{index};
+  for (size_t at = 0; at < found.size(); ++at) {
+    for (const size_t need : all_[found[at]].needs) {
+      if (!holds(found, need)) found.push_back(need);
+    }
+  }
+  return found;
+}
+
+Strings Loader::run_path_of(size_t index) {
+  Strings folders;
+  for (const Candidate& step : search_path(index)) {
+    if (step.rule == SearchStep::rpath || step.rule == SearchStep::runpath)
+      folders.push_back(survey_.tidy(step.path));
+  }
+  return folders;
+}
+
+void Loader::prepend_to_library_path(const Strings& folders) {
+  set_library_path(join(folders, ":") + (library_path_.empty() ? "" : ":") + library_path_);
+}
+
+void Loader::set_library_path(std::string list) {
+  library_path_ = std::move(list);
+  search_paths_.clear();
 }
 
 void Loader::start() {

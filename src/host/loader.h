@@ -44,6 +44,10 @@ struct Loaded {
   std::vector<size_t> needs;  // one for each DT_NEEDED
 
   [[nodiscard]] bool is_good() const { return object != nullptr && object->elf.is_good(); }
+  // Its strings and symbols say nothing of CUDA.
+  [[nodiscard]] bool is_glibc() const {
+    return name.starts_with("libc.so") || name.starts_with("ld-");
+  }
 };
 
 class Loader {
@@ -61,13 +65,24 @@ class Loader {
   std::function<bool(const std::string& name)> skips;
 
   void adopt(const Strings& paths);  // files that a running process has mapped
-  void start();                      // LD_PRELOAD, and all that the program needs
-  size_t open(const std::string& name, size_t from = kProgram);  // dlopen
+  // A file that was seen to load, or with no path a name that was seen not to.
+  size_t observe(const std::string& name, const Candidate& found, size_t from, bool is_linked);
+  void start();  // LD_PRELOAD, and all that the program needs
+  size_t open(const std::string& name, size_t from = kProgram);     // dlopen
+  size_t open_as(const std::string& name, const Candidate& found);  // dlopen by path
 
   [[nodiscard]] const std::deque<Loaded>& all() const { return all_; }
   [[nodiscard]] const Loaded& operator[](size_t index) const { return all_[index]; }
   [[nodiscard]] const Interpreter& interpreter() const { return *interpreter_; }
   [[nodiscard]] std::optional<size_t> find(std::string_view name) const;  // among those loaded
+
+  // `index` and all that it links, breadth first.
+  [[nodiscard]] std::vector<size_t> closure_of(size_t index) const;
+  // The folders of its search that a DT_RPATH or DT_RUNPATH names.
+  Strings run_path_of(size_t index);
+  // For the search from now on, as when a program restarts itself with them on LD_LIBRARY_PATH.
+  void prepend_to_library_path(const Strings& folders);
+  void set_library_path(std::string list);
 
   // The folders that `from` searches, in order; the cache stands as its own file.
   std::vector<Candidate> search_path(size_t from);
@@ -90,6 +105,7 @@ class Loader {
   const Interpreter* interpreter_;
   bool is_secure_ = false;  // a setuid program ignores the variables
   bool started_ = false;
+  std::string library_path_;
   std::deque<Loaded> all_;
   std::map<std::string, size_t, std::less<>> by_name_;
   std::map<std::string, size_t> not_found_;  // since the last open()

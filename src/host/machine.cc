@@ -1,6 +1,7 @@
 #include "host/machine.h"
 
 #include <sys/utsname.h>
+#include <algorithm>
 
 #include "base/rel_path.h"
 #include "catalog/drivers.h"
@@ -51,6 +52,12 @@ Platform this_platform() {
   return *platform;
 }
 
+bool Machine::has_gpu_node() const {
+  return std::any_of(device_nodes.begin(), device_nodes.end(), [](std::string_view node) {
+    return !eat_prefix(node, "/dev/nvidia") || parse_unsigned(node);
+  });
+}
+
 Machine read_machine(Survey& survey) {
   const Root& root = survey.root();
   Files& files = survey.files;
@@ -67,10 +74,17 @@ Machine read_machine(Survey& survey) {
   }
   // A Jetson's module gives its L4T release, which is no driver version.
   if (machine.has_module && !machine.is_wsl_or_jetson()) {
-    machine.module_version = module_version_in(root.read("/proc/driver/nvidia/version"));
+    const std::string text = root.read("/proc/driver/nvidia/version");
+    machine.module_version = module_version_in(text);
+    machine.is_open_module = contains(text, "Open Kernel Module");
   }
   for (const std::string& gpu : files.children("/proc/driver/nvidia/gpus")) {
-    machine.gpus.push_back(read_gpu(root.read(gpu + "/information")));
+    Gpu& added = machine.gpus.emplace_back(read_gpu(root.read(gpu + "/information")));
+    if (added.capability) continue;
+    const std::string id = root.read(strf("/sys/bus/pci/devices/{}/device", base_name(gpu)));
+    std::string_view digits = trim(id);
+    eat_prefix(digits, "0x");
+    added.capability = capability_of_pci_device(parse_unsigned(digits, 16).value_or(0));
   }
   machine.has_pci_gpu = machine.has_module || has_nvidia_display_device(files);
   for (const std::string& node : files.children("/dev")) {

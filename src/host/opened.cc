@@ -4,6 +4,8 @@
 
 #include "base/rel_path.h"
 #include "catalog/components.h"
+#include "catalog/drivers.h"
+#include "elf/gpu_code.h"
 
 namespace curig {
 namespace {
@@ -14,17 +16,6 @@ constexpr uint64_t kSmallStringBytes = uint64_t{1} << 20U;
 std::string path_in_site(const std::string& path) {
   const auto site = site_holding(path);
   return site && is_under(path, *site) ? path.substr(site->size() + 1) : "";
-}
-
-bool matches_any(std::string_view globs, std::string_view path) {
-  const auto all = words(globs);
-  return std::any_of(all.begin(), all.end(), [&](auto glob) { return glob_matches(glob, path); });
-}
-
-Necessity necessity_for(const Framework* framework, std::string_view package) {
-  if (framework == nullptr) return Necessity::optional;
-  if (holds(words(framework->vital), package)) return Necessity::required;
-  return holds(words(framework->usual), package) ? Necessity::usual : Necessity::optional;
 }
 
 class OpenedList {
@@ -39,12 +30,15 @@ class OpenedList {
   std::vector<Opened> read() {
     if (!object_.elf.is_good() || (own_ && own_->is_driver())) return {};
     Files& files = survey_.files;
+    // The front library opens most parts, and the first part opens the rest.
     const bool names_its_parts =
-        own_ && (own_->stem == "libcudnn" || own_->stem == "libcudnn_graph");
+        own_ && own_->family().has_parts &&
+        (!own_->is_part() || own_->stem == core_stems(own_->package, own_->generation())[0]);
     if (files.opens_libraries(object_)) {
       if (!own_ || names_its_parts || files.string_bytes(object_) <= kSmallStringBytes) {
         for (const std::string& text : files.strings(object_, "lib")) add_string(text);
       }
+      if (!own_ && path_in_site(path_).empty()) add_looked_up();
       if (own_ && own_->stem == "libnvrtc") {
         if (const auto name = builtins_of(survey_, path_)) add(*name, Necessity::required);
       }
@@ -73,12 +67,13 @@ class OpenedList {
   }
 
   void add_string(const std::string& text) {
-    const LibraryName name = LibraryName::parse(text).value();
-    if (name.renamed) return;
-    if (own_ && own_->package == "cudnn" && name.stem.starts_with("libcudnn_")) {
+    const auto parsed = LibraryName::parse(text);
+    if (!parsed || parsed->renamed) return;
+    const LibraryName& name = *parsed;
+    if (own_ && own_->package == name.package && name.is_part()) {
       const uint64_t generation = name.suffix.empty() ? own_->generation() : name.generation();
       const bool ships =
-          holds(core_stems("cudnn", generation, survey_.identify(path_).version), name.stem);
+          holds(core_stems(name.package, generation, survey_.identify(path_).version), name.stem);
       return add(strf("{}.so.{}", name.stem, generation),
                  ships ? Necessity::required : Necessity::optional);
     }
@@ -86,6 +81,33 @@ class OpenedList {
     const bool is_builtins = own_ && own_->stem == "libnvrtc" && name.is_companion;
     add(text, text == kDriverLibrary || is_builtins ? Necessity::required
                                                     : necessity_for(framework_, name.package));
+  }
+
+  // Bindings such as cudarc put a library's name together, and only the functions that they look up
+  // in it show which it is.
+  void add_looked_up() {
+    Files& files = survey_.files;
+    const auto looks_up = [&](std::string_view package) {
+      const std::string_view function = family_of_package(package)->entry_point;
+      return !function.empty() && files.has_string(object_, function);
+    };
+    if (!looks_up("driver") && !looks_up("nvrtc")) return;
+    for (const LibraryFamily& family : facts::families) {
+      const auto is_its = [&](const std::string& text) {
+        const auto name = LibraryName::parse(text);
+        return name && name->package == family.package;
+      };
+      const bool is_named =
+          std::any_of(object_.elf.needed.begin(), object_.elf.needed.end(), is_its) ||
+          std::any_of(found_.begin(), found_.end(), [&](auto& one) { return is_its(one.name); });
+      // An error message may have the name of a function that is linked statically.
+      if (is_named || files.has_gpu_code(object_) || !looks_up(family.package)) continue;
+      if (family.package == "driver") {
+        add(std::string(kDriverLibrary), Necessity::required);
+      } else {
+        add(core_stems(family.package, 0).back() + ".so", Necessity::optional);
+      }
+    }
   }
 
   void add_declared() {
@@ -116,9 +138,34 @@ class OpenedList {
   std::vector<Opened> found_;
 };
 
+bool opens_the_driver(Survey& survey, const std::string& path) {
+  const auto& opened = survey.opened_by(path);
+  return std::any_of(opened.begin(), opened.end(),
+                     [](auto& one) { return one.name == kDriverLibrary; });
+}
+
+// The major of the runtime that nvcc has linked into a file, or 0 if it holds none.
+uint64_t static_runtime_of(Survey& survey, const std::string& path) {
+  const ElfFile& object = survey.files.object(path);
+  if (!opens_the_driver(survey, path) ||
+      !survey.files.has_string(object, "cudaErrorInsufficientDriver")) {
+    return 0;
+  }
+  for (auto row = facts::cuda_majors.rbegin(); row != facts::cuda_majors.rend(); ++row) {
+    if (survey.files.has_string(object, row->runtime_marker)) return row->major;
+  }
+  return kOldestCuda;
+}
+
 }  // namespace
 
-std::vector<Opened> opened_by(Survey& survey, const std::string& path) {
+Necessity necessity_for(const Framework* framework, std::string_view package) {
+  if (framework == nullptr) return Necessity::optional;
+  if (holds(words(framework->vital), package)) return Necessity::required;
+  return holds(words(framework->usual), package) ? Necessity::usual : Necessity::optional;
+}
+
+std::vector<Opened> find_opened(Survey& survey, const std::string& path) {
   return OpenedList(survey, path).read();
 }
 
@@ -138,33 +185,40 @@ const Framework* framework_of(const std::string& path) {
   return framework_holding(path_in_site(path));
 }
 
-bool is_core_object(Survey& survey, const std::string& path) {
-  const Framework* framework = framework_of(path);
-  if (framework == nullptr || matches_any(framework->core, path_in_site(path))) return true;
-  // Without any of the core, this is not the layout that the catalog knows.
-  for (const std::string_view glob : words(framework->core)) {
-    const std::string folder = absolute_path(site_holding(path).value(), dir_name(glob));
-    for (const std::string& name : survey.files.names(folder)) {
-      if (is_shared_object_name(name) && glob_matches(base_name(glob), name)) return false;
-    }
-  }
-  return true;
+bool uses_cuda(Survey& survey, const std::string& path) {
+  const ElfFile& object = survey.files.object(path);
+  if (!object.elf.is_good()) return false;
+  const auto is_cuda = [](const std::string& name) { return LibraryName::parse(name).has_value(); };
+  const auto is_vital = [](const Opened& one) {
+    return one.necessity == Necessity::required && one.name != kDriverLibrary;
+  };
+  if (std::any_of(object.elf.needed.begin(), object.elf.needed.end(), is_cuda)) return true;
+  if (survey.files.has_gpu_code(object)) return true;
+  const auto& opened = survey.opened_by(path);
+  return std::any_of(opened.begin(), opened.end(), is_vital) ||
+         static_runtime_of(survey, path) != 0;
 }
 
-Strings cuda_objects_in(Survey& survey, const Strings& objects) {
-  Strings found;
-  for (const std::string& path : objects) {
-    const ElfFile& object = survey.files.object(path);
-    if (!object.is_library_for(survey.machine)) continue;
-    const auto is_cuda = [](const std::string& name) {
-      return LibraryName::parse(name).has_value();
-    };
-    if (std::any_of(object.elf.needed.begin(), object.elf.needed.end(), is_cuda) ||
-        !opened_by(survey, path).empty()) {
-      found.push_back(path);
-    }
+uint64_t cuda_major_of_file(Survey& survey, const std::string& path) {
+  const ElfFile& object = survey.files.object(path);
+  const auto major_in = [](const std::string& text) {
+    const auto name = LibraryName::parse(text);
+    return name ? name->majors().only() : 0;
+  };
+  uint64_t major = 0;
+  for (const std::string& name : object.elf.needed) major = std::max(major, major_in(name));
+  if (major != 0 || !object.elf.is_good()) return major;
+  for (const auto& [name, necessity] : survey.opened_by(path)) {
+    if (necessity == Necessity::required) major = std::max(major, major_in(name));
   }
-  return found;
+  if (major == 0) major = static_runtime_of(survey, path);
+  if (major != 0 || !opens_the_driver(survey, path)) return major;
+  int entries = 0;
+  each_gpu_code(survey.files.reader(object), [&](const GpuCode& code) {
+    if (const auto release = cuda_of_ptx(code.ptx_version)) major = release->part(0);
+    return major == 0 && ++entries < 64;
+  });
+  return major;
 }
 
 }  // namespace curig

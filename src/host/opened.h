@@ -6,25 +6,19 @@
 
 namespace curig {
 
-enum class Necessity { optional, usual, required };
-
-struct Opened {
-  std::string name;
-  Necessity necessity = Necessity::optional;
-};
-
-// From its strings, the catalog, and its framework's METADATA.
-std::vector<Opened> opened_by(Survey& survey, const std::string& path);
-
+// NVIDIA's libraries, from its strings, the catalog, and its framework's METADATA.
+// Survey::opened_by keeps these.
+std::vector<Opened> find_opened(Survey& survey, const std::string& path);
 // The exact name of the builtins that this NVRTC opens.
 std::optional<std::string> builtins_of(Survey& survey, const std::string& nvrtc);
 
 const Framework* framework_of(const std::string& path);
+Necessity necessity_for(const Framework* framework, std::string_view package);
 
-// Whether using its package's GPU support takes it. Outside known frameworks, everything does.
-bool is_core_object(Survey& survey, const std::string& path);
-
-// The shared objects of these site-packages that need or open a CUDA library themselves.
-Strings cuda_objects_in(Survey& survey, const Strings& objects);
+// Whether a file itself is sure to use CUDA: it links it, holds it, or holds GPU code. Naming the
+// driver is not enough, since video codecs and profilers do that to see whether there is one.
+bool uses_cuda(Survey& survey, const std::string& path);
+// The major that it was built for, by what it links, holds or opens; 0 if that is not known.
+uint64_t cuda_major_of_file(Survey& survey, const std::string& path);
 
 }  // namespace curig

@@ -175,6 +175,8 @@ Places find_places(Survey& survey, const Hints& hints) {
   PlaceList list(survey);
   list.add_each("CURIG_LIBS");
   for (const std::string& dir : hints.dirs) list.add_at(dir, "dirs");
+  for (const std::string& folder : hints.own) list.add_folder(folder, "folder", "its own run path");
+
   const std::string program = survey.root().real(survey.program).value_or("/");
   if (const std::string top = parent_of(dir_name(program)); top != "/" && top != "/usr") {
     const bool is_conda = survey.root().exists(top + "/conda-meta");

@@ -18,6 +18,7 @@ using Places = std::vector<Place>;
 struct Hints {
   Strings dirs;
   std::string target;
+  Strings own;       // folders from which the target already takes CUDA by its own run path
   Strings sites;     // of the Python that is running
   Strings bundled;   // folders in which its other packages keep CUDA libraries
   Strings searched;  // folders on the run paths of what needs CUDA

@@ -16,10 +16,11 @@ struct Probe {
   std::vector<Gpu> gpus;
 
   [[nodiscard]] bool works() const { return end == End::answered && code == 0 && !gpus.empty(); }
+  [[nodiscard]] bool is_stub() const { return end == End::answered && code == 34; }
   [[nodiscard]] std::string failure() const;  // "cuInit gave 100 (no CUDA-capable device)"
 };
 
-// As root, cuInit makes device nodes and loads the kernel module.
+// As root, cuInit loads the kernel module and makes device nodes, even where there is no GPU.
 enum class Privileges { keep, drop };
 
 // An answer that will hold until the next boot is kept in the Survey's FactCache.

@@ -1,6 +1,5 @@
 #include "host/root.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -27,9 +26,12 @@ std::string parent_of(std::string_view path) {
   return std::string(folder.empty() ? "/" : folder);
 }
 
-Root::Root(const fs::path& folder) : folder_(absolute_path("", fs::absolute(folder).native())) {
-  if (folder_ == "/") folder_ = "/.";  // this machine's files, but still nothing is run
-}
+Root::Root() : files_(disk_below("")), is_live_(true) {}
+
+Root::Root(const fs::path& folder)
+    : files_(disk_below(absolute_path("", fs::absolute(folder).native()))) {}
+
+Root::Root(std::shared_ptr<const FileSystem> files) : files_(std::move(files)) {}
 
 // `folder` has no links in it, and is empty for the top.
 std::optional<std::string> Root::follow(const std::string& folder, std::string_view path,
@@ -43,14 +45,13 @@ std::optional<std::string> Root::follow(const std::string& folder, std::string_v
       done = known->second;
       continue;
     }
-    std::array<char, PATH_MAX> text;
-    const ssize_t size = ::readlink((folder_ + next).c_str(), text.data(), text.size());
-    if (size < 0 && errno != EINVAL) return std::nullopt;
-    if (size >= 0 && links_left-- == 0) {
+    const auto text = files_->link_text(next);
+    if (!text && errno != EINVAL) return std::nullopt;
+    if (text && links_left-- == 0) {
       errno = ELOOP;
       return std::nullopt;
     }
-    const auto target = size < 0 ? next : follow(done, {text.data(), size_t(size)}, links_left);
+    const auto target = text ? follow(done, *text, links_left) : next;
     if (!target) return std::nullopt;
     done = resolved_[next] = *target;
   }
@@ -66,16 +67,14 @@ std::optional<std::string> Root::real(const std::string& path) const {
   return result == "" ? "/" : result;
 }
 
-std::optional<std::string> Root::outside(const std::string& path) const {
-  if (is_live()) return path;
-  const auto inside = real(path);
-  return inside ? std::optional(folder_ + *inside) : std::nullopt;
+// Only on this machine can links be left to the kernel.
+std::optional<std::string> Root::reachable(const std::string& path) const {
+  return is_live_ ? path : real(path);
 }
 
 std::optional<struct stat> Root::status(const std::string& path) const {
-  const auto place = outside(path);
-  struct stat result {};
-  if (place && ::stat(place->c_str(), &result) == 0) return result;
+  const auto place = reachable(path);
+  if (auto result = place ? files_->status(*place) : std::nullopt) return result;
   note_failure(path, errno);
   return std::nullopt;
 }
@@ -91,8 +90,8 @@ bool Root::is_folder(const std::string& path) const {
 }
 
 int Root::access_error(const std::string& path, int mode) const {
-  const auto place = outside(path);
-  return place && ::access(place->c_str(), mode) == 0 ? 0 : errno;
+  const auto place = reachable(path);
+  return place && files_->allows(*place, mode) ? 0 : errno;
 }
 
 File Root::open(const std::string& path, const struct stat& status) const {
@@ -100,7 +99,7 @@ File Root::open(const std::string& path, const struct stat& status) const {
     errno = S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
     return {};
   }
-  File file = File::try_open(outside(path).value_or(""), O_RDONLY | O_NONBLOCK);
+  File file = files_->open(reachable(path).value_or(""));
   if (!file) note_failure(path, errno);
   return file;
 }
@@ -122,27 +121,12 @@ std::string Root::read(const std::string& path, size_t limit) const {
 }
 
 std::optional<std::vector<Root::Item>> Root::items(const std::string& folder) const {
-  const auto place = outside(folder);
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(place ? ::opendir(place->c_str()) : nullptr,
-                                                   ::closedir);
-  if (!stream) {
-    note_failure(folder, errno);
-    return std::nullopt;
-  }
-  std::vector<Item> found;
-  for (const dirent* entry = nullptr; errno = 0, entry = ::readdir(stream.get());) {
-    const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    struct stat own {};
-    const bool is_folder =
-        entry->d_type == DT_DIR ||
-        (entry->d_type == DT_UNKNOWN &&
-         ::fstatat(::dirfd(stream.get()), entry->d_name, &own, AT_SYMLINK_NOFOLLOW) == 0 &&
-         S_ISDIR(own.st_mode));
-    found.push_back({std::string(name), is_folder});
-  }
+  const auto place = reachable(folder);
+  errno = place ? 0 : errno;
+  auto found = place ? files_->items(*place) : std::nullopt;
   note_failure(folder, errno);
-  std::sort(found.begin(), found.end(), [](auto& a, auto& b) { return a.name < b.name; });
+  if (found)
+    std::sort(found->begin(), found->end(), [](auto& a, auto& b) { return a.name < b.name; });
   return found;
 }
 

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "base/file.h"
+#include "host/file_system.h"
 
 namespace curig {
 
@@ -14,15 +16,13 @@ std::string parent_of(std::string_view path);  // "/" at the top
 
 class Root {
  public:
-  struct Item {
-    std::string name;
-    bool is_folder = false;  // and not a link to one
-  };
+  using Item = FileSystem::Item;
 
-  Root() = default;
+  Root();  // this machine
   explicit Root(const fs::path& folder);
+  explicit Root(std::shared_ptr<const FileSystem> files);
 
-  [[nodiscard]] bool is_live() const { return folder_.empty(); }
+  [[nodiscard]] bool is_live() const { return is_live_; }
 
   // On failure, errno says why.
   [[nodiscard]] std::optional<std::string> real(const std::string& path) const;
@@ -42,11 +42,12 @@ class Root {
   void note_failure(const std::string& path, int error) const;
 
  private:
-  [[nodiscard]] std::optional<std::string> outside(const std::string& path) const;
+  [[nodiscard]] std::optional<std::string> reachable(const std::string& path) const;
   [[nodiscard]] std::optional<std::string> follow(const std::string& folder, std::string_view path,
                                                   int& links_left) const;
 
-  std::string folder_;
+  std::shared_ptr<const FileSystem> files_;
+  bool is_live_ = false;  // its programs can be run
   mutable std::map<std::string, std::string> resolved_;
   mutable std::map<std::string, int> failures_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/libraries.h"
 
 namespace curig {
 namespace {
@@ -13,12 +14,18 @@ constexpr int kDeepestPackage = 32;
 void walk_site(Files& files, const std::string& folder, int depth, Strings& found) {
   const auto items = files.root().items(folder);
   if (!items) return files.note_obstacle(folder, errno);
+  const bool is_source_tree = depth == 0 && !folder.ends_with("-packages") &&
+                              std::none_of(items->begin(), items->end(), [](auto& item) {
+                                return item.name.ends_with(".dist-info");
+                              });
   for (const auto& [name, is_folder] : *items) {
     const auto path = [&, &name = name] { return strf("{}/{}", folder, name); };
     // Only a package itself may be a link, which rules out loops.
     if (is_folder || (depth == 0 && files.root().is_folder(path()))) {
+      // What pip was removing when it was stopped starts with a tilde.
       const bool is_skipped = name == "__pycache__" || name.ends_with(".dist-info") ||
-                              name == "include" || (depth == 0 && holds(words(kWheelTops), name));
+                              name == "include" || name.starts_with('~') ||
+                              (is_source_tree && !files.root().exists(path() + "/__init__.py"));
       if (!is_skipped && depth < kDeepestPackage) walk_site(files, path(), depth + 1, found);
     } else if (is_shared_object_name(name)) {
       found.push_back(path());
@@ -81,6 +88,31 @@ const std::vector<Requirement>& Distribution::requirements() const {
     }
   }
   return *requirements_;
+}
+
+Strings Distribution::modules() const {
+  Strings found;
+  const std::string record = read("RECORD");
+  for (std::string_view line : words(record, '\n')) {
+    line = line.substr(0, line.find(','));
+    const bool is_alone = !contains(line, "/") && (line.ends_with(".py") || line.ends_with(".so"));
+    if (is_alone || line.ends_with("/__init__.py")) found.push_back(module_of(line));
+  }
+  std::sort(found.begin(), found.end());
+  Strings outermost;
+  for (std::string& module : found) {
+    if (module.starts_with('.') || module.starts_with("__editable__")) continue;
+    if (outermost.empty() || !module.starts_with(outermost.back() + "."))
+      outermost.push_back(std::move(module));
+  }
+  return outermost;
+}
+
+bool applies_with(const Requirement& requirement, std::string_view extra) {
+  if (requirement.marker.empty()) return true;
+  MarkerValues values = linux_marker_values("", extra);
+  values.erase("platform_machine");
+  return evaluate_marker(requirement.marker, values) == true;
 }
 
 std::vector<Distribution> read_distributions(Files& files, const std::string& site) {
@@ -168,7 +200,23 @@ Strings wheel_folders(Files& files, const std::string& site) {
 Strings shared_objects_in(Files& files, const std::string& site) {
   Strings found;
   walk_site(files, site, 0, found);
+  const Strings folders = wheel_folders(files, site);
+  std::erase_if(found, [&](const std::string& path) {
+    const auto is_known = [&](const std::string& name) {
+      return LibraryName::parse(name).has_value();
+    };
+    if (!holds(folders, dir_name(path))) return false;
+    const Strings& names = files.names(parent_of(path));
+    return std::any_of(names.begin(), names.end(), is_known);
+  });
   return found;
+}
+
+std::string module_of(std::string_view path) {
+  const size_t name = path.rfind('/') + 1;
+  path = path.substr(0, path.find('.', name));
+  eat_suffix(path, "/__init__");
+  return replace_all(path, "/", ".");
 }
 
 }  // namespace curig

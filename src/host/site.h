@@ -31,6 +31,8 @@ class Distribution {
   [[nodiscard]] const RecordRow* row_of(std::string_view path) const;  // from site-packages
   // Those for Linux, with any of its extras.
   [[nodiscard]] const std::vector<Requirement>& requirements() const;
+  // What one can import of it, outermost first: `torch`, `cuda.bindings`.
+  [[nodiscard]] Strings modules() const;
 
  private:
   const Root* root_;
@@ -39,6 +41,9 @@ class Distribution {
   mutable std::optional<std::vector<RecordRow>> shared_objects_;
   mutable std::optional<std::vector<Requirement>> requirements_;
 };
+
+// Whether it holds with this extra being installed, or with none.
+bool applies_with(const Requirement& requirement, std::string_view extra = "");
 
 std::vector<Distribution> read_distributions(Files& files, const std::string& site);
 
@@ -57,7 +62,10 @@ Strings sites_of(Files& files, const std::string& environment);
 // Where NVIDIA's wheels put libraries, in both layouts.
 Strings wheel_folders(Files& files, const std::string& site);
 
-// Every shared object outside the folders of NVIDIA's wheels.
+// Every shared object but the libraries that the catalog knows, in the folders of NVIDIA's wheels.
+// Of a folder that is no site-packages, such as a source tree, only those in its packages.
 Strings shared_objects_in(Files& files, const std::string& site);
+// The module that a file in a site would be imported as.
+std::string module_of(std::string_view path);
 
 }  // namespace curig

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "host/identity.h"
+#include "host/opened.h"
 
 namespace curig {
 
@@ -70,6 +71,12 @@ const Identity& Survey::identify(const std::string& path) {
   const auto known = identities_.find(path);
   if (known != identities_.end()) return known->second;
   return identities_[path] = find_identity(*this, tidy(path));
+}
+
+const std::vector<Opened>& Survey::opened_by(const std::string& path) {
+  const auto known = opened_.find(path);
+  if (known != opened_.end()) return known->second;
+  return opened_[path] = find_opened(*this, path);
 }
 
 bool may_be_same_release(const Version& one, const Version& other) {

@@ -19,6 +19,14 @@ struct Identity {
   const Distribution* wheel = nullptr;
 };
 
+enum class Necessity { optional, usual, required };
+
+// A name that a file gives to dlopen.
+struct Opened {
+  std::string name;
+  Necessity necessity = Necessity::optional;
+};
+
 class Survey {
  public:
   Survey(Root root, Environment variables, FactCache fact_cache = {});
@@ -43,11 +51,13 @@ class Survey {
   const Interpreter& interpreter(const std::string& path);
   const std::vector<Distribution>& distributions(const std::string& site);
   const Identity& identify(const std::string& path);
+  const std::vector<Opened>& opened_by(const std::string& path);
 
  private:
   std::map<std::string, Interpreter> interpreters_;
   std::map<std::string, std::vector<Distribution>> distributions_;
   std::map<std::string, Identity> identities_;
+  std::map<std::string, std::vector<Opened>> opened_;
 };
 
 // Whether two versions can be one release, given that some sources omit the last numbers.

@@ -17,4 +17,13 @@ std::string_view probe_program() { return {curig_probe_begin, curig_probe_end}; 
 std::string_view launcher_program() { return {curig_launcher_begin, curig_launcher_end}; }
 std::string_view auditor_library() { return {curig_auditor_begin, curig_auditor_end}; }
 
+std::string configured_auditor(AuditorMode mode, const std::vector<std::string>& texts) {
+  std::string bytes(auditor_library());
+  std::string orders(1, static_cast<char>(mode));
+  for (const std::string& text : texts) orders.append(text).push_back('\0');
+  if (orders.size() >= sizeof AuditorConfig::texts) return "";
+  return bytes.replace(bytes.find(CURIG_AUDITOR_MARK) + offsetof(AuditorConfig, mode),
+                       orders.size(), orders);
+}
+
 }  // namespace curig

@@ -10,6 +10,7 @@ namespace curig {
 namespace {
 
 constexpr size_t kMostProbes = 3;
+constexpr std::string_view kIsStub = "is a stub, which is only for linking";
 
 bool is_real_driver(Survey& survey, const std::string& path, Rejections& rejections) {
   const ElfFile& object = survey.files.object(path);
@@ -19,7 +20,7 @@ bool is_real_driver(Survey& survey, const std::string& path, Rejections& rejecti
     return false;
   }
   if (!is_stub(survey, path)) return true;
-  rejections.push_back({Code::stub_driver, "driver", path, "is a stub, which is only for linking"});
+  rejections.push_back({Code::stub_driver, "driver", path, std::string(kIsStub)});
   return false;
 }
 
@@ -34,17 +35,15 @@ std::optional<std::string> loaded_driver(const Survey& survey) {
 }  // namespace
 
 std::optional<Code> Driver::objection_to(uint64_t cuda_major) const {
-  const auto floor = driver_floor(cuda_major);
-  if (cuda ? cuda->part(0) < cuda_major : version && floor && *version < *floor) {
-    return Code::driver_too_old;
-  }
-  const auto is_dropped = [&](const Gpu& gpu) {
-    return gpu.capability && last_cuda_for_gpu(*gpu.capability).value_or(cuda_major) < cuda_major;
-  };
-  if (!gpus.empty() && std::all_of(gpus.begin(), gpus.end(), is_dropped)) {
-    return Code::gpu_arch_unsupported;
+  for (const Misfit& misfit : judge_fit({cuda_major}, *this)) {
+    if (misfit.reason == Misfit::Reason::driver_too_old) return Code::driver_too_old;
+    if (misfit.stops_every_gpu) return Code::gpu_arch_unsupported;
   }
   return std::nullopt;
+}
+
+Privileges privileges_for(const Machine& machine) {
+  return machine.has_pci_gpu || machine.has_gpu_node() ? Privileges::keep : Privileges::drop;
 }
 
 Strings installed_drivers(Survey& survey, std::string_view stem) {
@@ -65,7 +64,7 @@ Strings installed_drivers(Survey& survey, std::string_view stem) {
 
 Driver describe_driver(Survey& survey, const Machine& machine, const std::string& path,
                        Probe probe) {
-  Driver driver{.path = path, .gpus = probe.works() ? probe.gpus : machine.gpus};
+  Driver driver{{.gpus = probe.works() ? probe.gpus : machine.gpus}, path};
   if (!path.empty()) driver.version = survey.identify(path).version;
   if (!driver.version) driver.version = machine.module_version;
   driver.cuda = probe.cuda || !driver.version ? probe.cuda : cuda_of_driver(*driver.version);
@@ -85,10 +84,15 @@ Driver find_driver(Survey& survey, const Machine& machine, DriverCheck check,
     tried.push_back(object);
     if (!is_real_driver(survey, path, rejections)) return false;
     ++probes;
-    Driver driver = describe_driver(
-        survey, machine, path,
-        check == DriverCheck::probe ? probe_driver(survey, path, Privileges::keep) : Probe());
+    Driver driver = describe_driver(survey, machine, path,
+                                    check == DriverCheck::probe
+                                        ? probe_driver(survey, path, privileges_for(machine))
+                                        : Probe());
     driver.is_default = is_default;
+    if (driver.probe.is_stub()) {
+      rejections.push_back({Code::stub_driver, "driver", path, std::string(kIsStub)});
+      return false;
+    }
     if (!driver.is_usable) {
       rejections.push_back(
           {Code::driver_init_failed, "driver", path, "fails: " + driver.probe.failure()});
@@ -129,7 +133,7 @@ std::optional<Driver> compat_driver(Survey& survey, const Machine& machine, cons
     const auto& version = survey.identify(path).version;
     if (version && host.version && *version <= *host.version) continue;
     Driver driver =
-        describe_driver(survey, machine, path, probe_driver(survey, path, Privileges::keep));
+        describe_driver(survey, machine, path, probe_driver(survey, path, privileges_for(machine)));
     driver.version = version;
     if (!driver.probe.works()) {
       rejections.push_back(

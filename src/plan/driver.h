@@ -1,6 +1,7 @@
 // Which libcuda a set will run on.
 #pragma once
 
+#include "catalog/fit.h"
 #include "host/probe.h"
 #include "plan/family.h"
 
@@ -8,11 +9,8 @@ namespace curig {
 
 enum class DriverCheck { none, files, probe };
 
-struct Driver {
+struct Driver : Hardware {
   std::string path;  // empty if there is none
-  std::optional<Version> version;
-  std::optional<Version> cuda;  // the newest release that it knows
-  std::vector<Gpu> gpus;
   Probe probe;
   bool is_usable = false;
   bool is_default = false;  // the loader finds it without help
@@ -23,6 +21,9 @@ struct Driver {
 
 // The files of that name in the folders where drivers are installed, on the search path or not.
 Strings installed_drivers(Survey& survey, std::string_view stem);
+
+// A GPU may need root's powers to be set up. Where there is none, they would only leave litter.
+Privileges privileges_for(const Machine& machine);
 
 Driver describe_driver(Survey& survey, const Machine& machine, const std::string& path,
                        Probe probe);

@@ -17,6 +17,12 @@ Code code_for_defect(const ElfFile& object) {
                                                         : Code::corrupt_library;
 }
 
+Code code_for_mixed(std::string_view package) {
+  const LibraryFamily& family = *family_of_package(package);
+  if (!family.is_one_release) return Code::library_too_old;
+  return family.has_parts ? Code::cudnn_mixed_versions : Code::cublas_pair_mismatch;
+}
+
 // One generation of one package in one folder. Each step returns false once it has rejected it.
 class Supplier::Trial {
  public:
@@ -27,6 +33,7 @@ class Supplier::Trial {
         files_(survey_.files),
         folder_(folder),
         want_(want),
+        traits_(*family_of_package(want.package)),
         generation_(generation),
         rejections_(rejections) {}
 
@@ -43,10 +50,7 @@ class Supplier::Trial {
     return false;
   }
 
-  [[nodiscard]] Code mixed_code() const {
-    if (want_.package == "cudnn") return Code::cudnn_mixed_versions;
-    return want_.package == "cublas" ? Code::cublas_pair_mismatch : Code::library_too_old;
-  }
+  [[nodiscard]] Code mixed_code() const { return code_for_mixed(want_.package); }
 
   // The file of that very name first; else the newest, since a bundle may lack the SONAME's link.
   Strings paths_for(const std::string& stem, const std::string& exact, uint64_t generation) {
@@ -121,7 +125,7 @@ class Supplier::Trial {
 
   bool gather() {
     Strings stems = core_stems(want_.package, generation_);
-    Strings required = want_.package == "cudnn" ? Strings() : stems;
+    Strings required = traits_.has_parts ? Strings() : stems;
     const std::string front = stems.back();
     for (const Need& need : want_.needs) {
       const LibraryName name = LibraryName::parse(need.name).value();
@@ -132,31 +136,30 @@ class Supplier::Trial {
       if (need.necessity == want_.necessity) required.push_back(name.stem);
     }
     if (want_.needs.empty()) required.push_back(front);
-    const bool takes_all = want_.with_extras || want_.package == "cudnn" || want_.package == "npp";
+    const bool takes_all = want_.with_extras || traits_.loads_all_parts;
     for (const Copy& copy : supplier_.copies(folder_)) {
       if (takes_all && copy.name.package == want_.package && !copy.name.is_companion &&
           !holds(stems, copy.name.stem)) {
-        stems.insert(want_.package == "cudnn" ? stems.end() - 1 : stems.end(), copy.name.stem);
+        stems.insert(traits_.has_parts ? stems.end() - 1 : stems.end(), copy.name.stem);
       }
     }
     Strings absent;
     for (const std::string& stem : stems) {
       const Took took = take(stem, exact_name(stem), generation_);
-      const bool matters = holds(required, stem) || want_.package == "cudnn";
+      const bool matters = holds(required, stem) || traits_.has_parts;
       if (took == Took::only_bad && matters) return false;
       if (took == Took::nothing_there && holds(required, stem)) absent.push_back(stem);
     }
     if (family_.files.empty()) return false;
     if (!absent.empty()) {
-      return lacks(strf("{}.so.{}", absent[0], generation_), want_.package == "cudnn"
-                                                                 ? Code::cudnn_sublibrary_missing
-                                                                 : Code::missing_library);
+      return lacks(strf("{}.so.{}", absent[0], generation_),
+                   traits_.has_parts ? Code::cudnn_sublibrary_missing : Code::missing_library);
     }
     if (want_.package == "cupti") {
       for (const char* stem : {"libnvperf_host", "libnvperf_target"}) take(stem, "", 0);
     }
     if (want_.package == "nvrtc") return take_builtins();
-    return want_.package != "cudnn" || has_all_parts();
+    return !traits_.has_parts || has_all_parts();
   }
 
   bool take_builtins() {
@@ -171,17 +174,18 @@ class Supplier::Trial {
   bool has_all_parts() {
     Strings missing;
     const auto& version = survey_.identify(family_.files.back().path).version;
-    for (const std::string& stem : core_stems("cudnn", generation_, version)) {
-      if (stem != "libcudnn" && taken(stem) == nullptr)
+    for (const std::string& stem : core_stems(want_.package, generation_, version)) {
+      if (stem != traits_.core && taken(stem) == nullptr)
         missing.push_back(strf("{}.so.{}", stem, generation_));
     }
     if (missing.empty()) return true;
     Strings named;
     for (const Need& need : want_.needs) named.push_back(need.name);
     for (const SetFile& file : family_.files) {
-      for (const Opened& opened : opened_by(survey_, file.path)) named.push_back(opened.name);
+      for (const Opened& opened : survey_.opened_by(file.path)) named.push_back(opened.name);
     }
-    std::erase_if(named, [](const std::string& name) { return !name.starts_with("libcudnn_"); });
+    std::erase_if(
+        named, [](const std::string& name) { return !LibraryName::parse(name).value().is_part(); });
     if (!named.empty()) std::erase_if(missing, [&](auto& name) { return !holds(named, name); });
     return missing.empty() || lacks(missing[0], Code::cudnn_sublibrary_missing);
   }
@@ -272,6 +276,7 @@ class Supplier::Trial {
   Files& files_;
   const std::string& folder_;
   const FamilyWant& want_;
+  const LibraryFamily& traits_;
   uint64_t generation_;
   Rejections& rejections_;
   Family family_;
@@ -330,7 +335,7 @@ std::optional<Family> Supplier::offer(const Place& place, const FamilyWant& want
       } else if (copy.path.ends_with(strf("/{}.so.{}", name.stem, name.suffix)) &&
                  !name.version()) {
         const uint64_t its = name.majors().only();
-        const bool is_cudnn = want.package == "cudnn" && want.generation != 0;
+        const bool is_cudnn = name.family().has_parts && want.generation != 0;
         rejections.push_back(
             {is_cudnn ? Code::wrong_cudnn_major : Code::wrong_cuda_major, want.package, copy.path,
              its != 0 ? strf("is for CUDA {}", its) : "is of another major version"});

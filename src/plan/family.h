@@ -42,6 +42,7 @@ struct Rejection {
 using Rejections = std::vector<Rejection>;
 
 Code code_for_defect(const ElfFile& object);
+Code code_for_mixed(std::string_view package);  // its files are of several releases
 
 class Supplier {
  public:

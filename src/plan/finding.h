@@ -1,4 +1,4 @@
-// Something that is wrong with a machine. docs/troubleshooting.md explains each code.
+// The kinds of thing that can be wrong with a machine. docs/troubleshooting.md explains each code.
 #pragma once
 
 #include <string>
@@ -17,15 +17,21 @@ namespace curig {
   X(soname_mismatch)           \
   X(wheel_file_conflict)       \
   X(wheel_files_missing)       \
+  X(wheel_files_mixed)         \
+  X(module_missing)            \
   X(cpu_only_build)            \
+  X(framework_parts_mismatch)  \
   X(container_no_gpu)          \
   X(container_no_compute)      \
   X(no_gpu)                    \
   X(driver_missing)            \
   X(kernel_module_not_loaded)  \
+  X(wrong_kernel_module)       \
   X(stub_driver)               \
   X(wsl_linux_driver)          \
   X(driver_not_on_search_path) \
+  X(nvml_missing)              \
+  X(host_library_unusable)     \
   X(compat_older_than_driver)  \
   X(compat_unsupported_gpu)    \
   X(driver_version_mismatch)   \
@@ -40,6 +46,7 @@ namespace curig {
   X(ptx_newer_than_driver)     \
   X(jetson_sbsa_build)         \
   X(mixed_cuda_majors)         \
+  X(variant_missing)           \
   X(wrong_architecture)        \
   X(unversioned_name_missing)  \
   X(nvrtc_builtins_missing)    \
@@ -56,13 +63,23 @@ namespace curig {
   X(libstdcxx_too_old)         \
   X(shadowed_library)          \
   X(library_too_old)           \
+  X(undefined_symbol)          \
   X(executable_stack)          \
   X(libdevice_missing)         \
   X(ptxas_unusable)            \
   X(headers_missing)           \
+  X(nvcc_unfit)                \
+  X(triton_cannot_build)       \
+  X(import_failed)             \
+  X(computation_failed)        \
+  X(program_failed)            \
   X(load_failed)               \
   X(bad_request)               \
   X(known_bad_version)         \
+  X(import_order)              \
+  X(requirement_unmet)         \
+  X(name_outside_set)          \
+  X(optional_part_unusable)    \
   X(duplicate_runtime)         \
   X(working_folder_searched)   \
   X(not_known)
@@ -74,16 +91,7 @@ enum class Code { CURIG_CODES(CURIG_ENUMERATOR) };
 enum class Severity { error, warning, note };
 
 std::string name_of(Code code);  // "no-gpu"
+Strings code_names();
 std::string_view name_of(Severity severity);
-
-struct Finding {
-  Code code;
-  std::string message;
-  Strings evidence;
-  std::string fix;  // a shell command where there is one, else a `#` comment: always safe to paste
-  Severity severity = Severity::error;
-};
-
-using Findings = std::vector<Finding>;
 
 }  // namespace curig

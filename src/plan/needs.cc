@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "host/plugins.h"
+#include "host/programs.h"
+#include "host/python_env.h"
 
 namespace curig {
 namespace {
@@ -14,59 +17,105 @@ bool is_shared_cuda_name(const std::string& text) {
 }
 
 void add_needs_of(Survey& survey, const std::string& path, Necessity most, Needs& needs) {
+  const size_t first = needs.size();
   for (const std::string& name : survey.files.object(path).elf.needed) {
     if (is_shared_cuda_name(name))
       needs.push_back({std::string(base_name(name)), path, most, true});
   }
-  for (const auto& [name, necessity] : opened_by(survey, path)) {
+  for (const auto& [name, necessity] : survey.opened_by(path)) {
     needs.push_back({name, path, std::min(most, necessity)});
+  }
+  for (size_t at = first; at < needs.size(); ++at)
+    needs[at].own_copy = on_own_run_path(survey, path, needs[at].name).value_or("");
+}
+
+// A file, and those of the environment that it links.
+void add_closure(const PythonEnv& python, Survey& survey, const PythonPackage& package,
+                 const std::string& path, Necessity necessity,
+                 std::map<std::string, Necessity>& files) {
+  const auto [known, is_new] = files.emplace(path, necessity);
+  if (!is_new && known->second >= necessity) return;
+  known->second = necessity;
+  for (const std::string& name : survey.files.object(path).elf.needed) {
+    if (is_shared_cuda_name(name)) continue;
+    auto linked = on_own_run_path(survey, path, name);
+    if (!linked) linked = python.shipped(package, name);
+    if (linked) add_closure(python, survey, package, *linked, necessity, files);
   }
 }
 
-// A need without a name stands for a CUDA library that a package bundles.
-Needs read_site(Survey& survey, const std::string& site) {
+// A need without a name stands for a folder of CUDA libraries that a package bundles.
+Needs read_sites(Survey& survey, const Strings& sites) {
+  const PythonEnv python(survey, {sites});
   Needs needs;
-  for (const std::string& path : shared_objects_in(survey.files, site)) {
-    if (is_shared_cuda_name(path)) {
-      needs.push_back({"", path});
-    } else if (survey.files.object(path).is_library_for(survey.machine)) {
-      add_needs_of(survey, path,
-                   is_core_object(survey, path) ? Necessity::required : Necessity::optional, needs);
+  for (const std::string& folder : python.bundled()) needs.push_back({"", folder});
+  std::map<std::string, Necessity> files;
+  for (const PythonPackage& package : python.packages()) {
+    const bool is_wanted = package.use == PythonPackage::Use::wanted;
+    for (const auto& [variants, role, is_loaded_by_import] : package.entries) {
+      const bool is_sure = is_wanted && role == Role::essential && variants.fitting.size() == 1;
+      for (const std::string& path : variants.fitting) {
+        add_closure(python, survey, package, path,
+                    is_sure ? Necessity::required : Necessity::optional, files);
+      }
     }
+    for (const std::string& path : package.files) {
+      if (!holds(package.gpu_files, path) && !survey.opened_by(path).empty())
+        files.emplace(path, Necessity::optional);
+    }
+    if (!package.uses_gpu()) continue;
+    for (const auto& [name, necessity] : python.opened_from_python(package)) {
+      needs.push_back({name, absolute_path(package.site, package.modules().at(0)),
+                       is_wanted ? necessity : Necessity::optional});
+    }
+  }
+  for (const auto& [path, necessity] : files) {
+    if (survey.files.object(path).is_library_for(survey.machine))
+      add_needs_of(survey, path, necessity, needs);
   }
   return needs;
 }
 
-std::optional<Needs> recall_site(Survey& survey, const std::string& key) {
+// Empty for what is gone. A folder changes whenever Python caches bytecode in it.
+std::string key_of_asker(Survey& survey, const std::string& path) {
+  const auto status = survey.root().status(path);
+  return !status ? "" : S_ISDIR(status->st_mode) ? "folder" : file_key(*status);
+}
+
+std::optional<Needs> recall_sites(Survey& survey, const std::string& key) {
   const auto note = survey.files.fact_cache().recall(key);
   if (!note) return std::nullopt;
   Needs needs;
   const auto fields = split(*note, '\0');
-  for (size_t i = 0; i + 3 < fields.size(); i += 4) {
+  for (size_t i = 0; i + 4 < fields.size(); i += 5) {
     const std::string asker(fields[i + 1]);
-    if (needs.empty() || needs.back().asker != asker) {
-      const auto status = survey.root().status(asker);
-      if (!status || file_key(*status) != fields[i + 2]) return std::nullopt;
-    }
+    const bool is_checked = !needs.empty() && needs.back().asker == asker;
+    if (!is_checked && key_of_asker(survey, asker) != fields[i + 2]) return std::nullopt;
     const uint64_t kind = parse_unsigned(fields[i + 3]).value_or(0);
-    needs.push_back(
-        {std::string(fields[i]), asker, static_cast<Necessity>(kind / 2), kind % 2 != 0});
+    needs.push_back({std::string(fields[i]), asker, static_cast<Necessity>(kind / 2), kind % 2 != 0,
+                     false, std::string(fields[i + 4])});
   }
   return needs;
 }
 
-// Reading a large environment takes a tenth of a second. An installer always changes the folder
+// Reading a large environment takes a quarter of a second. An installer always changes the folder
 // itself, so the answer holds for as long as that, and the files that it names, are untouched.
-Needs needs_of_site(Survey& survey, const std::string& site) {
-  const std::string key = strf("needs {} {} {}", site, file_key(survey.files.object(site).status),
-                               join(survey.files.names(site), "/"));
-  if (auto needs = recall_site(survey, key)) return std::move(*needs);
-  Needs needs = read_site(survey, site);
+Needs remembered_needs(Survey& survey, const Strings& sites) {
+  std::string key = "site needs";
+  for (const std::string& site : sites) {
+    key += strf(" {} {} {}", site, file_key(survey.files.object(site).status),
+                join(survey.files.names(site), "/"));
+  }
+  for (const Framework& framework : facts::frameworks)
+    key += survey.variable(framework.variant_variable).value_or("") + ";";
+  if (auto needs = recall_sites(survey, key)) return std::move(*needs);
+  Needs needs = read_sites(survey, sites);
   std::string note;
   for (const Need& need : needs) {
-    note += strf("{1}{0}{2}{0}{3}{0}{4}{0}", '\0', need.name, need.asker,
-                 file_key(survey.files.object(need.asker).status),
-                 2 * static_cast<int>(need.necessity) + static_cast<int>(need.is_linked));
+    note += strf("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}", '\0', need.name, need.asker,
+                 key_of_asker(survey, need.asker),
+                 2 * static_cast<int>(need.necessity) + static_cast<int>(need.is_linked),
+                 need.own_copy);
   }
   survey.files.remember(key, note);
   return needs;
@@ -85,7 +134,7 @@ std::optional<std::string> find_in_site(Survey& survey, const std::string& site,
 
 }  // namespace
 
-Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints) {
+Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints, Strings* plugins) {
   const Elf& elf = survey.files.object(path).elf;
   const bool is_program = elf.is_program || !elf.interpreter.empty();
   Loader loader(survey, is_program ? path : survey.program);
@@ -95,20 +144,27 @@ Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints) {
   } else {
     loader.open(path);
   }
+  const size_t linked = loader.all().size();
+  std::map<size_t, Necessity> necessities;
+  for (const OpenedPlugin& plugin : open_plugins(survey, loader, 0).opened) {
+    for (const size_t index : loader.closure_of(plugin.to))
+      necessities[index] = std::max(necessities[index], plugin.necessity);
+    if (plugins != nullptr && loader[plugin.to].is_good())
+      plugins->push_back(survey.tidy(loader[plugin.to].found.path));
+  }
   Needs needs;
   for (size_t index = is_program ? 0 : 1; index < loader.all().size(); ++index) {
     const Loaded& loaded = loader[index];
-    // The C library's own strings name nothing of CUDA's.
-    if (!loaded.is_good() || loaded.name.starts_with("libc.so") || loaded.name.starts_with("ld-"))
-      continue;
+    if (!loaded.is_good() || loaded.is_glibc()) continue;
     const size_t before = needs.size();
-    add_needs_of(survey, loaded.found.path, Necessity::required, needs);
+    const std::string file =
+        index == Loader::kProgram ? survey.root().real(path).value_or(path) : loaded.found.path;
+    add_needs_of(survey, file, index < linked ? Necessity::required : necessities[index], needs);
     if (needs.size() == before) continue;
-    for (const Candidate& step : loader.search_path(index)) {
-      if (step.rule == SearchStep::rpath || step.rule == SearchStep::runpath) {
-        hints.searched.push_back(survey.tidy(step.path));
-      }
-    }
+    for (size_t at = before; at < needs.size(); ++at)
+      needs[at].is_at_start = is_program && index < linked && needs[at].is_linked;
+    for (std::string& folder : loader.run_path_of(index))
+      hints.searched.push_back(std::move(folder));
   }
   if (is_shared_cuda_name(elf.soname)) needs.push_back({elf.soname});
   return needs;
@@ -116,43 +172,22 @@ Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints) {
 
 Needs needs_of_sites(Survey& survey, const Strings& sites, Hints& hints) {
   Needs needs;
-  for (const std::string& site : sites) {
-    for (Need& need : needs_of_site(survey, site)) {
-      if (!need.name.empty()) {
-        needs.push_back(std::move(need));
-      } else if (!holds(hints.bundled, parent_of(need.asker))) {
-        hints.bundled.push_back(parent_of(need.asker));
-      }
+  for (Need& need : remembered_needs(survey, sites)) {
+    if (need.name.empty()) {
+      hints.bundled.push_back(need.asker);
+    } else {
+      needs.push_back(std::move(need));
     }
   }
   return needs;
-}
-
-std::string program_behind(Survey& survey, const std::string& path) {
-  const std::string start = survey.root().read(path, 512);
-  std::string_view line = split(start, '\n')[0];
-  if (!eat_prefix(line, "#!")) return path;
-  // pip writes `#!/bin/sh` and then `'''exec' /the/python` when that path is long or has spaces.
-  if (const size_t at = start.find("'''exec' "); at != std::string::npos) {
-    for (const char* name : {"/python", "/python3"}) {
-      std::string beside = parent_of(path) + name;
-      if (survey.root().exists(beside)) return beside;
-    }
-  }
-  const auto parts = words(trim(line));
-  if (parts.empty()) return path;
-  for (size_t i = 1; base_name(parts[0]) == "env" && i < parts.size(); ++i) {
-    if (parts[i].starts_with('-') || contains(parts[i], "=")) continue;
-    return survey.find_on_path(parts[i]).value_or(std::string(parts[0]));
-  }
-  return absolute_path(survey.working_folder, parts[0]);
 }
 
 Needs needs_of_target(Survey& survey, Hints& hints) {
   const std::string path = program_behind(survey, hints.target);
   const ElfFile& object = survey.files.object(path);
   if (is_python_name(path) || object.error == EISDIR) {
-    Strings sites = sites_of(survey.files, environment_holding(survey.root(), path).value_or(path));
+    Strings sites =
+        import_path_of(survey, environment_holding(survey.root(), path).value_or(path), path);
     if (sites.empty() && object.error == EISDIR) sites = {path};
     hints.sites.insert(hints.sites.begin(), sites.begin(), sites.end());
     return needs_of_sites(survey, sites, hints);

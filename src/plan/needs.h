@@ -10,23 +10,23 @@ struct Need {
   std::string name;
   std::string asker;  // a path; empty for a package that was asked for by name
   Necessity necessity = Necessity::required;
-  bool is_linked = false;  // a DT_NEEDED, and not a name that is opened later
+  bool is_linked = false;    // a DT_NEEDED, and not a name that is opened later
+  bool is_at_start = false;  // the program does not start without it
+  std::string own_copy;      // what the asker's own run path gives
 };
 
 using Needs = std::vector<Need>;
 
-// Of an ELF file, and of the other libraries that it links. Adds its run paths to `hints`.
-Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints);
-
-// Of the extensions in these site-packages. Adds the libraries that they bundle to `hints`.
+// Of an ELF file, of the other libraries that it links, and of the plugins that they open. Adds its
+// run paths to `hints`, and those plugins to `plugins`.
+Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints,
+                    Strings* plugins = nullptr);
+// Of the packages in these site-packages, each file by its role. Adds the libraries that they
+// bundle to `hints`.
 Needs needs_of_sites(Survey& survey, const Strings& sites, Hints& hints);
-
 // Of `hints.target`: an ELF file, or a Python environment, its interpreter or one of its scripts.
 // Throws a usage error if it is none of those.
 Needs needs_of_target(Survey& survey, Hints& hints);
-
-// The interpreter that a script names, else the program itself.
-std::string program_behind(Survey& survey, const std::string& path);
 
 // The majors that satisfy all that is required.
 Majors majors_of(const Needs& needs);

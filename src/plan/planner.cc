@@ -12,13 +12,11 @@ constexpr size_t kMostRetries = 32;
 
 // It can work, through PTX or by luck, so it is taken when nothing better is there.
 bool is_last_resort(const Family& family, const Driver& driver) {
-  if (!family.version) return false;
-  if (is_known_bad(family.package, *family.version)) return true;
-  const auto predates = [&](const Gpu& gpu) {
-    return gpu.capability && !release_supports_gpu(*family.version, *gpu.capability);
-  };
-  return holds(words("cublas nvjitlink nvrtc"), family.package) &&
-         std::any_of(driver.gpus.begin(), driver.gpus.end(), predates);
+  const auto misfits = judge_fit({family.cuda, family.package, family.version}, driver);
+  // A release that only may want a newer driver is not worth leaving its environment for.
+  return std::any_of(misfits.begin(), misfits.end(), [](const Misfit& misfit) {
+    return misfit.caveat == nullptr || misfit.caveat->below_driver == 0;
+  });
 }
 
 // One pass for one major.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/fit.h"
 #include "resolve/pins.h"
 #include "resolve/query.h"
 

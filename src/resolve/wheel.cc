@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "catalog/fit.h"
 #include "resolve/query.h"
 
 namespace curig {

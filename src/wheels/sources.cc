@@ -57,12 +57,9 @@ std::optional<WheelRequest> request_for_line(std::string_view text, const fs::pa
 }
 
 bool pins_cuda(const Requirement& requirement) {
-  const auto is_it = [&](const Framework& framework) {
-    return framework.has_project(requirement.project);
-  };
-  return requirement.versions.named() &&
-         (requirement.project == "cuda-toolkit" ||
-          std::any_of(frameworks().begin(), frameworks().end(), is_it));
+  const Framework* framework = framework_of_project(requirement.project);
+  return requirement.versions.named() && (requirement.project == "cuda-toolkit" ||
+                                          (framework != nullptr && framework->brings_cuda));
 }
 
 class SourceReader {

@@ -34,6 +34,25 @@ def app(host):
     return host.put("build/app", program(needs, MAIN, rpath=str(host.top / "build")))
 
 
+def test_doctor_takes_a_launcher_for_the_program_behind_it(host, app):
+    host.run("bundle", app, "-o", "dist")
+    report = host.json("doctor", "--no-driver", "dist/bin/app")
+    cudart = next(row for row in report["libraries"] if row["name"] == "libcudart.so.13")
+    assert (report["verdict"], cudart["path"]) == (
+        "ready",
+        f"{host.project}/dist/lib/libcudart.so.13",
+    )
+
+
+def test_a_back_end_that_is_opened_by_name_comes_too(host, app):
+    host.folder("ort", plain("libonnxruntime.so.1", "libonnxruntime_providers_shared.so"))
+    infer = host.put("ort/infer", program(["libonnxruntime.so.1"], runpath="$ORIGIN"))
+    assert "libcudart" not in host.run("bundle", infer, "-o", "cpu").stdout
+    host.so("ort/libonnxruntime_providers_cuda.so", ["libcudart.so.13"])
+    listed = host.run("bundle", infer, "-o", "gpu").stdout
+    assert "lib/libonnxruntime_providers_cuda.so" in listed and "lib/libcudart.so.13" in listed
+
+
 def test_a_bundle_has_the_smallest_whole_set_and_runs_in_an_empty_root(host, app):
     plugin = host.put(
         "plugins/plugin.so", labelled("plugin.so", "plugin", needs=["libcublas.so.13"])

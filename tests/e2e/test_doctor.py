@@ -157,6 +157,8 @@ def test_no_damage_to_a_file_makes_it_crash(tmp_path):
     [
         ({"before": "pause()"}, "driver-not-responding"),
         ({"init": 802}, "fabric-manager-missing"),
+        ({"init": 919}, "fabric-manager-missing"),
+        ({"init": 34}, "stub-driver"),
         ({"init": 999}, "driver-init-failed"),
         ({"before": "abort()"}, "driver-init-failed"),
         ({}, None),
@@ -218,7 +220,12 @@ def test_a_running_process_is_judged_by_what_it_has_mapped(user):
         ["--root", "nowhere"],
         ["--env", "NAME"],
         ["--driver", "13.0"],
-        ["--gpu", "H100"],
+        ["--gpu", "H9000"],
+        ["--gpu", "sm_90,"],
+        ["--import", "torch"],
+        ["--trace"],
+        ["--trace", "--root", "."],
+        ["--trace", "--", "nothing-here"],
         ["--no-driver", "--gpu", "sm_90"],
         ["--pid", "1", "--root", "."],
     ],
@@ -233,3 +240,31 @@ def test_every_code_is_in_the_troubleshooting_page():
     assert (
         len(declared) > 40 and [c for c in declared if f"`{c.replace('_', '-')}`" not in page] == []
     )
+
+
+def test_gates(machine):
+    assert machine.doctor()["findings"][0]["package"] == "app"
+    assert "  affects: app\n" in machine.run().stdout
+    for word in ("shadowed-library", "app"):
+        assert machine.run("--ignore", word, "--strict").returncode == 0
+    typo = machine.run("--ignore", "shadowed-libary")
+    assert typo.returncode == 1 and "did you mean `shadowed-library`" in typo.stderr
+
+    machine.env.clear()
+    machine.extension(
+        "two/_C.so",
+        "libcusparse.so.12",
+        "libcudart.so.13",
+        runpath="/opt:$ORIGIN/../nvidia/cusparse/lib",
+    )
+    machine.so("opt/libcudart.so.13")
+    assert (machine.run().returncode, machine.run("--strict").returncode) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "archs"),
+    [(["H100"], [90]), (["rtx 5090,T4", "sm_80"], [120, 75, 80]), (["4090", "8.6"], [89, 86])],
+)
+def test_gpus_by_name_and_in_lists(machine, given, archs):
+    machine.options = [f"--gpu={gpu}" for gpu in given]
+    assert [gpu["arch"] for gpu in machine.doctor()["gpus"]] == [f"sm_{arch}" for arch in archs]

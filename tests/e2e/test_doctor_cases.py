@@ -78,7 +78,7 @@ def wsl(m):
     m.remove(f"{SYS}/lib*")
     m.put("proc/version", "Linux version 5.15.167.4-microsoft-standard-WSL2")
     m.put("dev/dxg")
-    m.put("usr/lib/wsl/lib/libcuda.so.1", driver())
+    m.so("usr/lib/wsl/lib/libcuda.so.1", opens=["libdxcore.so"])
 
 
 @case("shadowed-library", "/opt/old/lib", f"/{NV}/nvjitlink/lib", "__nvJitLinkComplete_12_4", LLP)
@@ -613,6 +613,52 @@ def ptx_of_no_known_version_from_a_newer_toolkit(m):
     m.folder(SYS, plain("libcudart.so.12"), "12.8.90")
     m.plugin("libcudart.so.12", gpu_code=fatbin("compute_80"))
     return lambda: m.options.extend(["--driver", "570.86.10"])
+
+
+@case("ptx-newer-than-driver", "PTX 9.5", "CUDA 13.5", "CUDA 13.0")
+def ptx_from_cuda_13_5(m):
+    m.plugin(gpu_code=fatbin("compute_90:9.5"))
+    return lambda: m.driver("620.70.06")
+
+
+@case("gpu-arch-unsupported", "sm_61")
+def one_stray_object_with_code_for_an_old_gpu(m):
+    m.driver("580.65.06", "NVIDIA GeForce GTX 1080")
+    m.plugin(gpu_code=fatbin("sm_52", "compute_52:8.0") + fatbin("sm_70", "sm_80") * 30)
+    return lambda: m.plugin(gpu_code=fatbin("sm_60", "sm_70") * 30)
+
+
+@case(
+    "host-library-unusable", "/.singularity.d/libs/libGLdispatch.so.0", "GLIBC_2.34", "libGL.so.1"
+)
+def apptainer_binds_a_library_that_is_newer_than_the_image(m):
+    uses_cudart(m)
+    m.so(f"{SYS}/libc.so.6", defines=["a@GLIBC_2.2.5", "b@GLIBC_2.31"])
+    m.so(".singularity.d/libs/libGLdispatch.so.0", ["libc.so.6"], imports=["dlsym@GLIBC_2.34"])
+    m.so(".singularity.d/libs/libGL.so.1", ["libGLdispatch.so.0"])
+    m.so(f"{SYS}/libGL.so.1")
+    m.extension("cv2/cv2.abi3.so", "libGL.so.1")
+    m.env[LLP] = "/.singularity.d/libs"
+    return lambda: m.remove(".singularity.d/libs/libGL*")
+
+
+@case("wheel-file-conflict", "cannot share this environment", "CUDA 12", "CUDA 13")
+def two_packages_that_need_one_file_for_different_majors(m):
+    for major, user in ((12, "one"), (13, "two")):
+        m.folder(SYS, plain(f"libcudart.so.{major}"))
+        m.wheel(
+            f"nvidia-nccl-cu{major}",
+            "2.28.9",
+            "nvidia/nccl/lib",
+            {"libnccl.so.2": so("libnccl.so.2", strings=[user])},
+        )
+        m.extension(
+            f"{user}/_C.so",
+            "libnccl.so.2",
+            f"libcudart.so.{major}",
+            rpath="$ORIGIN/../nvidia/nccl/lib",
+        )
+    return lambda: m.remove(f"{SP}/one", f"{SP}/nvidia_nccl_cu12*")
 
 
 @case("duplicate-runtime", f"/{TOOLKIT}", "kB", severity="note")

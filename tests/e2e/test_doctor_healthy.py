@@ -76,13 +76,18 @@ def wheels_of_cuda_12_that_torch_falls_back_on(m):
 
 @healthy
 def wheels_that_jax_loads_ahead_of_the_path(m):
-    m.wheel("nvidia-cusparse-cu12", "12.3.1.170", "nvidia/cusparse/lib", cusparse(12, 4))
-    m.wheel("nvidia-nvjitlink-cu12", "12.4.127", "nvidia/nvjitlink/lib", nvjitlink(12, 4))
-    m.extension("jax_plugins/xla_cuda12/xla_cuda_plugin.so", "libcusparse.so.12")
+    """nvJitLink is not among them: see jax-past-old-nvjitlink in tests/field."""
+    m.wheel(
+        "nvidia-cuda-runtime-cu12",
+        "12.4.127",
+        "nvidia/cuda_runtime/lib",
+        {"libcudart.so.12": so("libcudart.so.12", defines=["cudaNew"])},
+    )
+    m.extension("jax_plugins/xla_cuda12/xla_cuda_plugin.so", "libcudart.so.12", imports=["cudaNew"])
     m.put(f"{SP}/jax_plugins/xla_cuda12/__init__.py", "def _load_nvidia_libraries(): ...")
     m.put(f"{NV}/cuda_nvcc/nvvm/libdevice/libdevice.10.bc")
     m.put(f"{NV}/cuda_nvcc/bin/ptxas")
-    m.folder("opt/old", nvjitlink(12, 1))
+    m.folder("opt/old", plain("libcudart.so.12"))
     m.env[LLP] = "/opt/old"
 
 
@@ -139,7 +144,7 @@ def wsl(m):
     m.remove(f"{SYS}/lib*")
     m.put("proc/version", "Linux version 6.6.87.2-microsoft-standard-WSL2")
     m.put("dev/dxg")
-    m.put("usr/lib/wsl/lib/libcuda.so.1", driver())
+    m.so("usr/lib/wsl/lib/libcuda.so.1", opens=["libdxcore.so"])
     m.ldconfig("usr/local/cuda-12.4/lib64", "usr/lib/wsl/lib")
 
 
@@ -232,7 +237,9 @@ def test_it_gets_no_error_or_warning(tmp_path, build):
     report = machine.doctor()
     assert codes(report) == [], report["findings"]
     assert all(library["path"] for library in report["libraries"])
-    assert machine.run().stdout.startswith("Ready: ")
+    is_unseen = build in (executable_stack_on_glibc_2_40, release_newer_than_curig)
+    assert report["verdict"] == ("unknown" if is_unseen else "ready")
+    assert machine.run().stdout.startswith("Cannot tell: " if is_unseen else "Ready: ")
 
 
 @pytest.mark.parametrize(

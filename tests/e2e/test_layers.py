@@ -21,9 +21,9 @@ def declared():
 def test_a_module_includes_only_what_it_may_use():
     allowed, _ = declared()
     assert set(allowed) == {path.name for path in SOURCE.iterdir() if path.is_dir()}
-    for path in SOURCE.glob("*/*.[ch]*"):
+    for path in [*SOURCE.glob("*/**/*.cc"), *SOURCE.glob("*/*.h")]:
         included = set(re.findall(r'#include "([^/"]+)', path.read_text()))
-        assert included <= allowed[path.parent.name], path
+        assert included <= allowed[path.relative_to(SOURCE).parts[0]], path
 
 
 def test_the_lowest_layers_link_no_library():
@@ -33,7 +33,7 @@ def test_the_lowest_layers_link_no_library():
 
 def test_only_the_command_prints_or_exits():
     forbidden = re.compile(r"std::(cout|cerr|exit)|\b(_?exit|f?printf|f?puts|fwrite)\(")
-    for path in SOURCE.glob("*/*.[ch]*"):
+    for path in [*SOURCE.glob("*/*.[ch]*"), *SOURCE.glob("*/rules/*.cc")]:
         assert path.parent.name == "cli" or not forbidden.search(path.read_text()), path
 
 

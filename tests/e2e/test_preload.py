@@ -394,3 +394,19 @@ def test_doctors_findings_reach_python(host):
     report = host.json("doctor", "--no-driver", host.top / "app/plugin.so", code=1)
     assert codes(report) == ["not-on-search-path"] and result["findings"] == report["findings"]
     assert result["out"] == report["findings"][0]["fix"]
+
+
+def test_a_name_without_a_version_that_leads_outside_the_set(host):
+    host.driver()
+    host.folder("new", nvrtc("13.0", "$ORIGIN"))
+    host.folder("old", nvrtc("12.4", "$ORIGIN"))
+    host.link("old/libnvrtc.so", "libnvrtc.so.12")
+    host.libs("new")
+    code = """r = curig.preload(libraries=["nvrtc"], cuda=13)
+major = ctypes.c_int()
+ctypes.CDLL("libnvrtc.so").nvrtcVersion(ctypes.byref(major), ctypes.byref(ctypes.c_int()))
+out = major.value"""
+    result = host.python(code, LD_LIBRARY_PATH=f"{host.top}/old:{host.top}/driver")
+    (finding,) = result["findings"]
+    assert (finding["code"], finding["severity"]) == ("name-outside-set", "warning")
+    assert f"{host.top}/old/libnvrtc.so" in finding["message"] and result["out"] == 13

@@ -144,7 +144,9 @@ def test_python_gets_what_its_extensions_need(host):
         assert folders == {"site-packages", "cudnn", "cublas"}
 
     host.so(f"{site}/later/_C.so", ["libnccl.so.2"])
-    assert "libnccl.so.2" in host.run("run", python, code=125).stderr
+    result = host.run("run", "--", python, "-c", f"{code}; print('ran')")
+    assert result.stdout.endswith("ran\n") and "warning: " in result.stderr
+    assert "libnccl.so.2" in result.stderr and "`curig run --fetch` downloads nccl" in result.stderr
 
 
 def test_with_no_driver_only_what_it_needs_to_start(host):
@@ -204,6 +206,17 @@ def test_with_fetches_a_release_that_suits_the_driver_and_gpu(host, served, mach
     host.run("run", "--offline", "--with", "cudart", app)
 
 
+@pytest.mark.parametrize(("gpu", "version"), [(70, "9.10.2.21"), (75, "9.29.0.40")])
+def test_cudnn_is_kept_below_the_release_that_dropped_the_gpu(host, index, gpu, version):
+    for each in ("9.10.2.21", "9.29.0.40"):
+        index.add_cudnn(each, major=12)
+    host.driver(gpus=(gpu,), cuda=12080)
+    listed = host.run("run", "--with", "cudnn", "sh", "-c", "cat $CUDA_HOME/curig.manifest").stdout
+    assert f"cudnn\t{version}" in listed
+    assert ("<9.11" in host.run("add", "cudnn", "--cuda", "12.8").stderr) == (gpu == 70)
+    assert host.versions["cudnn"] == version
+
+
 def test_with_adds_to_a_project_without_changing_it(host, served):
     assert "--cuda" in host.fails(125, "run", "--with", "cudart", "true")
     host.run("add", "nvrtc", "--cuda", "13.0.2")
@@ -228,7 +241,9 @@ def test_it_runs_with_a_store_that_cannot_be_written(two):
     env = {"CURIG_CACHE": "/proc/nowhere", "TMPDIR": two.top / "tmp"}
     assert two.run("run", app, "libcudart.so.12", **env).stdout == "good\n"
     (two.top / "tmp/curig-0").chmod(0o777)
-    assert "not this user's alone" in two.run("run", app, code=125, **env).stderr
+    two.remove("tmp/curig-0/*")
+    assert two.run("run", app, "libcudart.so.12", **env).stdout == "good\n"
+    assert list((two.top / "tmp/curig-0").iterdir()) == []
 
 
 def test_two_majors_in_one_environment_each_get_theirs(host):

@@ -27,7 +27,8 @@ def compat_driver():
 
 
 class Sandbox:
-    def __init__(self, top):
+    def __init__(self, top, newest=None):
+        self.uv = UV | ({"UV_EXCLUDE_NEWER": newest} if newest else {})
         self.top, self.curig = top, top / "curig"
         top.chmod(0o777)
         shutil.copy(CURIG, self.curig)
@@ -39,7 +40,7 @@ class Sandbox:
 
     def shell(self, script):
         """With the network and uv. Returns the variables that it leaves."""
-        env = os.environ | UV | {"PATH": f"{self.top}:{TOOLS}:/usr/bin:/bin"}
+        env = os.environ | self.uv | {"PATH": f"{self.top}:{TOOLS}:/usr/bin:/bin"}
         env |= {"CURIG_INDEX": "pip", "CURIG_CACHE": str(CACHE / "store")}
         env = {name: value for name, value in env.items() if not name.startswith("LD_")}
         env |= {name: str(value) for name, value in self.env.items() if name.startswith("LD_")}

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(curig_tests ${sources})
 # Optimising GoogleTest's macros takes longer than the tests ever run.
 target_compile_options(curig_tests PRIVATE -O0)

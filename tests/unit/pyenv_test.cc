@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "base/format.h"
+#include "pyenv/imports.h"
 #include "pyenv/requirement.h"
 #include "pyenv/wheel_name.h"
 
@@ -97,6 +99,34 @@ TEST(WheelName, KnowsItsOldestGlibc) {
   EXPECT_FALSE(WheelName::parse("x-1-py3-none-musllinux_1_2_x86_64.whl")->glibc_minor("x86_64"));
   EXPECT_FALSE(WheelName::parse("../x-1-py3-none-any.whl"));
   EXPECT_FALSE(WheelName::parse("_x-1-py3-none-any.whl")) << "pip would read it as an option";
+}
+
+TEST(Imports, AreFoundWithTheGuardThatTheyAreUnder) {
+  const std::string source = R"(import a, b.c as d; import e
+"""
+import in_a_string
+"""
+from ..f import (g,  # import in_a_comment
+    h as i)
+try:
+    import j
+    def k():
+        import l
+except ImportError: import m
+if TYPE_CHECKING:
+    import never
+x = ['it\'s',
+  "import nothing"]
+class N:
+    from . import o
+)";
+  for (const std::string& text : {source, "\xef\xbb\xbf" + replace_all(source, "\n", "\r\n")}) {
+    Strings found;
+    for (const auto& [level, module, names, guard] : scan_imports(text))
+      found.push_back(strf("{}{}[{}]{}", std::string(level, '.'), module, join(names, " "),
+                           static_cast<int>(guard)));
+    EXPECT_EQ(join(found, " "), "a[]0 b.c[]0 e[]0 ..f[g h]0 j[]1 l[]2 m[]1 .[o]0");
+  }
 }
 
 }  // namespace

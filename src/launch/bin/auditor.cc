@@ -1,6 +1,8 @@
-// An LD_AUDIT library that answers the loader's searches from the `lib` folder beside it. Unlike
-// LD_LIBRARY_PATH it beats a DT_RPATH and a dlopen by path; unlike LD_PRELOAD it loads nothing that
-// is not asked for, and does not upset AddressSanitizer.
+// An LD_AUDIT library that answers the loader's searches from a set. Unlike LD_LIBRARY_PATH it
+// beats a DT_RPATH and a dlopen by path; unlike LD_PRELOAD it loads nothing that is not asked for,
+// and does not upset AddressSanitizer. Where the set cannot be known beforehand, as under a shell,
+// it asks curig when its process first seeks one of NVIDIA's libraries. For doctor, it only writes
+// down what the loader does.
 //
 // With any auditor, glibc sizes static TLS before it has seen the program's libraries, so one with
 // much initial-exec TLS (ThreadSanitizer has 800 KB) fails to load. Reserving that much always
@@ -11,12 +13,20 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <spawn.h>
+#include <sys/wait.h>
+#include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
+
+#include "launch/auditor_config.h"
 
 namespace {
+
+using curig::AuditorMode;
 
 constexpr const char* kOwnName = "/curig-auditor.so";  // kAuditorName
 constexpr const char* kTunables = "GLIBC_TUNABLES=";
@@ -24,11 +34,16 @@ constexpr const char* kSavedTunables = "CURIG_SAVED_TUNABLES=";  // "<bytes rese
 constexpr size_t kSpareTls = 512;                                // what glibc always has room for
 constexpr size_t kStaticTlsAlignment = 64;
 
+// Whoever writes the file changes it, which the compiler must not assume away.
+__attribute__((used)) curig::AuditorConfig config;
 char** arguments;
 char** variables;
 char set_folder[PATH_MAX];
 char answer[PATH_MAX];
+char program_path[2 * PATH_MAX];  // as it was started, so that a virtualenv's link is kept
 char** audit_entry;
+int first_pid;
+unsigned last_step;
 size_t tls_reserved;
 size_t tls_wanted;
 bool is_starting = true;
@@ -59,11 +74,127 @@ void undo_restart() {
   if (old_entry[0] == ' ' && old_entry[1] != '\0') *tunables = old_entry + 1;
 }
 
+const char* after(const char* text) { return text + std::strlen(text) + 1; }
+
+const char* file_in(const char* path) {
+  const char* const slash = std::strrchr(path, '/');
+  return slash != nullptr ? slash + 1 : path;
+}
+
+// A record is five texts, each ended by a NUL, and is written at once. doctor/trace_log.cc reads
+// them.
+void record(const char* kind, const char* first, const char* second) {
+  static char line[4 * PATH_MAX];
+  const int size = std::snprintf(line, sizeof line, "%s%c%d%c%d%c%.4096s%c%.8192s", kind, 0,
+                                 first_pid, 0, getpid(), 0, first, 0, second);
+  const int log = open(config.texts, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (log < 0) return;
+  while (write(log, line, size + 1) < 0 && errno == EINTR) continue;
+  close(log);
+}
+
+const char* real_program() {
+  static char path[PATH_MAX];
+  if (path[0] == '\0' && readlink("/proc/self/exe", path, sizeof path - 1) < 0) return program_path;
+  return path;
+}
+
+// The command of the config, with `more` after it, and this process's variables but for the
+// loader's.
+bool make_command(char** more, char* question, char**& words, char**& kept) {
+  size_t count = 64;
+  for (char** list : {more, variables}) {
+    for (; *list != nullptr; ++list) ++count;
+  }
+  words = static_cast<char**>(std::calloc(2 * count, sizeof(char*)));
+  if (words == nullptr) return false;
+  kept = words + count;
+  char** next = words;
+  for (const char* text = after(config.texts); *text != '\0'; text = after(text))
+    *next++ = const_cast<char*>(text);
+  while (*more != nullptr) *next++ = *more++;
+  next = kept;
+  for (char** entry = variables; *entry != nullptr; ++entry) {
+    if (entry != audit_entry && (question == nullptr || !starts_with(*entry, "LD_PRELOAD=")))
+      *next++ = *entry;
+  }
+  *next = question;
+  return true;
+}
+
+// Whatever goes wrong, the set is then empty, and the program goes on as it would have.
+void ask_for_set(const char* name, const char* asker) {
+  static char question[3 * PATH_MAX];
+  std::snprintf(question, sizeof question, "%s=%s\n%s", curig::kQuestionVariable, name, asker);
+  char* more[] = {program_path, nullptr};
+  char** words = nullptr;
+  char** kept = nullptr;
+  int ends[2];
+  size_t size = 0;
+  if (make_command(more, question, words, kept) && pipe2(ends, O_CLOEXEC) == 0) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    pid_t child = 0;
+    const bool has_started = posix_spawn(&child, words[0], &actions, nullptr, words, kept) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR); size += got > 0 ? got : 0)
+      got = read(ends[0], config.texts + size, sizeof config.texts - 3 - size);
+    close(ends[0]);
+    while (has_started && waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
+  std::free(static_cast<void*>(words));
+  std::memset(config.texts + size, 0, 3);
+  config.mode = AuditorMode::set;
+}
+
+bool is_nvidias(const char* file) {
+  for (const char* start = config.texts; *start != '\0'; start += std::strspn(start, " ")) {
+    const size_t length = std::strcspn(start, " ");
+    if (std::strncmp(file, start, length) == 0) return true;
+    start += length;
+  }
+  return false;
+}
+
+// valgrind cannot see past a second C library, so the auditor leaves its client alone.
+bool is_under_valgrind() {
+  char** const preloads = find_variable("LD_PRELOAD=");
+  return preloads != nullptr && std::strstr(*preloads, "/vgpreload_") != nullptr;
+}
+
+// Its client can then get a set only by LD_LIBRARY_PATH, so curig must start it.
+void hand_over_valgrind() {
+  char** words = nullptr;
+  char** kept = nullptr;
+  arguments[0] = program_path;
+  if (make_command(arguments, nullptr, words, kept)) execve(words[0], words, kept);
+  std::free(static_cast<void*>(words));
+}
+
 __attribute__((constructor)) void begin(int /*count*/, char** argv, char** envp) {
+  asm volatile("" : : "r"(&config) : "memory");
   arguments = argv;
   variables = envp;
+  first_pid = getpid();
   undo_restart();
   audit_entry = find_variable("LD_AUDIT=");
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const char* const named = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (named != nullptr && named[0] != '/' && getcwd(program_path, PATH_MAX) != nullptr)
+    std::strcat(program_path, "/");  // NOLINT
+  if (named != nullptr) std::strncat(program_path, named, PATH_MAX - 2);
+  if (config.mode == AuditorMode::trace) {
+    char** const path = find_variable("LD_LIBRARY_PATH=");
+    record("start", real_program(), path != nullptr ? std::strchr(*path, '=') + 1 : "");
+  }
+  if (config.mode == AuditorMode::ask && starts_with(file_in(program_path), "valgrind") &&
+      starts_with(file_in(real_program()), "valgrind") && !is_under_valgrind()) {
+    hand_over_valgrind();
+  }
+
   const char* end = audit_entry != nullptr ? std::strstr(*audit_entry, kOwnName) : nullptr;
   if (end == nullptr) return;
   const char* start = end;
@@ -136,8 +267,16 @@ void make_room_for(const link_map& map) {
 }
 
 bool find_in_set(const char* name, size_t length) {
+  if (config.mode == AuditorMode::set) {
+    for (const char* text = config.texts; *text != '\0'; text = after(after(text))) {
+      if (std::strncmp(text, name, length) == 0 && text[length] == '\0')
+        return std::snprintf(answer, sizeof answer, "%s", after(text)) > 0;
+    }
+    return false;
+  }
   char path[PATH_MAX];
-  if (std::snprintf(path, sizeof path, "%s/%.*s", set_folder, static_cast<int>(length), name) >=
+  if (set_folder[0] == '\0' ||
+      std::snprintf(path, sizeof path, "%s/%.*s", set_folder, static_cast<int>(length), name) >=
           PATH_MAX ||
       access(path, R_OK) != 0) {
     return false;
@@ -152,23 +291,54 @@ bool find_in_set(const char* name, size_t length) {
   return true;
 }
 
+// A tool such as Nsight has its own libnvperf_host.so beside it, of its own release.
+bool find_beside(const link_map& asker, const char* file) {
+  bool has_run_path = false;
+  for (const ElfW(Dyn)* entry = asker.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry)
+    has_run_path = has_run_path || entry->d_tag == DT_RPATH || entry->d_tag == DT_RUNPATH;
+  const char* const own = asker.l_name[0] != '\0' ? asker.l_name : real_program();
+  char path[PATH_MAX];
+  if (!has_run_path ||
+      std::snprintf(path, sizeof path, "%.*s%s", static_cast<int>(file_in(own) - own), own, file) >=
+          PATH_MAX ||
+      access(path, R_OK) != 0) {
+    return false;
+  }
+  std::memcpy(answer, path, sizeof answer);
+  return true;
+}
+
+const link_map& map_of(const uintptr_t* cookie) {
+  return *reinterpret_cast<const link_map*>(*cookie);  // NOLINT(performance-no-int-to-ptr)
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+unsigned la_version(unsigned version) {
+  if (is_under_valgrind()) return 0;  // which unloads it
+  return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
 
-char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
+char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
   char* const unchanged = const_cast<char*>(name);
-  if (flag != LA_SER_ORIG || set_folder[0] == '\0') return unchanged;
-  const char* const slash = std::strrchr(name, '/');
-  const char* const file = slash != nullptr ? slash + 1 : name;
+  last_step = flag;
+  if (flag != LA_SER_ORIG) return unchanged;
+  const link_map& asker = map_of(cookie);
+  const char* const file = file_in(name);
+  if (config.mode == AuditorMode::trace) record("search", name, asker.l_name);
+  if (config.mode == AuditorMode::ask && is_nvidias(file)) ask_for_set(file, asker.l_name);
+  if (config.mode == AuditorMode::trace || config.mode == AuditorMode::ask) return unchanged;
+
   const char* const suffix = std::strstr(file, ".so");
   const bool is_nvidia = starts_with(file, "libcu") || starts_with(file, "libn");
-  if (suffix == nullptr || (slash != nullptr && (!is_nvidia || suffix[3] == '\0')))
-    return unchanged;
-  if (find_in_set(file, std::strlen(file))) return answer;
+  if (suffix == nullptr || (file != name && (!is_nvidia || suffix[3] == '\0'))) return unchanged;
+  if (find_in_set(file, std::strlen(file))) {
+    if (suffix[3] == '\0') find_beside(asker, file);
+    return answer;
+  }
   // cuDNN tries libcudnn_ops.so.9.19.0 and .so.9.19 along the whole path before .so.9.
   const char* const minor = suffix[3] == '.' ? std::strchr(suffix + 4, '.') : nullptr;
   const bool is_part = starts_with(file, "libcudnn") && minor != nullptr;
@@ -176,8 +346,21 @@ char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
 }
 
 unsigned la_objopen(link_map* map, Lmid_t /*space*/, uintptr_t* /*cookie*/) {
+  if (config.mode == AuditorMode::trace) {
+    char step[16];
+    char path[PATH_MAX];
+    std::snprintf(step, sizeof step, "%u", last_step);
+    const bool is_relative = map->l_name[0] != '/' && std::strchr(map->l_name, '/') != nullptr;
+    record("open", is_relative && realpath(map->l_name, path) != nullptr ? path : map->l_name,
+           step);
+  }
   if (is_starting && map->l_name[0] != '\0') make_room_for(*map);
   return 0;  // no calls are traced
+}
+
+unsigned la_objclose(uintptr_t* cookie) {
+  if (config.mode == AuditorMode::trace) record("close", map_of(cookie).l_name, "");
+  return 0;
 }
 
 void la_activity(uintptr_t* /*cookie*/, unsigned flag) {

@@ -1,0 +1,421 @@
+// Data only. facts.h says what each field means.
+#include "catalog/facts.h"
+
+#include <array>
+
+namespace curig {
+namespace {
+
+// clang-format off
+
+// ---- NVIDIA's packages ----
+
+// Source: NVIDIA's redistrib manifests, and the METADATA of the cuda-toolkit wheels.
+constexpr auto kComponents = std::to_array<Component>({
+    {"cccl",          "cuda", "cuda_cccl",          "nvidia-cuda-cccl"},
+    {"compat",        "cuda", "cuda_compat",        ""},
+    {"crt",           "cuda", "cuda_crt",           "nvidia-cuda-crt"},
+    {"cublas",        "cuda", "libcublas",          "nvidia-cublas"},
+    {"cudart",        "cuda", "cuda_cudart",        "nvidia-cuda-runtime"},
+    {"cudla",         "cuda", "libcudla",           "nvidia-cudla"},
+    {"cufft",         "cuda", "libcufft",           "nvidia-cufft"},
+    {"cufile",        "cuda", "libcufile",          "nvidia-cufile"},
+    {"culibos",       "cuda", "cuda_culibos",       "nvidia-cuda-culibos"},
+    {"cuobjdump",     "cuda", "cuda_cuobjdump",     "nvidia-cuda-cuobjdump"},
+    {"cupti",         "cuda", "cuda_cupti",         "nvidia-cuda-cupti"},
+    {"curand",        "cuda", "libcurand",          "nvidia-curand"},
+    {"cusolver",      "cuda", "libcusolver",        "nvidia-cusolver"},
+    {"cusparse",      "cuda", "libcusparse",        "nvidia-cusparse"},
+    {"cuxxfilt",      "cuda", "cuda_cuxxfilt",      "nvidia-cuda-cuxxfilt"},
+    {"gdb",           "cuda", "cuda_gdb",           ""},
+    {"npp",           "cuda", "libnpp",             "nvidia-npp"},
+    {"nvcc",          "cuda", "cuda_nvcc",          "nvidia-cuda-nvcc"},
+    {"nvdisasm",      "cuda", "cuda_nvdisasm",      "nvidia-cuda-nvdisasm"},
+    {"nvfatbin",      "cuda", "libnvfatbin",        "nvidia-nvfatbin"},
+    {"nvjitlink",     "cuda", "libnvjitlink",       "nvidia-nvjitlink"},
+    {"nvjpeg",        "cuda", "libnvjpeg",          "nvidia-nvjpeg"},
+    {"nvml_dev",      "cuda", "cuda_nvml_dev",      "nvidia-nvml-dev"},
+    {"nvprune",       "cuda", "cuda_nvprune",       ""},
+    {"nvptxcompiler", "cuda", "libnvptxcompiler",   "nvidia-nvptxcompiler"},
+    {"nvrtc",         "cuda", "cuda_nvrtc",         "nvidia-cuda-nvrtc"},
+    {"nvtx",          "cuda", "cuda_nvtx",          "nvidia-nvtx"},
+    {"nvvm",          "cuda", "libnvvm",            "nvidia-nvvm"},
+    {"opencl",        "cuda", "cuda_opencl",        "nvidia-cuda-opencl"},
+    {"profiler_api",  "cuda", "cuda_profiler_api",  "nvidia-cuda-profiler-api"},
+    {"sanitizer_api", "cuda", "cuda_sanitizer_api", "nvidia-cuda-sanitizer-api"},
+    {"tileiras",      "cuda", "cuda_tileiras",      "nvidia-cuda-tileiras"},
+
+    {"cal",            "cublasmp",   "libcal",         "nvidia-libcal-cu%"},
+    {"cublasmp",       "cublasmp",   "libcublasmp",    "nvidia-cublasmp-cu%"},
+    {"cudnn",          "cudnn",      "cudnn",          "nvidia-cudnn-cu%"},
+    {"cudnn_jit",      "cudnn",      "cudnn_jit",      "nvidia-cudnn-jit-cu%"},
+    {"cudnn_samples",  "cudnn",      "cudnn_samples",  ""},
+    {"cudss",          "cudss",      "libcudss",       "nvidia-cudss-cu%"},
+    {"cusparselt",     "cusparselt", "libcusparse_lt", "nvidia-cusparselt-cu%"},
+    {"cutensor",       "cutensor",   "libcutensor",    "cutensor-cu%"},
+    {"nccl",           "",           "",               "nvidia-nccl-cu%"},
+    {"nvpl_blas",      "nvpl",       "nvpl_blas",      ""},
+    {"nvpl_common",    "nvpl",       "nvpl_common",    ""},
+    {"nvpl_fft",       "nvpl",       "nvpl_fft",       ""},
+    {"nvpl_lapack",    "nvpl",       "nvpl_lapack",    ""},
+    {"nvpl_rand",      "nvpl",       "nvpl_rand",      ""},
+    {"nvpl_scalapack", "nvpl",       "nvpl_scalapack", ""},
+    {"nvpl_sparse",    "nvpl",       "nvpl_sparse",    ""},
+    {"nvpl_tensor",    "nvpl",       "nvpl_tensor",    ""},
+    {"nvshmem",        "nvshmem",    "libnvshmem",     "nvidia-nvshmem-cu%"},
+    {"tensorrt",       "tensorrt",   "tensorrt",       "tensorrt-cu%-libs"},
+});
+
+// The names of the cuda-toolkit wheel's extras, where they are not a component's stem.
+constexpr auto kAliases = std::to_array<NamedList>({
+    {"nvml", "nvml_dev"}, {"profiler", "profiler_api"}, {"sanitizer", "sanitizer_api"},
+});
+
+// Source: DT_NEEDED and the strings of the real libraries.
+// cuBLASLt, cuFFT, cuDNN, cuSPARSELt and cuTENSOR name NVRTC only as a string that they dlopen.
+constexpr auto kEdges = std::to_array<ComponentNeed>({
+    {"cublas", "nvrtc", 12},
+    {"cublasmp", "cublas"},
+    {"cublasmp", "cal", 0, "", "0.5"},
+    {"cublasmp", "nccl", 0, "0.5"},
+    {"cublasmp", "nvshmem", 0, "0.3"},
+    {"cudnn", "cublas nvrtc"},
+    {"cudnn_jit", "nvrtc"},
+    {"cudss", "cublas"},
+    {"cufft", "nvjitlink nvrtc", 12},
+    {"cusolver", "cublas cusparse"},
+    {"cusolver", "nvjitlink", 12},
+    {"cusparse", "nvjitlink", 12},
+    {"cusparselt", "nvrtc"},
+    {"cutensor", "cublas nvrtc"},
+    {"nvcc", "cccl cudart"},
+    {"nvcc", "crt culibos nvvm", 13},
+    {"nvpl_lapack", "nvpl_blas"},
+    {"nvpl_scalapack", "nvpl_lapack"},
+    {"tensorrt", "cudart"},
+    {"tileiras", "nvcc nvvm"},
+});
+
+// ---- Their libraries ----
+
+// Source: the real libraries of CUDA 11.8 to 13.5. Each comes before those that it needs.
+constexpr auto kFamilies = std::to_array<LibraryFamily>({
+    {.package = "tensorrt", .title = "TensorRT", .core = "libnvinfer",
+     .others = "libnvinfer_* libnvonnxparser", .suffixes = "10", .megabytes = 2000,
+     .has_generations = true},
+    {"cudss", "cuDSS", "libcudss", "", "0", "cudss", "cudssCreate", 70},
+    {.package = "cutensor", .title = "cuTENSOR", .core = "libcutensor", .others = "libcutensorMg",
+     .suffixes = "2", .symbols = "cutensor", .megabytes = 250, .has_generations = true},
+    {"cusparselt", "cuSPARSELt", "libcusparseLt", "", "0", "cusparseLt", "cusparseLtInit", 200},
+    {.package = "cudnn", .title = "cuDNN", .core = "libcudnn", .others = "libcudnn_*",
+     .suffixes = "9", .symbols = "cudnn", .entry_point = "cudnnCreate", .megabytes = 550,
+     .is_one_release = true, .has_parts = true, .loads_all_parts = true, .has_generations = true},
+    {"cusolver", "cuSOLVER", "libcusolver", "libcusolverMg", "11 11 12", "cusolver", "cusolverDnCreate", 250},
+    {"cusparse", "cuSPARSE", "libcusparse", "", "11 12 12", "cusparse", "cusparseCreate", 200},
+    {"cufft", "cuFFT", "libcufft", "libcufftw", "10 11 12", "cufft", "cufftCreate", 200},
+    {.package = "cublas", .title = "cuBLAS", .core = "libcublasLt libcublas", .others = "libnvblas",
+     .suffixes = kFollowsCuda, .symbols = "cublas", .entry_point = "cublasCreate_v2",
+     .megabytes = 450, .is_one_release = true, .follows_gpus = true},
+    {"curand", "cuRAND", "libcurand", "", "10", "curand", "curandCreateGenerator", 60},
+    {.package = "npp", .title = "NPP", .core = "libnppc", .others = "libnppi* libnpps",
+     .suffixes = kFollowsCuda, .symbols = "npp", .megabytes = 150, .loads_all_parts = true},
+    {"nvjpeg", "nvJPEG", "libnvjpeg", "", kFollowsCuda, "nvjpeg", "", 5},
+    {"nvshmem", "NVSHMEM", "libnvshmem_host", "", "3", "nvshmem", "", 100},
+    {"nccl", "NCCL", "libnccl", "", "2", "nccl", "", 250},
+    {"cufile", "cuFile", "libcufile", "", "0", "cuFile", "", 1},
+    {"cupti", "CUPTI", "libcupti", "libnvperf_*", kFollowsCuda, "cupti", "", 10},
+    {"nvtx", "NVTX", "libnvtx3interop", "libnvToolsExt", "1", "nvtx", "", 1},
+    {.package = "nvjitlink", .title = "nvJitLink", .core = "libnvJitLink", .suffixes = kFollowsCuda,
+     .symbols = "nvJitLink", .megabytes = 40, .follows_gpus = true},
+    {"nvfatbin", "nvFatbin", "libnvfatbin", "", kFollowsCuda, "nvFatbin", "", 1},
+    {.package = "nvrtc", .title = "NVRTC", .core = "libnvrtc", .others = "libnvrtc-builtins",
+     .suffixes = kFollowsCuda, .symbols = "nvrtc", .entry_point = "nvrtcCreateProgram",
+     .megabytes = 90, .follows_gpus = true},
+    {"nvvm", "NVVM", "libnvvm", "", "4", "nvvm", "", 60},
+    {"cudart", "the CUDA runtime", "libcudart", "", kFollowsCuda, "cuda", "", 2},
+    {"driver", "the driver", "libcuda", "libnvidia-ml", "1", "", "cuInit", 0},
+});
+
+// Source: the wheels of cuDNN 8.9.7 and 9.1 to 9.29.
+constexpr auto kFamilyParts = std::to_array<FamilyParts>({
+    {"cudnn", 8, 0, "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"},
+    {"cudnn", 9, 0, "graph ops cnn adv engines_precompiled engines_runtime_compiled heuristic"},
+    {"cudnn", 9, 21, "engines_tensor_ir ext"},
+});
+
+// Source: the strings of the real libraries, which are too large to read each time.
+constexpr auto kOpenedByName = std::to_array<NamedList>({
+    {"libcublasLt",                  "libnvrtc"},
+    {"libcufft",                     "libnvrtc libnvJitLink"},
+    {"libcudnn_graph",               "libnvrtc"},
+    {"libcudnn_adv",                 "libcublasLt"},
+    {"libcudnn_engines_precompiled", "libcublasLt libnvrtc"},
+    {"libcudnn_engines_tensor_ir",   "libnvrtc libnvJitLink"},
+    {"libcudnn_ops_infer",           "libcublas"},
+    {"libcudnn_cnn_infer",           "libnvrtc"},
+    {"libcusparseLt",                "libnvrtc"},
+    {"libcutensor",                  "libnvrtc"},
+});
+
+// ---- Drivers and GPUs ----
+
+// Source: the CUDA release notes. The markers are driver functions that the runtimes of 11.8, 12.0
+// and 13.0 look up, found by comparing their strings.
+constexpr auto kCudaMajors = std::to_array<CudaMajor>({
+    {11, "450.80.02", 35, "cuGraphInstantiateWithFlags"},
+    {12, "525.60.13", 50, "cuLibraryLoadData"},
+    {13, "580",       75, "cuCtxGetDevice_v2"},
+});
+
+// Source: NVIDIA's release notes and redistrib manifests.
+constexpr auto kDriverBranches = std::to_array<NumberedText>({
+    {450, "11.0"}, {455, "11.1"}, {460, "11.2"}, {465, "11.3"}, {470, "11.4"}, {495, "11.5"},
+    {510, "11.6"}, {515, "11.7"}, {520, "11.8"}, {525, "12.0"}, {530, "12.1"}, {535, "12.2"},
+    {545, "12.3"}, {550, "12.4"}, {555, "12.5"}, {560, "12.6"}, {565, "12.7"}, {570, "12.8"},
+    {575, "12.9"}, {580, "13.0"}, {590, "13.1"}, {595, "13.2"}, {610, "13.3"}, {615, "13.4"},
+    {620, "13.5"},
+});
+
+// Source: CUresult in cuda.h of CUDA 13.5.
+constexpr auto kDriverErrors = std::to_array<NumberedText>({
+    {2,   "out of memory"},
+    {3,   "initialization error"},
+    {34,  "stub library"},
+    {46,  "the device is busy or unavailable"},
+    {100, "no CUDA-capable device"},
+    {101, "invalid device"},
+    {304, "a system call failed"},
+    {800, "not permitted"},
+    {801, "not supported"},
+    {802, "system not yet initialized"},
+    {803, "the library does not match the kernel module"},
+    {804, "forward compatibility on unsupported hardware"},
+    {805, "the MPS server cannot be reached"},
+    {806, "a call to the MPS server failed"},
+    {807, "the MPS server is not ready"},
+    {808, "the MPS server has too many clients"},
+    {809, "the MPS server has too many connections"},
+    {919, "the GPU fabric is not ready"},
+    {999, "unknown error"},
+});
+
+// Source: the CUDA release notes. The driver is the oldest branch that has had such a GPU.
+constexpr auto kGpuGenerations = std::to_array<GpuGeneration>({
+    {80, "11.0", 450}, {86, "11.1", 455}, {89, "11.8", 520}, {90, "11.8", 520},
+    {100, "12.8", 570}, {101, "12.8", 0}, {103, "12.9", 575}, {110, "13.0", 0},
+    {120, "12.8", 570}, {121, "12.9", 575},
+});
+
+// Source: NVIDIA's list of GPUs by compute capability. The first row that matches counts.
+constexpr auto kGpuModels = std::to_array<GpuModel>({
+    {121, "gb10|dgx spark"},
+    {110, "thor"},
+    {103, "b300|gb300"},
+    {100, "b100|b200|gb200"},
+    {120, "rtx 50[5-9]0*|rtx pro"},
+    {90,  "h20|h100|h200|h800|gh200"},
+    {89,  "ada|rtx 40[5-9]0*|l2|l4|l20|l40|l40s"},
+    {87,  "orin"},
+    {86,  "rtx 30[5-9]0*|rtx 2050|rtx a*00|a2|a10|a10g|a16|a40|a[2-6][05]00"},
+    {80,  "a30|a100|a800"},
+    {75,  "rtx 20[6-8]0*|gtx 16[3-6]0*|quadro rtx|titan rtx|t4|t4g|t[4-6]00|t1[02]00|t2000|mx[45]50"},
+    {72,  "xavier"},
+    {70,  "v100|v100s|gv100|titan v"},
+    {61,  "gtx 10[5-8]0*|gt 1030|titan xp|titan x pascal|p4|p40|quadro p*|mx[1-3][35]0"},
+    {60,  "p100|gp100"},
+    {52,  "gtx 9[5-8]0|gtx 9[78]0m|gtx titan x|m40|m60"},
+    {50,  "gtx 750*|gtx 9[56]0m|m10"},
+    {37,  "k80"},
+    {35,  "k20*|k40*"},
+});
+
+// Source: the PCI ID database. It tells a GPU that the kernel module could not start or name.
+constexpr auto kPciRanges = std::to_array<PciRange>({
+    {0x1b00, 0x1d7f, 61}, {0x1d80, 0x1dff, 70}, {0x2900, 0x29ff, 100}, {0x2b80, 0x2dff, 120},
+    {0x2f00, 0x2f7f, 120},
+});
+
+constexpr auto kCaveats = std::to_array<Caveat>({
+    {.package = "cudnn", .since = "9.11", .below_gpu = 75, .cannot_run = true,
+     .trouble = "has no code for GPUs before sm_75", .good = ">=9,<9.11",
+     .source = "the GPU code of 9.10.2 and 9.29; immich-app/immich#23110, on NVIDIA's support matrix"},
+    {.package = "cudnn", .since = "9.10.0", .before = "9.10.1",
+     .trouble = "broke its own ABI", .good = ">=9.10.1", .source = "JAX's start-up checks"},
+    {.package = "cudnn", .before = "9.10.1", .with_cublas = "12.9",
+     .trouble = "gives wrong results with cuBLAS 12.9 or later on several GPUs",
+     .good = ">=9.10.1", .source = "JAX's start-up checks"},
+    {.package = "cudnn", .since = "9.26", .cuda = 13, .below_driver = 615,
+     .trouble = "is documented to need driver 615, although it has been seen to run on 595",
+     .good = ">=9,<9.26", .source = "Nixpkgs"},
+    {.package = "cublas", .since = "12.8", .before = "13", .from_gpu = 100, .below_gpu = 120,
+     .trouble = "can silently corrupt results on this GPU when streams run at once",
+     .source = "JAX's start-up checks"},
+    {.package = "cublas", .since = "13", .before = "13.2", .from_gpu = 100, .below_gpu = 120,
+     .trouble = "can silently corrupt results on this GPU when streams run at once",
+     .good = ">=13.2", .source = "JAX's start-up checks"},
+});
+
+// ---- Frameworks ----
+
+constexpr auto kFrameworks = std::to_array<Framework>({
+    {.name = "PyTorch", .projects = "torch", .folders = "torch", .gpu_build = "torch",
+     .essential = "torch/lib/libtorch_global_deps.so torch/_C.* torch/lib/libtorch_cuda.so",
+     .on_first_use = "torch/lib/libtorch_cuda_linalg.so torch/lib/libcaffe2_nvrtc.so",
+     .falls_back_on = "cublas cudnn nvrtc cudart cupti cufft curand nvjitlink cusparse cusparselt "
+                      "cusolver nccl nvshmem cufile nvtx",
+     .release_file = "torch/version.py", .symbols = "3c10 N2at 5torch 6caffe2 aoti_torch torch_",
+     .brings_cuda = true, .leads = true, .builds_extensions = true,
+     .computation = "x = torch.full((6,), 7.0, device='cuda')\n"
+                    "result = (x[None] @ torch.ones_like(x)[:, None]).item()",
+     .source = "torch/__init__.py of 2.5.1, 2.8.0 and 2.14.0"},
+    {.name = "JAX", .projects = "jax jaxlib jax-cuda*",
+     .folders = "jax jax_plugins jaxlib jax_cuda12_plugin jax_cuda13_plugin",
+     .gpu_build = "jax[cuda%]", .essential = "jax_plugins/*/xla_cuda_plugin.so",
+     .vital = "cudart cublas cudnn cufft cusolver cusparse cupti",
+     .opens_declared = "jax_plugins/*/xla_cuda_plugin.so",
+     .parts = "jaxlib jax-cuda*-plugin jax-cuda*-pjrt", .brings_cuda = true,
+     .checks_versions = true, .is_xla = true,
+     .computation = "x = jax.device_put(jax.numpy.full(6, 7.0), jax.devices('cuda')[0])\n"
+                    "result = float(x.sum())",
+     .source = "jax_plugins/xla_cuda13/__init__.py and jaxlib/plugin_support.py of 0.10.2"},
+    {.name = "TensorFlow", .projects = "tensorflow tensorflow-cpu tensorflow-gpu tf-nightly",
+     .folders = "tensorflow", .gpu_build = "tensorflow[and-cuda]",
+     .essential = "tensorflow/libtensorflow_framework.so* tensorflow/libtensorflow_cc.so*",
+     .vital = "cudart cublas cudnn cufft cusolver cusparse",
+     .opens_declared = "tensorflow/libtensorflow_framework.so*", .symbols = "10tensorflow N3tsl",
+     .brings_cuda = true, .is_xla = true,
+     .computation = "tensorflow.config.set_soft_device_placement(False)\n"
+                    "with tensorflow.device('/GPU:0'):\n"
+                    "  result = float(tensorflow.reduce_sum(tensorflow.fill([6], 7.0)))",
+     .source = "the wheel of 2.22"},
+    {.name = "ONNX Runtime", .projects = "onnxruntime onnxruntime-gpu", .folders = "onnxruntime",
+     .gpu_build = "onnxruntime-gpu",
+     .essential = "onnxruntime/capi/libonnxruntime_providers_shared.so "
+                  "onnxruntime/capi/libonnxruntime_providers_cuda.so",
+     .usual = "cudnn", .opens_declared = "onnxruntime/capi/libonnxruntime_providers_cuda.so",
+     .brings_cuda = true,
+     .computation = "import numpy, onnxruntime.datasets\n"
+                    "s = onnxruntime.InferenceSession(onnxruntime.datasets.get_example('mul_1.onnx'),\n"
+                    "                                 providers=['CUDAExecutionProvider'])\n"
+                    "assert 'CUDAExecutionProvider' in s.get_providers(), 'it fell back to the CPU'\n"
+                    "result = s.run(None, {'X': numpy.full((3, 2), 2, 'float32')})[0].sum()",
+     .source = "the wheels of 1.22 and 1.32"},
+    {.name = "CuPy", .projects = "cupy cupy-cuda*", .folders = "cupy cupyx cupy_backends",
+     .essential = "cupy_backends/cuda/api/* cupy/_core/* cupy/cuda/cub.*",
+     .vital = "nvrtc", .opens_from_python = "nvrtc cublas cufft curand cusolver cusparse",
+     .brings_cuda = true, .is_often_unused = true, .compiles_with_headers = true,
+     .computation = "result = float((cupy.arange(4.0) * 7).sum())",
+     .source = "cupy/_environment.py of 14.2 and 14.3"},
+    {.name = "Numba CUDA", .projects = "numba-cuda", .folders = "numba_cuda numba.cuda",
+     .vital = "nvvm nvrtc", .opens_from_python = "nvvm nvrtc cudart", .is_often_unused = true,
+     .computation = "import numba.cuda, numpy\n"
+                    "def fill(x): x[0] = 42\n"
+                    "x = numba.cuda.to_device(numpy.zeros(1))\n"
+                    "numba.cuda.jit(fill)[1, 1](x)\n"
+                    "result = x.copy_to_host()[0]",
+     .source = "numba/cuda/cudadrv/libs.py of 0.30.4"},
+    {.name = "CTranslate2", .projects = "ctranslate2", .folders = "ctranslate2", .vital = "cublas",
+     .brings_cuda = true, .source = "the wheels of 4.4.0 to 4.9.4"},
+    {.name = "bitsandbytes", .projects = "bitsandbytes", .folders = "bitsandbytes",
+     .variant_variable = "BNB_CUDA_VERSION", .variant_file = "bitsandbytes/cextension.py",
+     .variant_marker = "_find_cuda_libs", .source = "bitsandbytes/cextension.py of 0.50.2"},
+    {.name = "vLLM", .projects = "vllm", .folders = "vllm",
+     .essential = "vllm/_C.* vllm/_C_stable_libtorch.* vllm/_moe_C*",
+     .vital = "nvml", .opens_from_python = "nvml", .uses_triton = true,
+     .source = "vllm/platforms of 0.35.0"},
+    {.name = "SGLang", .projects = "sglang", .folders = "sglang", .uses_triton = true,
+     .source = "the wheel of 0.5.23"},
+    {.name = "SGLang's kernels", .projects = "sgl-kernel sglang-kernel", .folders = "sgl_kernel",
+     .essential = "sgl_kernel/common_ops* sgl_kernel/*/common_ops*",
+     .source = "sgl_kernel/load_utils.py of 0.4.10"},
+    {.name = "Triton", .projects = "triton pytorch-triton", .folders = "triton",
+     .is_often_unused = true, .is_triton = true,
+     .source = "triton/runtime/build.py and triton/backends/nvidia of 3.1, 3.4 and 3.8"},
+    {.name = "FlashInfer", .projects = "flashinfer-python flashinfer", .folders = "flashinfer",
+     .needs_nvcc = "*", .prebuilt = "flashinfer-jit-cache", .is_often_unused = true,
+     .compiles_with_nvcc = true, .source = "flashinfer/jit/cpp_ext.py of 0.7.6"},
+    {.name = "DeepSpeed", .projects = "deepspeed", .folders = "deepspeed",
+     .needs_nvcc = ">=0.14.5,<0.20", .compiles_with_nvcc = true,
+     .source = "deepspeed/git_version_info.py of 0.14.0 to 0.20.3"},
+    // These need no habit. A row says that whatever depends on them does use them.
+    {.name = "torchvision", .projects = "torchvision", .folders = "torchvision"},
+    {.name = "torchaudio", .projects = "torchaudio", .folders = "torchaudio torio"},
+    {.name = "FlashAttention", .projects = "flash-attn", .folders = "flash_attn"},
+    {.name = "xFormers", .projects = "xformers", .folders = "xformers"},
+});
+
+// Source: the files that the rows name, in torch 2.8.0 and 2.14.0, and JAX 0.10.2.
+constexpr auto kPreloads = std::to_array<Preload>({
+    {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(required=False)",
+     "cublas cudnn nvrtc cudart cupti cufft curand nvjitlink cusparse cusparselt cusolver nccl "
+     "nvshmem cufile nvtx", true},
+    {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(\"cuda_nvrtc\"", "nvrtc", true},
+    {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(\"nvjitlink\"", "nvjitlink", true},
+    {"JAX", "jax_plugins/*/__init__.py", "_load_nvidia_libraries",
+     "cudart nvrtc cublas nccl cupti cusparse cusolver cufft nvshmem cudnn"},
+});
+
+constexpr auto kPluginHosts = std::to_array<PluginHost>({
+    {.name = "ONNX Runtime", .libraries = "libonnxruntime.so*",
+     .plugins = "libonnxruntime_providers_shared.so libonnxruntime_providers_cuda.so",
+     .folders = ".", .gpu_build = "use ONNX Runtime's GPU build, which has that file",
+     .source = "ONNX Runtime 1.22 from conda-forge"},
+    {.name = "ollama", .marker = "OLLAMA_LIBRARY_PATH", .plugins = "libggml-cuda.so",
+     .folders = "../lib/ollama/cuda* ../lib/ollama lib/ollama/cuda* lib/ollama",
+     .extends_path = true,
+     .gpu_build = "install ollama's CUDA build (on Arch, the package ollama-cuda)",
+     .source = "ollama 0.12.1 and 0.24.0 from conda-forge"},
+    {.name = "ggml", .libraries = "libggml*.so* libllama.so* libwhisper.so*", .marker = "GGML_ASSERT",
+     .plugins = "libggml-cuda.so", .folders = ". ../lib ../lib/ggml ggml",
+     .variable = "GGML_BACKEND_PATH", .is_rarely_for_cpus = true,
+     .gpu_build = "install a CUDA build, or build it with -DGGML_CUDA=ON (for pip, in CMAKE_ARGS)",
+     .source = "llama.cpp b7700 and b8646 from conda-forge"},
+});
+
+// ---- The rest of the machine ----
+
+// Source: pytorch/pytorch#123097.
+constexpr auto kSymbolHints = std::to_array<NamedList>({
+    {"iJIT_", "MKL dropped it in 2024.1: install mkl==2024.0, or a newer build of what imports it"},
+});
+
+// Source: Debian 12.
+constexpr auto kDebianPackages = std::to_array<NamedList>({
+    {"libz.so.1", "zlib1g"}, {"libstdc++.so.6", "libstdc++6"}, {"libgcc_s.so.1", "libgcc-s1"},
+    {"libgomp.so.1", "libgomp1"}, {"libibverbs.so.1", "libibverbs1"}, {"libnuma.so.1", "libnuma1"},
+    {"libGL.so.1", "libgl1"}, {"libopenblas.so.0", "libopenblas0"},
+});
+// clang-format on
+
+}  // namespace
+
+namespace facts {
+
+constexpr std::span<const Component> components = kComponents;
+constexpr std::span<const NamedList> component_aliases = kAliases;
+constexpr std::span<const ComponentNeed> component_needs = kEdges;
+constexpr std::span<const LibraryFamily> families = kFamilies;
+constexpr std::span<const FamilyParts> family_parts = kFamilyParts;
+constexpr std::span<const NamedList> opened_by_name = kOpenedByName;
+constexpr std::span<const CudaMajor> cuda_majors = kCudaMajors;
+constexpr std::span<const NumberedText> driver_branches = kDriverBranches;
+constexpr std::span<const NumberedText> driver_errors = kDriverErrors;
+constexpr std::span<const GpuGeneration> gpu_generations = kGpuGenerations;
+constexpr std::span<const GpuModel> gpu_models = kGpuModels;
+constexpr std::span<const PciRange> pci_ranges = kPciRanges;
+constexpr std::span<const Caveat> caveats = kCaveats;
+constexpr std::span<const Framework> frameworks = kFrameworks;
+constexpr std::span<const Preload> preloads = kPreloads;
+constexpr std::span<const PluginHost> plugin_hosts = kPluginHosts;
+constexpr std::span<const NamedList> symbol_hints = kSymbolHints;
+constexpr std::span<const NamedList> debian_packages = kDebianPackages;
+
+// Source: what NVRTC 13.5 writes.
+constexpr int newest_ptx = 95;
+// Source: the README of NVIDIA's open kernel modules, and the driver's release notes.
+constexpr int first_gpu_of_open_module = 75;
+constexpr int first_gpu_without_closed_module = 100;
+constexpr uint64_t first_driver_without_old_gpus = 590;
+
+}  // namespace facts
+}  // namespace curig

@@ -1,0 +1,214 @@
+// The shape of everything that curig knows of NVIDIA's software and of the frameworks that use it.
+// The rows are all in facts.cc, each with its source. Lists are separated by spaces, and a `*` in
+// one is a wildcard.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace curig {
+
+inline constexpr std::string_view kToolkitProduct = "cuda";
+
+// A package that NVIDIA publishes.
+struct Component {
+  std::string_view name;        // curig's short name
+  std::string_view product;     // the redistrib folder; empty if there are no archives
+  std::string_view redist_key;  // in that product's manifests
+  std::string_view wheel;       // `%` is the CUDA major; empty if there are no wheels
+
+  [[nodiscard]] bool in_toolkit() const { return product == kToolkitProduct; }
+  [[nodiscard]] std::string wheel_project(uint64_t cuda_major) const;
+};
+
+struct ComponentNeed {
+  std::string_view from;
+  std::string_view to;
+  uint64_t first_cuda = 0;
+  std::string_view since_version = {};  // of `from`
+  std::string_view before_version = {};
+};
+
+inline constexpr std::string_view kFollowsCuda = "=";
+
+// The shared libraries of one package.
+struct LibraryFamily {
+  std::string_view package;
+  std::string_view title;
+  std::string_view core;
+  std::string_view others;    // loaded only on request
+  std::string_view suffixes;  // of the SONAME in CUDA 11, 12 and 13; one if CUDA does not decide it
+  std::string_view symbols;   // the prefix of its interface
+  // What a program that loads it by hand is sure to look up. Add-ons such as NCCL, which programs
+  // name and can do without, have none.
+  std::string_view entry_point;
+  uint64_t megabytes = 0;
+
+  bool is_one_release = false;   // its files share private symbols, so a mix computes garbage
+  bool has_parts = false;        // a small front library opens the others by name
+  bool loads_all_parts = false;  // any of `others` may be opened, so a set takes them all
+  bool has_generations = false;  // several SONAME numbers are current, whatever the CUDA major
+  bool follows_gpus = false;     // its version is a CUDA release, which must know the GPU
+};
+
+// Parts that a front library opens, leaves first.
+struct FamilyParts {
+  std::string_view package;
+  uint64_t generation = 0;
+  uint64_t since_minor = 0;
+  std::string_view parts;
+};
+
+struct NamedList {
+  std::string_view name;
+  std::string_view list;
+};
+
+struct NumberedText {
+  int number = 0;
+  std::string_view text;
+};
+
+// A CUDA major, and the machines that run it. A capability is 90 for sm_90.
+struct CudaMajor {
+  uint64_t major = 0;
+  std::string_view oldest_driver;
+  int oldest_gpu = 0;
+  std::string_view runtime_marker;  // a name that its runtime has, and earlier ones lack
+};
+
+struct GpuGeneration {
+  int capability = 0;
+  std::string_view first_release;
+  uint64_t first_driver = 0;
+};
+
+struct GpuModel {
+  int capability = 0;
+  std::string_view names;  // lower-case patterns separated by `|`, each of whole words
+};
+
+struct PciRange {
+  uint64_t first = 0;
+  uint64_t last = 0;
+  int capability = 0;
+};
+
+// Releases of a library that must not meet some machines. An empty or zero condition always holds.
+struct Caveat {
+  std::string_view package;
+  std::string_view since;
+  std::string_view before;
+  uint64_t cuda = 0;
+  int from_gpu = 0;
+  int below_gpu = 0;
+  uint64_t below_driver = 0;
+  std::string_view with_cublas;  // from this version on, and on several GPUs
+  bool cannot_run = false;       // else it runs, and may be wrong
+  std::string_view trouble;
+  std::string_view good;  // a specifier; empty if no release of that major is
+  std::string_view source;
+};
+
+// What a Python package does that its files cannot show. Paths are below site-packages. Packages
+// that have no row are judged by their files alone.
+struct Framework {
+  std::string_view name;
+  std::string_view projects;
+  std::string_view folders;    // the first is what one imports
+  std::string_view gpu_build;  // to install in place of a build without CUDA; `%` is the major
+  // The files that using the GPU takes, in the order of loading. Its others are then optional.
+  std::string_view essential;
+  std::string_view on_first_use;  // essential too, but not yet loaded when the import returns
+  // Of the packages that it opens by name, those that it cannot do without, and those that most
+  // work needs.
+  std::string_view vital;
+  std::string_view usual;
+  std::string_view opens_from_python;  // packages that no native file of it names
+  // This file puts library names together at run time, so METADATA is the only list of them.
+  std::string_view opens_declared;
+  // If its first essential file does not load, it loads these from NVIDIA's wheels and tries again.
+  std::string_view falls_back_on;
+  std::string_view release_file;  // holds `cuda = '13.0'`
+  std::string_view symbols;       // parts of the names that extensions import from it
+  std::string_view parts;         // projects that must all be of one version
+  // Names the CUDA release of the variant to open. Without it, only the variant for the exact minor
+  // will do, unless `variant_file` holds `variant_marker`.
+  std::string_view variant_variable;
+  std::string_view variant_file;
+  std::string_view variant_marker;
+  std::string_view needs_nvcc;  // a specifier for the releases that do nothing without one
+  std::string_view prebuilt;    // a project that spares it from compiling
+
+  bool brings_cuda = false;      // its METADATA says which of NVIDIA's wheels to install
+  bool leads = false;            // others count on what importing it has loaded
+  bool is_often_unused = false;  // as a dependency, it counts only if it is seen to be imported
+  bool checks_versions = false;  // it refuses libraries older than those that it was built with
+  bool is_xla = false;           // it runs ptxas and reads libdevice
+  bool compiles_with_headers = false;
+  bool builds_extensions = false;   // with whichever nvcc it finds
+  bool compiles_with_nvcc = false;  // at run time
+  bool is_triton = false;
+  bool uses_triton = false;
+
+  // Python that leaves 42 in `result`, having computed it on the GPU.
+  std::string_view computation;
+  std::string_view source;
+
+  [[nodiscard]] bool has_project(std::string_view project) const;
+  [[nodiscard]] std::string_view module() const { return folders.substr(0, folders.find(' ')); }
+};
+
+// Libraries that a framework loads by path from NVIDIA's wheels, if `file` holds `marker`.
+struct Preload {
+  std::string_view framework;
+  std::string_view file;
+  std::string_view marker;
+  std::string_view packages;
+  bool is_after_first_file = false;
+};
+
+// A native library or program whose CUDA back end is a file that it opens at run time.
+struct PluginHost {
+  std::string_view name;
+  std::string_view libraries;       // that are the host
+  std::string_view marker;          // starts a string in a program that has the host linked into it
+  std::string_view plugins;         // in the order of opening; the last is the CUDA back end
+  std::string_view folders;         // from the host's own, and the program's
+  std::string_view variable;        // names the back end
+  bool extends_path = false;        // the back end's folder and its parent go on LD_LIBRARY_PATH
+  bool is_rarely_for_cpus = false;  // so a package that ships it is a GPU package
+  std::string_view gpu_build;       // how to get a build with CUDA
+  std::string_view source;
+};
+
+namespace facts {
+
+extern const std::span<const Component> components;
+extern const std::span<const NamedList> component_aliases;
+extern const std::span<const ComponentNeed> component_needs;
+extern const std::span<const LibraryFamily> families;
+extern const std::span<const FamilyParts> family_parts;
+extern const std::span<const NamedList> opened_by_name;
+extern const std::span<const CudaMajor> cuda_majors;
+extern const std::span<const NumberedText> driver_branches;
+extern const std::span<const NumberedText> driver_errors;
+extern const std::span<const GpuGeneration> gpu_generations;
+extern const std::span<const GpuModel> gpu_models;
+extern const std::span<const PciRange> pci_ranges;
+extern const std::span<const Caveat> caveats;
+extern const std::span<const Framework> frameworks;
+extern const std::span<const Preload> preloads;
+extern const std::span<const PluginHost> plugin_hosts;
+extern const std::span<const NamedList> symbol_hints;
+extern const std::span<const NamedList> debian_packages;
+
+extern const int newest_ptx;
+extern const int first_gpu_of_open_module;
+extern const int first_gpu_without_closed_module;
+extern const uint64_t first_driver_without_old_gpus;
+
+}  // namespace facts
+}  // namespace curig

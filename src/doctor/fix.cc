@@ -1,0 +1,217 @@
+#include "doctor/fix.h"
+
+#include <algorithm>
+
+#include "base/rel_path.h"
+#include "catalog/components.h"
+#include "doctor/diagnosis.h"
+
+namespace curig {
+namespace {
+
+std::string quoted_words(const Strings& items) {
+  Strings quoted;
+  for (const std::string& item : items) quoted.push_back(shell_quote(item));
+  return join(quoted, " ");
+}
+
+std::string into_project(const Strings& packages, uint64_t cuda) {
+  return strf("curig add {} --cuda {} && curig sync && eval \"$(curig env)\"",
+              quoted_words(packages), cuda);
+}
+
+class CommandWriter {
+ public:
+  explicit CommandWriter(const Diagnosis& diagnosis) : d_(diagnosis) {}
+
+  std::string operator()(const fix::Advice& step) const { return as_comment(step.text); }
+  std::string operator()(const fix::ShellCommand& step) const { return step.command; }
+
+  std::string operator()(const fix::InstallPackages& step) const {
+    return pip(step.options.empty() ? "install" : "install " + step.options, step.requirements);
+  }
+
+  std::string operator()(const fix::UninstallPackages& step) const {
+    return pip("uninstall", step.projects);
+  }
+
+  std::string operator()(const fix::Reinstall& step) const {
+    const Distribution& wheel = *step.wheel;
+    const std::string pinned = strf("{}=={}", wheel.project, wheel.version.str());
+    const auto top = environment_holding(d_.survey.root(), wheel.site);
+    if (wheel.nvidia_package() && top)
+      return strf("curig wheels {} --install --python {}", shell_quote(pinned), shell_quote(*top));
+    return pip("install --force-reinstall --no-deps", {pinned});
+  }
+
+  std::string operator()(const fix::Restore& step) const {
+    if (const Distribution* wheel = d_.wheel_of(step.path)) return (*this)(fix::Reinstall{wheel});
+    const std::string top = parent_of(dir_name(step.path));
+    const std::string manifest = d_.survey.root().read(top + "/curig.manifest", 4096);
+    if (manifest.empty())
+      return as_comment(strf("reinstall the package that {} came from", step.path));
+    // A pin or a bundle has no project, and a sync would put another set in its place.
+    if (contains(manifest, "\tpin-")) return strf("curig pin --fetch {}", shell_quote(top));
+    if (contains(manifest, "\tbundle\t")) return as_comment(strf("unpack or build {} again", top));
+    return strf("curig sync --target {}", shell_quote(top));
+  }
+
+  std::string operator()(const fix::GetLibraries& step) const {
+    const auto known = d_.driver.cuda ? d_.driver.cuda->part(0) : kNewestKnownCuda;
+    Majors majors{0, std::max(known, kOldestCuda)};
+    for (const std::string& name : step.names)
+      majors = majors & LibraryName::parse(name).value().majors();
+    const uint64_t cuda = step.cuda != 0
+                              ? step.cuda
+                              : std::max(majors.first, std::min(majors.last, kNewestKnownCuda));
+    Strings items;
+    for (const std::string& text : step.names) {
+      std::string item = item_for(LibraryName::parse(text).value(), cuda, step.release);
+      if (!holds(items, item)) items.push_back(std::move(item));
+    }
+    std::sort(items.begin(), items.end());
+    return takes_wheels() ? pip("install", items) : into_project(items, cuda);
+  }
+
+  std::string operator()(const fix::GetPackage& step) const {
+    const uint64_t cuda = std::max(step.cuda, kOldestCuda);
+    if (!takes_wheels()) return into_project({step.package}, cuda);
+    const auto& release = step.release;
+    const std::string minor = release ? strf("=={}.{}.*", release->part(0), release->part(1)) : "";
+    return pip("install --force-reinstall",
+               {find_component(step.package)->wheel_project(cuda) + minor});
+  }
+
+  std::string operator()(const fix::Prepend& step) const {
+    Strings entries;
+    for (const std::string& entry : step.entries) entries.push_back(d_.survey.tidy(entry));
+    return strf("export {0}={1}${{{0}:+:${0}}}", step.variable, shell_quote(join(entries, ":")));
+  }
+
+  std::string operator()(const fix::DropEntry& step) const {
+    std::string list = d_.survey.variable(step.variable).value_or("");
+    list = replace_all(list, step.variable == "LD_PRELOAD" ? " " : ";", ":");
+    auto entries = split(list, ':');
+    std::erase(entries, step.entry);
+    if (entries.empty()) return strf("unset {}", step.variable);
+    return (*this)(fix::SetVariable{step.variable, join(entries, ":")});
+  }
+
+  std::string operator()(const fix::SetVariable& step) const {
+    return strf("export {}={}", step.name, shell_quote(step.value));
+  }
+
+  std::string operator()(const fix::RunWithCurig& /*step*/) const {
+    const Subject& subject = d_.subject;
+    const bool names_target = subject.kind == Subject::Kind::library;
+    std::string program = d_.survey.program;
+    if (names_target && !subject.environment.empty()) program = subject.environment + "/bin/python";
+    return strf("curig run --fetch {}-- {}",
+                names_target ? strf("--for {} ", shell_quote(subject.path)) : "",
+                program.empty() ? "\"$SHELL\"" : shell_quote(program));
+  }
+
+ private:
+  [[nodiscard]] bool takes_wheels() const { return !d_.subject.sites.empty(); }
+
+  // pip or uv, whichever the environment has.
+  [[nodiscard]] std::string pip(std::string_view verb, const Strings& requirements) const {
+    const std::string& top = d_.subject.environment;
+    const bool has_own =
+        !top.empty() && (d_.survey.program.empty() || d_.survey.root().exists(top + "/bin/python"));
+    const std::string python = has_own ? shell_quote(top + "/bin/python")
+                               : is_python_name(d_.survey.program) ? shell_quote(d_.survey.program)
+                                                                   : "python";
+    const bool is_uv = d_.installed("pip") == nullptr &&
+                       contains(d_.survey.root().read(top + "/pyvenv.cfg"), "\nuv = ");
+    if (is_uv) return strf("uv pip {} --python {} {}", verb, python, quoted_words(requirements));
+    return strf("{} -m pip {}{} {}", python, verb, verb == "uninstall" ? " -y" : "",
+                quoted_words(requirements));
+  }
+
+  [[nodiscard]] std::string item_for(const LibraryName& name, uint64_t cuda,
+                                     const std::optional<Version>& release) const {
+    const Caveat* cap = name.generation() >= 9 ? cap_for(name.package, d_.driver.gpus) : nullptr;
+    if (!takes_wheels()) {
+      if (release) return strf("{}@{}", name.package, release->str());
+      if (cap != nullptr) return strf("{}{}", name.package, cap->good);
+      const bool is_numbered = name.family().has_generations && name.generation() != 0;
+      return is_numbered ? strf("{}@{}", name.package, name.generation())
+                         : std::string(name.package);
+    }
+    const std::string project = find_component(name.package)->wheel_project(cuda);
+    if (release) return strf("{}=={}.*", project, release->str());
+    return cap != nullptr ? project + std::string(cap->good) : requirement_for(project, name);
+  }
+
+  // As an installed package asks for it, else any release with this SONAME.
+  [[nodiscard]] std::string requirement_for(const std::string& project,
+                                            const LibraryName& name) const {
+    const bool is_by_generation = name.generation() != 0 && !name.is_companion &&
+                                  !holds(words("cufile nvtx nvvm"), name.package);
+    std::string wanted = is_by_generation ? strf("{}=={}.*", project, name.generation()) : project;
+    for (const Distribution* wheel : d_.wheels()) {
+      for (const Requirement& one : wheel->requirements()) {
+        const auto floor = one.project == project ? one.versions.floor() : std::nullopt;
+        if (!floor || (is_by_generation && floor->part(0) != name.generation())) continue;
+        wanted = project + one.versions.str();
+        if (one.versions.named() && wheel->project != "cuda-toolkit") return wanted;
+      }
+    }
+    return wanted;
+  }
+
+  const Diagnosis& d_;
+};
+
+template <typename Step>
+void merge_lists(Fix& fix, const fix::Step& step, Strings Step::*list) {
+  const Step* other = std::get_if<Step>(&step);
+  if (other == nullptr) return;
+  for (fix::Step& own : fix) {
+    Step* same = std::get_if<Step>(&own);
+    if (same == nullptr) continue;
+    for (const std::string& item : other->*list) {
+      if (!holds(same->*list, item)) (same->*list).push_back(item);
+    }
+  }
+}
+
+}  // namespace
+
+fix::Step put_on_library_path(Strings folders) {
+  return fix::Prepend{"LD_LIBRARY_PATH", std::move(folders)};
+}
+
+fix::Step displace(const Candidate& winner, const std::string& better) {
+  if (winner.rule == SearchStep::library_path) return fix::DropEntry{"LD_LIBRARY_PATH", winner.via};
+  if (winner.rule == SearchStep::preload) return fix::DropEntry{"LD_PRELOAD", winner.via};
+  if (better.empty()) return fix::RunWithCurig{};
+  const bool yields_to_the_variable = winner.rule == SearchStep::runpath ||
+                                      winner.rule == SearchStep::cache ||
+                                      winner.rule == SearchStep::default_folder;
+  return yields_to_the_variable ? put_on_library_path({parent_of(better)})
+                                : fix::Prepend{"LD_PRELOAD", {better}};
+}
+
+void merge_fix(Fix& fix, const Fix& other) {
+  for (const fix::Step& step : other) {
+    merge_lists(fix, step, &fix::GetLibraries::names);
+    merge_lists(fix, step, &fix::Prepend::entries);
+  }
+}
+
+std::string as_comment(std::string_view advice) {
+  return "# " + replace_all(printable(advice), "\n", " ");
+}
+
+std::string command_for(const Diagnosis& diagnosis, const Fix& fix) {
+  std::string command;
+  for (const fix::Step& step : fix) {
+    const std::string text = std::visit(CommandWriter(diagnosis), step);
+    command += (command.empty() ? "" : text.starts_with('#') ? "  " : " && ") + text;
+  }
+  return command;
+}
+
+}  // namespace curig

@@ -1,0 +1,83 @@
+// What would mend a finding, as data. It becomes a command only when the report is made.
+#pragma once
+
+#include <variant>
+
+#include "host/loader.h"
+
+namespace curig {
+
+class Diagnosis;
+
+namespace fix {
+
+// There is no command for it.
+struct Advice {
+  std::string text;
+};
+// The system's own tools. Whoever makes one quotes its words.
+struct ShellCommand {
+  std::string command;
+};
+// By the environment's installer.
+struct InstallPackages {
+  Strings requirements;
+  std::string options;
+};
+struct UninstallPackages {
+  Strings projects;
+};
+// A fresh copy of a wheel, or of whatever a damaged file came with.
+struct Reinstall {
+  const Distribution* wheel;
+};
+struct Restore {
+  std::string path;
+};
+// These SONAMEs: as wheels in a Python environment, else into a project.
+struct GetLibraries {
+  Strings names;
+  uint64_t cuda = 0;
+  std::optional<Version> release;  // that their package must have, if one must
+};
+// One of NVIDIA's packages, for its tools or headers.
+struct GetPackage {
+  std::string package;
+  uint64_t cuda = 0;
+  std::optional<Version> release;
+};
+struct Prepend {
+  std::string variable;
+  Strings entries;
+};
+struct DropEntry {
+  std::string variable;
+  std::string entry;
+};
+struct SetVariable {
+  std::string name;
+  std::string value;
+};
+struct RunWithCurig {};
+
+using Step =
+    std::variant<Advice, ShellCommand, InstallPackages, UninstallPackages, Reinstall, Restore,
+                 GetLibraries, GetPackage, Prepend, DropEntry, SetVariable, RunWithCurig>;
+
+}  // namespace fix
+
+using Fix = std::vector<fix::Step>;
+
+fix::Step put_on_library_path(Strings folders);
+// Stops `winner` from being taken in place of `better`, which may be empty.
+fix::Step displace(const Candidate& winner, const std::string& better);
+
+// Takes in the steps of a finding that has the same cause, as far as they add to `fix`'s own.
+void merge_fix(Fix& fix, const Fix& other);
+
+// For a POSIX shell, with every path and name quoted. Advice is a comment, so it is always safe to
+// paste.
+std::string command_for(const Diagnosis& diagnosis, const Fix& fix);
+std::string as_comment(std::string_view advice);
+
+}  // namespace curig

@@ -1,0 +1,19 @@
+// `doctor --trace`: runs a program under the auditor, and judges what its loader really did.
+#pragma once
+
+#include <functional>
+
+#include "doctor/diagnosis.h"
+
+namespace curig {
+
+struct TraceRequest {
+  Strings program;  // with none, each framework of the environment is imported and tried
+  std::function<void(std::string_view)> on_output;   // of the program
+  std::function<void(const std::string&)> on_start;  // of each import
+};
+
+// Replaces what has been foreseen by what is seen, as far as that goes.
+Diagnosis trace(const Diagnosis& diagnosis, const TraceRequest& request);
+
+}  // namespace curig

@@ -1,0 +1,27 @@
+// A copy of the auditor carries its own orders, so that it needs no variable and no folder, and so
+// that two can be in one process.
+#pragma once
+
+#include <cstddef>
+
+namespace curig {
+
+enum class AuditorMode : char {
+  folder = 'f',  // the set is the `lib` folder beside the file
+  set = 's',     // the texts are names and their paths, in turn
+  ask = 'a',     // they are the beginnings of NVIDIA's names, then a command that prints such a set
+  trace = 't'    // the text is a file to log to
+};
+
+#define CURIG_AUDITOR_MARK "curig-auditor-config-1"
+
+struct AuditorConfig {
+  char mark[24] = CURIG_AUDITOR_MARK;
+  AuditorMode mode = AuditorMode::folder;
+  char texts[size_t{48} << 10U] = {};  // each ends in a NUL, and an empty one ends them
+};
+
+// What the command is run with: the name that is being sought, a newline, and the file that asks.
+inline constexpr char kQuestionVariable[] = "CURIG_ASKED_FOR";
+
+}  // namespace curig

@@ -1,0 +1,29 @@
+// The import statements of Python source, found without running or fully parsing it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+namespace curig {
+
+// When a statement runs, surest first.
+enum class Guard {
+  none,         // whenever its module is imported
+  conditional,  // under `if` or `try`
+  deferred      // inside a function
+};
+
+struct ImportStatement {
+  size_t level = 0;    // the dots of a relative import
+  std::string module;  // empty in `from . import x`
+  Strings names;       // after `from ... import`; any may be a module too
+  Guard guard = Guard::none;
+};
+
+// In order. Those under `if TYPE_CHECKING` are left out. No input makes it throw.
+std::vector<ImportStatement> scan_imports(std::string_view source);
+
+}  // namespace curig

@@ -1,0 +1,331 @@
+"""Real software as people install it, and how to ask it whether it works.
+
+No row says what doctor should answer. `code` is run for that: it imports the package, and goes as
+far towards the GPU as a machine without one allows, so it fails exactly where a user would.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Install:
+    name: str
+    code: str = ""  # Python; or else `program`
+    program: tuple = ()
+    wrapper: tuple = ()  # before the program; {} is the environment's folder
+    loads: str = ""  # a program works if it loads this library,
+    prints: str = ""  # and prints this
+    wheels: tuple = ()
+    over: tuple = ()  # installed afterwards, without their dependencies
+    conda: tuple = ()
+    # Wheels or conda packages whose libraries are on LD_LIBRARY_PATH, as in an image.
+    path_wheels: tuple = ()
+    path_conda: tuple = ()
+    prepare: Callable | None = None
+    culprit: str | None = None  # the package that the first error must name, if there is one
+    is_cured_by_run: bool = False
+    # For each GPU, the file whose code cuobjdump is asked about.
+    code_for: dict = field(default_factory=dict)
+    built_for: str = ""  # Python for the CUDA major that the package itself reports
+
+
+def half_replace_torch(place):
+    """As when an upgrade is stopped: the first half of the files are already the other release's."""
+    other = place.sandbox.venv("other", "torch==2.8.0", deps=False)
+    files = sorted(path for path in (other / "torch").rglob("*.py"))
+    for path in files[: len(files) // 2]:
+        target = place.site / path.relative_to(other)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        os.link(path, target)
+
+
+ONNXRUNTIME_IN_C = r"""
+#include <onnxruntime_c_api.h>
+#include <stdio.h>
+int main(void) {
+  const OrtApi* api = OrtGetApiBase()->GetApi(ORT_API_VERSION);
+  OrtEnv* env;
+  OrtSessionOptions* options;
+  if (api->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "field", &env)) return 2;
+  if (api->CreateSessionOptions(&options)) return 2;
+  OrtStatus* failure = OrtSessionOptionsAppendExecutionProvider_CUDA(options, 0);
+  puts(failure ? api->GetErrorMessage(failure) : "the provider has loaded");
+  return 0;
+}"""
+
+# It finds NVRTC as cudarc does: by names that it puts together, the one without a version first.
+NVRTC_IN_RUST = r"""
+use std::ffi::{c_void, CString};
+extern "C" {
+    fn dlopen(name: *const i8, flags: i32) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const u8) -> *mut c_void;
+}
+fn main() {
+    let name = std::hint::black_box("nvrtc");
+    for ending in ["", ".13", ".12"] {
+        let file = format!("{}{}{}{}", std::env::consts::DLL_PREFIX, name, std::env::consts::DLL_SUFFIX, ending);
+        let library = unsafe { dlopen(CString::new(file).unwrap().as_ptr(), 2) };
+        if !library.is_null() && !unsafe { dlsym(library, b"nvrtcCreateProgram\0".as_ptr()) }.is_null() {
+            return println!("NVRTC has loaded");
+        }
+    }
+    std::process::exit(1);
+}"""
+
+
+def build_on_onnxruntime(place):
+    (place.top / "bin").mkdir(exist_ok=True)
+    (place.top / "main.c").write_text(ONNXRUNTIME_IN_C)
+    place.sandbox.shell(
+        f"cd {place.top} && cc -w main.c -Iinclude/onnxruntime/core/session lib/libonnxruntime.so -Wl,-rpath,{place.top}/lib"
+        " -o bin/infer"
+    )
+
+
+def build_in_rust(place):
+    (place.top / "bin").mkdir(parents=True)
+    (place.top / "main.rs").write_text(NVRTC_IN_RUST)
+    place.sandbox.shell(f"cd {place.top} && PATH={os.environ['PATH']} rustc -O main.rs -o bin/jit")
+
+
+TORCH = "torch==2.14.0"
+TORCH_CUDA = "torch/lib/libtorch_cuda.so"
+OLD_NVJITLINK = "nvidia-nvjitlink-cu12==12.1.105"
+VLLM = "import vllm, vllm._C_stable_libtorch, vllm._moe_C_stable_libtorch, torchvision, torchaudio"
+BITSANDBYTES = """import torch, bitsandbytes.cextension as c, bitsandbytes.cuda_specs as s
+specs = s.CUDASpecs((9, 0), s.get_cuda_version_string(), s.get_cuda_version_tuple())
+ctypes.CDLL(c.get_cuda_bnb_library_path(specs))"""
+JAX = """import jax
+jax.devices()
+import jax_plugins.xla_cuda{0} as plugin, jaxlib.gpu_solver
+assert jaxlib.gpu_solver._cusolver, "JAX does not use the plugin"
+plugin.cuda_versions.cusparse_get_version(), plugin.cuda_versions.cudnn_get_version()"""
+ONNXRUNTIME = """import onnxruntime, onnxruntime.datasets
+model = onnxruntime.datasets.get_example("mul_1.onnx")
+onnxruntime.InferenceSession(model, providers=["CUDAExecutionProvider"])
+assert "providers_cuda" in open("/proc/self/maps").read()"""
+# It opens cuBLAS only once it has a GPU, so the loader is asked in its place.
+CTRANSLATE2 = "import ctranslate2; ctypes.CDLL('libcublas.so.12')"
+CUDNN_8 = f"""{CTRANSLATE2}
+(front,) = glob.glob(ctranslate2.__path__[0] + ".libs/libcudnn*")
+assert ctypes.CDLL(front).cudnnOpsInferVersionCheck() == 0"""
+CUPY = "import cupy; cupy.cuda.nvrtc.getVersion()"
+CT2_WITH_TORCH = ("torch==2.8.0", "ctranslate2==4.4.0", "setuptools==79.0.1")
+ORT_LIBRARY = "onnxruntime-cpp=1.22.0=*cuda*"
+OLLAMA = ("bin/ollama", "serve")
+SERVING = ("env", "OLLAMA_HOST=127.0.0.1:0", "timeout", "--preserve-status", "-s", "INT", "8")
+# sgl_kernel picks its build by the GPU that torch reports.
+SGLANG = """import sglang, torch, torchvision, types, unittest.mock
+hopper = types.SimpleNamespace(major=9, minor=0)
+with unittest.mock.patch.multiple(
+    torch.cuda, is_available=lambda: True, current_device=int, get_device_properties=lambda _: hopper
+):
+    import sgl_kernel"""
+
+INSTALLS = [
+    Install("vllm", VLLM, wheels=("vllm==0.35.0",), code_for={75: "vllm/_C_stable*"}),
+    Install(
+        "vllm-with-ffmpeg",
+        f"{VLLM}, torchcodec.decoders",
+        wheels=("vllm==0.35.0",),
+        path_conda=("ffmpeg=7.1.1=lgpl*",),
+    ),
+    Install(
+        "sglang",
+        SGLANG,
+        wheels=("sglang==0.5.23",),
+        code_for=dict.fromkeys((75, 80, 86, 120), "sgl_kernel/sm100/common_ops*"),
+    ),
+    Install("bitsandbytes", BITSANDBYTES, wheels=(TORCH, "bitsandbytes==0.50.2")),
+    Install(
+        "torch",
+        "import torch, torchvision, torchaudio, triton",
+        wheels=(TORCH, "torchvision==0.29.2", "torchaudio==2.11.1"),
+        code_for=dict.fromkeys((70, 110, 121), TORCH_CUDA),
+        built_for="torch.version.cuda",
+    ),
+    Install(
+        "torchvision-for-another-torch",
+        "import torchvision",
+        wheels=(TORCH, "numpy", "pillow"),
+        over=("torchvision==0.26.0",),
+        culprit="torchvision",
+    ),
+    Install(
+        "torch-half-replaced",
+        "import torch",
+        wheels=(TORCH,),
+        prepare=half_replace_torch,
+        culprit="torch",
+    ),
+    Install(
+        "diffusers",
+        "from diffusers import StableDiffusionPipeline",
+        wheels=(TORCH, "diffusers==0.43.0", "transformers", "accelerate"),
+    ),
+    Install("xformers", "import xformers.ops", wheels=(TORCH, "xformers==0.0.36")),
+    Install("deepspeed", "import deepspeed", wheels=(TORCH, "deepspeed==0.20.3")),
+    Install(
+        "torchaudio",
+        "import torchaudio",
+        wheels=("torch==2.8.0", "torchaudio==2.8.0"),
+        code_for=dict.fromkeys((61, 70), TORCH_CUDA),
+    ),
+    Install(
+        "torch-past-old-nvjitlink",
+        "import torch",
+        wheels=("torch==2.8.0",),
+        path_wheels=(OLD_NVJITLINK,),
+    ),
+    Install("whisperx", f"import whisperx.asr; {CTRANSLATE2}", wheels=("whisperx==3.8.6",)),
+    Install(
+        "ctranslate2-with-cudnn-8",
+        CUDNN_8,
+        wheels=CT2_WITH_TORCH,
+        path_wheels=("nvidia-cudnn-cu12==8.9.7.29",),
+    ),
+    Install("ctranslate2-with-cudnn-9", CUDNN_8, wheels=CT2_WITH_TORCH, culprit="ctranslate2"),
+    Install(
+        "torch-in-an-older-image",
+        "import torch; ctypes.CDLL(torch.__path__[0] + '/lib/libcaffe2_nvrtc.so')",
+        wheels=("torch==2.5.1",),
+        path_wheels=("nvidia-cuda-nvrtc-cu12==12.1.105", "nvidia-cuda-runtime-cu12==12.1.105"),
+        code_for={120: TORCH_CUDA},
+    ),
+    Install(
+        "faster-whisper",
+        f"import faster_whisper; {CTRANSLATE2}",
+        wheels=("faster-whisper==1.2.1",),
+        culprit="ctranslate2",
+    ),
+    Install(
+        "faster-whisper-with-cublas",
+        f"import faster_whisper; {CTRANSLATE2}",
+        wheels=("faster-whisper==1.2.1", "nvidia-cublas-cu12==12.8.4.1"),
+        culprit="ctranslate2",
+        is_cured_by_run=True,
+    ),
+    Install("cudf", "import cudf", wheels=("cudf-cu12==26.10.2",)),
+    Install(
+        "tensorflow",
+        "import tensorflow; tensorflow.config.list_physical_devices()",
+        wheels=("tensorflow[and-cuda]==2.22.0",),
+        code_for=dict.fromkeys((70, 75), "nvidia/cudnn/lib/libcudnn_ops.so.9"),
+    ),
+    Install("jax", JAX.format(13), wheels=("jax[cuda13]==0.10.2",)),
+    Install(
+        "jax-with-an-older-plugin",
+        JAX.format(13),
+        wheels=("jax[cuda13]==0.10.2",),
+        over=("jax-cuda13-plugin==0.8.0", "jax-cuda13-pjrt==0.8.0"),
+        culprit="jax",
+    ),
+    Install(
+        "jax-past-old-nvjitlink",
+        JAX.format(12),
+        wheels=("jax[cuda12]==0.10.2",),
+        path_wheels=(OLD_NVJITLINK,),
+        culprit="jax",
+        is_cured_by_run=True,
+    ),
+    Install("cupy", CUPY, wheels=("cupy-cuda13x[ctk]==14.2.0",)),
+    Install("cupy-without-cuda", CUPY, wheels=("cupy-cuda12x==14.3.0",), culprit="cupy-cuda12x"),
+    Install(
+        "numba-cuda",
+        "from numba.cuda.cudadrv import nvrtc, nvvm; nvvm.NVVM(); nvrtc._get_nvrtc_version()",
+        wheels=("numba-cuda[cu13]==0.30.4",),
+        built_for="nvrtc._get_nvrtc_version()[0]",
+    ),
+    Install(
+        "warp",
+        "import warp; warp.init()",
+        wheels=("warp-lang==1.20.1",),
+        built_for="warp.get_cuda_toolkit_version()[0]",
+    ),
+    Install(
+        "xgboost",
+        "import xgboost",
+        wheels=("xgboost==3.2.0",),
+        built_for="xgboost.build_info()['CUDA_VERSION'][0]",
+    ),
+    Install(
+        "onnxruntime", ONNXRUNTIME, wheels=("onnxruntime-gpu==1.32.0",), culprit="onnxruntime-gpu"
+    ),
+    Install(
+        "onnxruntime-with-wheels",
+        ONNXRUNTIME,
+        wheels=("onnxruntime-gpu[cuda,cudnn]==1.32.0",),
+        culprit="onnxruntime-gpu",
+        is_cured_by_run=True,
+    ),
+    Install(
+        "conda-pytorch",
+        "import torch",
+        conda=("pytorch=2.10.0=cuda*",),
+        built_for="torch.version.cuda",
+    ),
+    Install(
+        "llama.cpp",
+        program=("bin/llama-cli", "--version"),
+        loads="libggml-cuda",
+        conda=("llama.cpp=7700=cuda129*",),
+    ),
+    Install(
+        "llama.cpp-for-cpus",
+        program=("bin/llama-cli", "--version"),
+        loads="libggml-cuda",
+        conda=("llama.cpp=8646=cpu*",),
+        culprit="llama-cli",
+    ),
+    # This release starts its runner only for a model, so that is started as the server would.
+    Install(
+        "ollama-0.12",
+        program=("bin/ollama", "runner", "--model", "none", "--port", "-1"),
+        wrapper=("sh", "-c", 'LD_LIBRARY_PATH={}/lib/ollama:$LD_LIBRARY_PATH "$@"', "sh"),
+        loads="libggml-cuda",
+        conda=("ollama=0.12.1=cuda*",),
+    ),
+    Install(
+        "ollama",
+        program=OLLAMA,
+        wrapper=SERVING,
+        loads="libggml-cuda",
+        conda=("ollama=0.13.0=cuda*",),
+    ),
+    Install(
+        "ollama-for-cpus",
+        program=OLLAMA,
+        wrapper=SERVING,
+        loads="libggml-cuda",
+        conda=("ollama=0.13.0=cpu*",),
+        culprit="ollama",
+    ),
+    Install(
+        "onnxruntime-in-c",
+        program=("bin/infer",),
+        prints="the provider has loaded",
+        conda=(ORT_LIBRARY,),
+        prepare=build_on_onnxruntime,
+        culprit="infer",
+    ),
+    Install(
+        "onnxruntime-in-c-with-cuda",
+        program=("bin/infer",),
+        prints="the provider has loaded",
+        conda=(ORT_LIBRARY, "libcudnn=9.10.2.21", "libcublas", "libcufft", "cuda-cudart"),
+        prepare=build_on_onnxruntime,
+    ),
+    Install(
+        "nvrtc-in-rust", program=("bin/jit",), prints="NVRTC has loaded", prepare=build_in_rust
+    ),
+    Install(
+        "nvrtc-in-rust-with-cuda",
+        program=("bin/jit",),
+        prints="NVRTC has loaded",
+        prepare=build_in_rust,
+        path_conda=("cuda-nvrtc=12.9.86",),
+    ),
+]

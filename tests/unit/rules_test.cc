@@ -1,0 +1,355 @@
+// One row for each machine: how it is set up, and every finding that it must get.
+#include <gtest/gtest.h>
+
+#include "miniatures.h"
+
+namespace curig::test {
+namespace {
+
+struct Case {
+  const char* name;
+  void (*set_up)(MemoryMachine& m);
+  const char* findings;   // "error:undefined-symbol:torchvision note:…"
+  const char* says = "";  // in the first of them
+  Verdict if_no_error = Verdict::ready;
+  const char* target = "/venv";
+  Strings imports;
+};
+
+void PrintTo(const Case& one, std::ostream* out) { *out << one.name; }
+
+void on_gpu(MemoryMachine& m, int capability) {
+  m.assumptions.gpus.push_back({.capability = capability});
+}
+
+void with_deep_ep(MemoryMachine& m, const std::string& source) {
+  torch(m);
+  m.wheel("deep-ep", "1.2.1", {{"deep_ep/_C" + kExtension, extension({}, {90, 100})}}, {"torch"},
+          {{"deep_ep/__init__.py", ""}});
+  m.wheel("engine", "1.0", {}, {"torch", "deep-ep"}, {{"engine/__init__.py", source}});
+  on_gpu(m, 80);
+}
+
+void with_torchcodec(MemoryMachine& m, const std::string& symbol) {
+  torch(m);
+  std::map<std::string, Binary> files;
+  for (const int ffmpeg : {6, 7})
+    files[strf("torchcodec/libtorchcodec_core{}.so", ffmpeg)] =
+        extension({strf("libavutil.so.{}", 52 + ffmpeg)}, kTorchGpus, symbol);
+  m.wheel("torchcodec", "0.7.0", files, {}, {{"torchcodec/__init__.py", ""}});
+}
+
+void with_onnxruntime(MemoryMachine& m) {
+  m.wheel(
+      "onnxruntime-gpu", "1.22.0",
+      {{"onnxruntime/capi/libonnxruntime_providers_shared.so", {.exports = {"Provider_GetHost"}}},
+       {"onnxruntime/capi/libonnxruntime_providers_cuda.so",
+        {.needed = {"libcublas.so.12"}, .imports = {"Provider_GetHost"}, .kernels = kTorchGpus}}},
+      {}, {{"onnxruntime/__init__.py", ""}});
+}
+
+void with_cupy(MemoryMachine& m) {
+  m.wheel("cupy-cuda12x", "14.3.0",
+          {{"cupy/_core/core" + kExtension, {}},
+           {"cupy/cuda/cub" + kExtension, with_static_runtime("")}},
+          {"cuda-pathfinder==1.*"}, {{"cupy/__init__.py", ""}});
+}
+
+void with_vllm(MemoryMachine& m) {
+  torch(m);
+  m.wheel("vllm", "0.35.0", {{"vllm/_C_stable_libtorch.abi3.so", extension({"libcuda.so.1"})}},
+          {"torch==2.8.0"}, {{"vllm/__init__.py", ""}});
+}
+
+void with_flashinfer(MemoryMachine& m) {
+  torch(m);
+  m.wheel("flashinfer-python", "0.7.6", {}, {"torch"}, {{"flashinfer/__init__.py", ""}});
+}
+
+void with_ollama(MemoryMachine& m) {
+  m.binary("/usr/bin/ollama", {.opens = {"OLLAMA_LIBRARY_PATH", "libggml-"}, .is_program = true});
+  m.binary("/usr/lib/ollama/libggml-base.so");
+}
+
+void ollama_back_end(MemoryMachine& m, const std::string& major) {
+  const std::string folder = "/usr/lib/ollama/cuda_v" + major;
+  m.binary(folder + "/libggml-cuda.so",
+           {.needed = {"libggml-base.so", "libcudart.so." + major}, .kernels = kTorchGpus});
+  m.binary(folder + "/libcudart.so." + major);
+}
+
+void with_cudnn(MemoryMachine& m, const std::string& version) {
+  m.binary("/usr/lib/libcudart.so.12");
+  m.wheel("nvidia-cudnn-cu12", version, {{"nvidia/cudnn/lib/libcudnn.so.9", {}}});
+  m.binary("/app/infer", {.needed = {"libcudnn.so.9", "libcudart.so.12"},
+                          .runpath = in_site("nvidia/cudnn/lib"),
+                          .is_program = true});
+}
+
+// clang-format off
+const std::vector<Case> kCases{
+    // Roles
+    {"TorchAlone", torch, ""},
+    {"ABackEndForASystemLibraryIsOneNote", [](auto& m) {
+       torch(m);
+       m.wheel("torchaudio", "2.8.0", {{"torchaudio/lib/_torchaudio.so", extension()},
+                                       {"torchaudio/lib/_torchaudio_sox.so", extension({"libsox.so"})},
+                                       {"torio/lib/_torio_ffmpeg6.so", extension({"libavutil.so.58"})}});
+     }, "note:optional-part-unusable:torchaudio", "libsox.so"},
+    {"OfTheBuildsForEachFfmpegOneIsEnough", [](auto& m) {
+       with_torchcodec(m, kNewAbi);
+       m.binary("/usr/lib/libavutil.so.58");
+     }, ""},
+    {"TheBuildThatIsPickedIsJudged", [](auto& m) {
+       with_torchcodec(m, "_ZN3c104gone");
+       m.binary("/usr/lib/libavutil.so.58");
+     }, "error:undefined-symbol:torchcodec", "libtorchcodec_core6.so"},
+    {"WithNoFfmpegNoneIsPicked", [](auto& m) { with_torchcodec(m, kNewAbi); },
+     "warning:optional-part-unusable:torchcodec", "libavutil.so.59"},
+    {"OnlyTheBuildForTorchsCudaIsJudged", [](auto& m) { torch(m); bitsandbytes(m, {"118", "128", "130"}); }, ""},
+    {"NoBuildForThisMinor", [](auto& m) { torch(m); bitsandbytes(m, {"118", "126", "130"}); },
+     "error:variant-missing:bitsandbytes", "export BNB_CUDA_VERSION=126"},
+    {"AVariableChoosesTheBuild", [](auto& m) {
+       torch(m);
+       bitsandbytes(m, {"118", "126", "130"});
+       m.environment["BNB_CUDA_VERSION"] = "126";
+     }, ""},
+    {"ALaterReleaseTakesTheNearestMinor", [](auto& m) {
+       torch(m);
+       bitsandbytes(m, {"118", "126", "130"}, "def _find_cuda_libs(prefix, is_hip): ...");
+     }, ""},
+    {"ATwinForAnotherMajorIsNotJudged", [](auto& m) {
+       torch(m);
+       m.wheel("torch-memory-saver", "0.0.10", {{"torch_memory_saver_hook_mode_torch_cu12.abi3.so", {.needed = {"libcudart.so.12"}}},
+                                                {"torch_memory_saver_hook_mode_torch_cu13.abi3.so", {.needed = {"libcudart.so.13"}}}}, {"torch"});
+     }, ""},
+    {"ADependencysKernelsForOtherGpusAreANote", [](auto& m) { with_deep_ep(m, "def moe():\n  import deep_ep\n"); },
+     "note:optional-part-unusable:deep-ep", "sm_90 sm_100"},
+    {"UnlessItIsImportedAtOnce", [](auto& m) { with_deep_ep(m, "import deep_ep\n"); }, "error:gpu-arch-unsupported:deep-ep"},
+    {"OrAskedForByName", [](auto& m) { with_deep_ep(m, ""); }, "error:gpu-arch-unsupported:deep-ep", "", {}, "/venv", {"deep_ep"}},
+    {"WhatIsNotImportedIsNotJudged", [](auto& m) { with_deep_ep(m, "import deep_ep\n"); }, "", "", {}, "/venv", {"torch"}},
+    {"AnIgnoredPackageIsDropped", [](auto& m) { with_deep_ep(m, "import deep_ep\n"); m.ignored = {"Deep_EP"}; }, ""},
+
+    // What is loaded already
+    {"TorchPreloadsItsNvJitLink", [](auto& m) {
+       torch(m);
+       m.binary("/opt/old/libnvJitLink.so.12");
+       m.environment["LD_LIBRARY_PATH"] = "/opt/old";
+     }, "note:duplicate-runtime:"},
+    {"AnOlderTorchDoesNot", [](auto& m) {
+       torch(m);
+       m.write(in_site("torch/__init__.py"));
+       m.binary("/opt/old/libnvJitLink.so.12");
+       m.environment["LD_LIBRARY_PATH"] = "/opt/old";
+     }, "error:shadowed-library:torch", "unset LD_LIBRARY_PATH"},
+    {"TorchFallsBackOnlyOnWheelsThatItKnows", [](auto& m) {
+       torch(m);
+       m.binary(in_site("torch/lib/libtorch_cuda_linalg.so"), {.needed = {"libcudss.so.0"}});
+       nvidia_wheel(m, "cudss", "0.7.1.4", "libcudss.so.0");
+     }, "error:not-on-search-path:torch"},
+    {"WhatAPackageImportsHasLoadedCublas", [](auto& m) {
+       torch(m);
+       ctranslate2(m, "try:\n    import torch\nexcept ImportError:\n    pass\n");
+     }, ""},
+    {"WithoutThatImportTheOrderMatters", [](auto& m) { torch(m); with_onnxruntime(m); },
+     "warning:import-order:onnxruntime-gpu", "import torch first"},
+    {"AndWithoutTorchItFails", [](auto& m) { torch(m); with_onnxruntime(m); },
+     "error:not-on-search-path:onnxruntime-gpu", "", {}, "/venv", {"onnxruntime"}},
+    {"AVitalNameInAWheelsLibsFolder", [](auto& m) { ctranslate2(m, ""); }, "error:missing-library:ctranslate2", "libcublas.so.12"},
+    {"RapidsLoadsFromItsOtherWheels", [](auto& m) {
+       nvidia_wheel(m, "nvjitlink", "12.9.86", "libnvJitLink.so.12");
+       m.wheel("nvidia-libnvcomp-cu12", "5.3.0.16", {{"nvidia/libnvcomp/lib64/libnvcomp.so.5", with_static_runtime("")}});
+       m.wheel("libcudf-cu12", "26.10.2", {{"libcudf/lib64/libcudf.so", {.needed = {"libnvcomp.so.5", "libnvJitLink.so.12"}}}},
+               {"cuda-pathfinder", "nvidia-libnvcomp-cu12==5.3.0.16"});
+       m.wheel("pylibcudf-cu12", "26.10.2", {{"pylibcudf/table.abi3.so", {.needed = {"libcudf.so"}}}}, {"libcudf-cu12"});
+     }, ""},
+
+    // Symbols
+    {"AnExtensionForAnotherTorch", [](auto& m) {
+       torch(m);
+       m.wheel("torchvision", "0.26.0", {{"torchvision/_C.so", extension({}, kTorchGpus, "_ZN3c104cuda29c10_cuda_check_implementationEiPKcS2_jb")}}, {"torch==2.11.0"});
+     }, "error:undefined-symbol:torchvision", "another release than torch 2.8.0"},
+    {"AnExtensionForTheOtherAbi", [](auto& m) {
+       torch(m);
+       m.wheel("flash-attn", "2.7.4", {{"flash_attn_2_cuda" + kExtension, extension({}, kTorchGpus, kOldAbi)}}, {"torch"});
+     }, "error:undefined-symbol:flash-attn", "C++ ABI"},
+    {"TorchAgainstOneOfItsOtherLibraries", [](auto& m) {
+       torch(m);
+       m.binary(in_site("torch/lib/libc10.so"), {.needed = {"libmkl_core.so.2"}, .imports = {"iJIT_NotifyEvent"}});
+       m.binary("/usr/lib/libmkl_core.so.2");
+       m.wheel("torchvision", "0.23.0", {{"torchvision/_C.so", extension()}});
+     }, "error:undefined-symbol:torch", "mkl==2024.0"},
+    {"APluginMayTakeSymbolsFromItsHost", [](auto& m) {
+       m.binary("/usr/lib/libcudart.so.12");
+       m.binary("/app/plugin.so", {.needed = {"libcudart.so.12"}, .imports = {"_ZN4host3logEv"}});
+     }, "", "", {}, "/app/plugin.so"},
+    {"APinThatIsNotMetThoughTheSymbolsAre", [](auto& m) {
+       torch(m);
+       m.wheel("torchvision", "0.22.0", {{"torchvision/_C.so", extension()}}, {"torch==2.7.0"});
+     }, "warning:requirement-unmet:torchvision"},
+
+    // How packages were built and installed
+    {"GgmlWithoutCudaBesideATorchWithIt", [](auto& m) {
+       torch(m);
+       m.wheel("llama-cpp-python", "0.3.16", {{"llama_cpp/lib/libllama.so", {.needed = {"libggml.so"}}}, {"llama_cpp/lib/libggml.so", {}}});
+     }, "error:cpu-only-build:llama-cpp-python", "GGML_CUDA"},
+    {"ADependencyForTheCpuIsANote", [](auto& m) {
+       torch(m);
+       m.wheel("onnxruntime", "1.32.0", {{"onnxruntime/capi/libonnxruntime.so.1", {}}});
+       m.wheel("whisperx", "3.8.6", {}, {"torch", "onnxruntime"});
+     }, "note:cpu-only-build:onnxruntime"},
+    {"TorchForTheCpuExplainsItsExtensions", [](auto& m) {
+       m.wheel("torch", "2.8.0+cpu", {{"torch/lib/libc10.so", {}}});
+       m.wheel("flash-attn", "2.7.4", {{"flash_attn_2_cuda" + kExtension, extension({"libcudart.so.12"})}}, {"torch"});
+     }, "error:cpu-only-build:torch"},
+    {"JaxWithItsOwnPlugin", [](auto& m) { jax(m, "0.10.2"); }, ""},
+    {"JaxWithAnOlderPlugin", [](auto& m) { jax(m, "0.8.0"); }, "error:framework-parts-mismatch:jax", "jax-cuda12-plugin==0.10.2"},
+    {"AnUpgradeThatWasStopped", [](auto& m) { torch(m); m.remove(in_site("torch/nn")); },
+     "error:wheel-files-mixed:torch", "torch/nn/__init__.py"},
+    {"ACutExtension", [](auto& m) {
+       torch(m);
+       m.wheel("mamba-ssm", "2.2.5", {{"selective_scan_cuda" + kExtension, {}}}, {"torch"});
+       m.write(in_site("selective_scan_cuda" + kExtension), "\x7f" "ELF");
+     }, "error:truncated-library:mamba-ssm"},
+
+    // CUDA that no DT_NEEDED shows
+    {"AStaticRuntimeNeedsItsDriver", [](auto& m) {
+       m.wheel("warp-lang", "1.20.1", {{"warp/bin/warp.so", with_static_runtime("cuCtxGetDevice_v2")}});
+       m.wheel("xgboost", "3.2.0", {{"xgboost/lib/libxgboost.so", with_static_runtime("")}});
+       m.driver("570.86.15", "NVIDIA L4");
+     }, "error:driver-too-old:warp-lang", "warp-lang 1.20.1 is built for CUDA 13"},
+    {"CuPyWithoutNvrtc", with_cupy, "error:missing-library:cupy-cuda12x", "libnvrtc.so.12"},
+    {"PathfinderLooksInTheWheels", [](auto& m) {
+       with_cupy(m);
+       nvidia_wheel(m, "cuda_nvrtc", "12.1.105", "libnvrtc.so.12");
+     }, ""},
+    {"NothingIsSeenOfAnUnknownPackage", [](auto& m) { m.wheel("tinygrad", "0.11.0", {}); }, "", "", Verdict::unknown},
+    {"NorOfWhatUsesOnlyTheBindings", [](auto& m) {
+       m.wheel("cuda-bindings", "13.5.1", {{"cuda/bindings/runtime" + kExtension, {.opens = with_static_runtime("").opens}}}, {"cuda-pathfinder"});
+       m.wheel("nvmath-python", "1.1.0", {}, {"cuda-bindings"});
+     }, "", "", Verdict::unknown},
+    {"AProgramThatOnlyLooksUpFunctions", [](auto& m) {
+       m.binary("/app/jit", {.opens = {"cuInit", "nvrtcCreateProgram"}, .is_program = true});
+     }, "", "", Verdict::unknown, "/app/jit"},
+    {"AndFindsTheirLibrary", [](auto& m) {
+       m.binary("/app/jit", {.opens = {"cuInit", "nvrtcCreateProgram"}, .is_program = true});
+       m.binary("/usr/lib/libnvrtc.so.12");
+     }, "", "", Verdict::ready, "/app/jit"},
+
+    // Plugins
+    {"OllamaWithoutItsBackEnd", with_ollama, "error:cpu-only-build:ollama", "/usr/lib/ollama", {}, "/usr/bin/ollama"},
+    {"OllamaTakesTheBackEndThatTheDriverRuns", [](auto& m) {
+       with_ollama(m);
+       ollama_back_end(m, "12");
+       ollama_back_end(m, "13");
+       m.driver("570.86.15", "NVIDIA L4");
+     }, "", "", {}, "/usr/bin/ollama"},
+    {"APluginThatAVariableNames", [](auto& m) {
+       m.binary("/app/search", {.opens = {"ORT_DYLIB_PATH", "libonnxruntime.so"}, .is_program = true});
+       for (const char* name : {"/opt/ort/libonnxruntime.so", "/opt/ort/libonnxruntime_providers_shared.so"}) m.binary(name);
+       m.binary("/opt/ort/libonnxruntime_providers_cuda.so", {.needed = {"libcublas.so.12"}});
+       m.environment["ORT_DYLIB_PATH"] = "/opt/ort/libonnxruntime.so";
+     }, "error:missing-library:search", "libcublas.so.12", {}, "/app/search"},
+    {"APluginThatNoTableKnows", [](auto& m) {
+       m.binary("/app/render", {.opens = {"librender_gpu.so"}, .is_program = true});
+       m.binary("/app/librender_gpu.so", {.needed = {"libcudart.so.12"}});
+     }, "error:missing-library:render", "libcudart.so.12", {}, "/app/render"},
+
+    // GPUs and drivers
+    {"AMinorLibraryDoesNotHideADroppedGpu", [](auto& m) { torch(m); m.driver("580.65.06", "NVIDIA GeForce GTX 1080"); },
+     "error:gpu-arch-unsupported:torch", "libtorch_cuda.so has sm_70"},
+    {"EachStatedGpuMustWork", [](auto& m) { torch(m); on_gpu(m, 90); on_gpu(m, 61); }, "error:gpu-arch-unsupported:torch", "sm_61"},
+    {"CudnnThatHasDroppedVolta", [](auto& m) { with_cudnn(m, "9.11.0.98"); on_gpu(m, 70); },
+     "error:gpu-arch-unsupported:infer", "<9.11", {}, "/app/infer"},
+    {"TheLastCudnnThatHasIt", [](auto& m) { with_cudnn(m, "9.10.2.21"); on_gpu(m, 70); }, "", "", {}, "/app/infer"},
+    {"CudnnThatMayWantANewerDriver", [](auto& m) {
+       m.wheel("nvidia-cudnn-cu13", "9.26.0.1", {{"nvidia/cudnn/lib/libcudnn.so.9", {}}});
+       m.binary("/app/infer", {.needed = {"libcudnn.so.9"}, .runpath = in_site("nvidia/cudnn/lib"), .is_program = true});
+     }, "warning:known-bad-version:infer", "615", {}, "/app/infer"},
+    {"ADriverFromBeforeTheGpu", [](auto& m) { torch(m); m.driver("550.54.15", "NVIDIA GeForce RTX 5090"); }, "error:driver-too-old:", "570"},
+    {"AGpuThatIsNotKnown", [](auto& m) { torch(m); m.driver("700.10", "NVIDIA Z900"); }, "note:not-known:", "Z900", Verdict::unknown},
+    {"BlackwellUnderTheProprietaryModule", [](auto& m) {
+       m.write("/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  570.133.07\n");
+       m.write("/proc/driver/nvidia/gpus/0000:01:00.0/information", "Model: Unknown\nGPU UUID: GPU-????????\n");
+       m.write("/sys/bus/pci/devices/0000:01:00.0/device", "0x2b85\n");
+     }, "error:wrong-kernel-module:", "nvidia-driver-570-open"},
+    {"WslsDriverImportsNoIoctl", [](auto& m) {
+       torch(m);
+       for (const char* path : {"/proc/driver", "/dev", "/usr/lib/libcuda.so.1"}) m.remove(path);
+       m.write("/proc/version", "Linux version 6.6.87.2-microsoft-standard-WSL2");
+       m.binary("/usr/lib/wsl/lib/libcuda.so.1", {.opens = {"libdxcore.so"}});
+       m.environment["LD_LIBRARY_PATH"] = "/usr/lib/wsl/lib";
+     }, ""},
+    {"AControlNodeAloneIsNoGpu", [](auto& m) {
+       for (const char* path : {"/proc/driver", "/dev/nvidia0", "/dev/nvidia-uvm", "/usr/lib/libnvidia-ml.so.1"}) m.remove(path);
+       m.write("/.dockerenv");
+     }, "error:container-no-gpu:"},
+    {"NvmlOffThePath", [](auto& m) {
+       with_vllm(m);
+       m.remove("/usr/lib/libnvidia-ml.so.1");
+       m.binary("/usr/local/nvidia/lib64/libnvidia-ml.so.1");
+     }, "error:driver-not-on-search-path:vllm", "LD_LIBRARY_PATH=/usr/local/nvidia/lib64"},
+    {"NvmlThatWasNotPassedIn", [](auto& m) { with_vllm(m); m.remove("/usr/lib/libnvidia-ml.so.1"); }, "error:nvml-missing:vllm"},
+
+    // Compilers
+    {"AnNvccOfAnotherMajorIsAWarning", [](auto& m) { torch(m); nvcc(m, "11.8"); }, "warning:nvcc-unfit:torch", "is 11.8"},
+    {"AnotherMinorWillDo", [](auto& m) { torch(m); nvcc(m, "12.4"); }, ""},
+    {"ItIsAnErrorForWhatCompilesAtRunTime", [](auto& m) { with_flashinfer(m); nvcc(m, "12.4"); on_gpu(m, 120); m.ignored = {"known-bad-version"}; },
+     "error:nvcc-unfit:flashinfer-python", "sm_120"},
+    {"AndSoIsHavingNone", with_flashinfer, "error:nvcc-unfit:flashinfer-python", "there is none"},
+    {"TritonWithoutHeadersWarnsTorch", [](auto& m) { torch(m); triton(m); m.remove("/usr/include"); },
+     "warning:triton-cannot-build:triton", "python3.12-dev"},
+    {"TritonWithoutACompilerStopsVllm", [](auto& m) { with_vllm(m); triton(m); m.remove("/usr/bin/gcc"); },
+     "error:triton-cannot-build:vllm", "no C compiler"},
+    {"AnOlderTritonLinksTheNameWithoutAVersion", [](auto& m) { with_vllm(m); triton(m, "cuda"); },
+     "error:triton-cannot-build:vllm", "libcuda.so to link"},
+    {"TritonsPtxasPredatesTheGpu", [](auto& m) {
+       with_vllm(m);
+       triton(m);
+       m.binary(in_site("triton/backends/nvidia/bin/ptxas"), {.opens = {"Cuda compilation tools, release 12.8, V12.8.93"}});
+       m.driver("580.65.06", "NVIDIA GB10");
+     }, "error:ptxas-unusable:vllm", "sm_121"},
+
+    // Scripts
+    {"AScriptIsJudgedByWhatItImports", [](auto& m) {
+       with_deep_ep(m, "import deep_ep\n");
+       m.write("/work/train.py", "import os, helper\n'''\nimport engine\n'''\n");
+       m.write("/work/helper.py", "from torch import nn\n");
+       m.environment["VIRTUAL_ENV"] = "/venv";
+     }, "", "", {}, "/work/train.py"},
+    {"ANotebookLikewise", [](auto& m) {
+       with_deep_ep(m, "import deep_ep\n");
+       m.write("/work/a.ipynb", R"({"cells": [{"cell_type": "code", "source": ["!echo it's\n", "import engine"]}]})");
+       m.environment["VIRTUAL_ENV"] = "/venv";
+     }, "error:gpu-arch-unsupported:deep-ep", "", {}, "/work/a.ipynb"},
+    {"AScriptsFrameworkIsNotInstalled", [](auto& m) { m.write("/work/train.py", "#!/venv/bin/python\nimport jax\n"); },
+     "error:module-missing:jax", "", {}, "/work/train.py"},
+};
+// clang-format on
+
+class Doctor : public testing::TestWithParam<Case> {};
+
+TEST_P(Doctor, Finds) {
+  const Case& expected = GetParam();
+  MemoryMachine machine;
+  expected.set_up(machine);
+  const Report report = machine.doctor(expected.target, expected.imports);
+  SCOPED_TRACE(report_text(report));
+  Strings found;
+  for (const Finding& one : report.findings)
+    found.push_back(strf("{}:{}:{}", name_of(one.severity), name_of(one.code),
+                         one.packages.empty() ? "" : one.packages[0]));
+  ASSERT_EQ(join(found, " "), expected.findings);
+  EXPECT_EQ(report.verdict(),
+            contains(expected.findings, "error:") ? Verdict::not_ready : expected.if_no_error);
+  if (found.empty()) return;
+  const Finding& first = report.findings[0];
+  EXPECT_TRUE(contains(strf("{}\n{}\n{}", first.message, join(first.evidence, "\n"), first.command),
+                       expected.says));
+}
+
+INSTANTIATE_TEST_SUITE_P(Machines, Doctor, testing::ValuesIn(kCases),
+                         [](const auto& row) { return row.param.name; });
+
+}  // namespace
+}  // namespace curig::test
