@@ -12,6 +12,7 @@ namespace {
 
 // The catalog knows what NVIDIA's large libraries open, so they are not read.
 constexpr uint64_t kSmallStringBytes = uint64_t{1} << 20U;
+constexpr uint64_t kLargeStringBytes = uint64_t{20} << 20U;
 
 std::string path_in_site(const std::string& path) {
   const auto site = site_holding(path);
@@ -35,7 +36,8 @@ class OpenedList {
         own_ && own_->family().has_parts &&
         (!own_->is_part() || own_->stem == core_stems(own_->package, own_->generation())[0]);
     if (files.opens_libraries(object_)) {
-      if (!own_ || names_its_parts || files.string_bytes(object_) <= kSmallStringBytes) {
+      if (own_ ? names_its_parts || files.string_bytes(object_) <= kSmallStringBytes
+               : is_worth_reading()) {
         for (const std::string& text : files.strings(object_, "lib")) add_string(text);
       }
       if (!own_ && path_in_site(path_).empty()) add_looked_up();
@@ -56,6 +58,17 @@ class OpenedList {
   }
 
  private:
+  // A package's copy of LLVM has hundreds of megabytes of tables, which would take longer to read
+  // than all the rest of a large environment.
+  bool is_worth_reading() {
+    Files& files = survey_.files;
+    const Strings& needed = object_.elf.needed;
+    return path_in_site(path_).empty() || files.string_bytes(object_) <= kLargeStringBytes ||
+           files.has_gpu_code(object_) || std::any_of(needed.begin(), needed.end(), [](auto& name) {
+             return LibraryName::parse(name).has_value();
+           });
+  }
+
   void add(const std::string& name, Necessity necessity) {
     if (name == object_.elf.soname || holds(object_.elf.needed, name)) return;
     for (Opened& known : found_) {

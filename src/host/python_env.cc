@@ -389,13 +389,13 @@ std::optional<std::string> PythonEnv::in_wheels(const std::string& name) const {
 }
 
 Strings PythonEnv::asked_of_pathfinder(const PythonPackage& package) const {
+  const Strings own = package.modules();
   std::vector<ImportStatement> statements;
-  for (const auto& [module, owner] : by_module_) {
-    if (owner == &package) statements.push_back({.module = module});
-  }
+  for (const std::string& module : own) statements.push_back({.module = module});
   Strings families;
   const auto is_own = [&](const std::string& module) {
-    return package_of_module(module) == &package;
+    return std::any_of(own.begin(), own.end(),
+                       [&](auto& top) { return (module + ".").starts_with(top + "."); });
   };
   for (const auto& [module, guard] : modules_.follow(statements, is_own)) {
     for (const std::string& stem :
@@ -413,7 +413,7 @@ std::vector<Opened> PythonEnv::opened_from_python(const PythonPackage& package) 
   Strings families(listed.begin(), listed.end());
   if (package.framework == nullptr && package.declares("cuda-pathfinder"))
     families = asked_of_pathfinder(package);
-  uint64_t major = package.release ? package.release->part(0) : 0;
+  uint64_t major = package.release ? package.release->part(0) : major_in_project(package.name);
   for (size_t at = 0; major == 0 && !families.empty() && at < package.gpu_files.size(); ++at)
     major = cuda_major_of_file(survey_, package.gpu_files[at]);
   std::vector<Opened> opened;

@@ -212,12 +212,15 @@ std::vector<Needs> split_by_major(const Needs& needs) {
   std::map<std::string, Needs> by_asker;
   for (const Need& need : needs) by_asker[need.asker].push_back(need);
   std::vector<Needs> groups;
+  std::vector<Majors> allowed;  // by each group so far
   for (const auto& [asker, own] : by_asker) {
     const Majors majors = majors_of(own);
-    const auto fits = [&](const Needs& group) { return !(majors_of(group) & majors).is_empty(); };
-    const auto found = std::find_if(groups.begin(), groups.end(), fits);
-    Needs& group = found != groups.end() ? *found : groups.emplace_back();
-    group.insert(group.end(), own.begin(), own.end());
+    const auto fits = [&](const Majors& others) { return !(others & majors).is_empty(); };
+    const size_t at = std::find_if(allowed.begin(), allowed.end(), fits) - allowed.begin();
+    groups.resize(std::max(groups.size(), at + 1));
+    allowed.resize(groups.size());
+    allowed[at] = allowed[at] & majors;
+    groups[at].insert(groups[at].end(), own.begin(), own.end());
   }
   return groups;
 }
