@@ -157,6 +157,13 @@ constexpr auto kOpenedByName = std::to_array<NamedList>({
     {"libcutensor",                  "libnvrtc"},
 });
 
+// Source: the strings of the real libraries. These also hold the names of their own functions, for
+// their logs, so only such a string tells a file that has them linked in from one that opens them.
+constexpr auto kOwnStrings = std::to_array<NamedList>({
+    {"cublas", "CUBLAS_LOGINFO_DBG"}, {"cusparse", "CUSPARSE_LOG_LEVEL"},
+    {"cusolver", "CUSOLVERDN_LOG_LEVEL"}, {"cusparselt", "CUSPARSELT_LOG_LEVEL"},
+});
+
 // ---- Drivers and GPUs ----
 
 // Source: the CUDA release notes. The markers are driver functions that the runtimes of 11.8, 12.0
@@ -270,7 +277,8 @@ constexpr auto kFrameworks = std::to_array<Framework>({
      .source = "torch/__init__.py of 2.5.1, 2.8.0 and 2.14.0"},
     {.name = "JAX", .projects = "jax jaxlib jax-cuda*",
      .folders = "jax jax_plugins jaxlib jax_cuda12_plugin jax_cuda13_plugin",
-     .gpu_build = "jax[cuda%]", .essential = "jax_plugins/*/xla_cuda_plugin.so",
+     .gpu_build = "jax[cuda%]",
+     .essential = "jaxlib/xla_extension.so jaxlib/libjax_common.so jax_plugins/*/xla_cuda_plugin.so",
      .vital = "cudart cublas cudnn cufft cusolver cusparse cupti",
      .opens_declared = "jax_plugins/*/xla_cuda_plugin.so",
      .parts = "jaxlib jax-cuda*-plugin jax-cuda*-pjrt", .brings_cuda = true,
@@ -397,6 +405,7 @@ constexpr std::span<const ComponentNeed> component_needs = kEdges;
 constexpr std::span<const LibraryFamily> families = kFamilies;
 constexpr std::span<const FamilyParts> family_parts = kFamilyParts;
 constexpr std::span<const NamedList> opened_by_name = kOpenedByName;
+constexpr std::span<const NamedList> own_strings = kOwnStrings;
 constexpr std::span<const CudaMajor> cuda_majors = kCudaMajors;
 constexpr std::span<const NumberedText> driver_branches = kDriverBranches;
 constexpr std::span<const NumberedText> driver_errors = kDriverErrors;

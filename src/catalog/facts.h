@@ -192,6 +192,7 @@ extern const std::span<const ComponentNeed> component_needs;
 extern const std::span<const LibraryFamily> families;
 extern const std::span<const FamilyParts> family_parts;
 extern const std::span<const NamedList> opened_by_name;
+extern const std::span<const NamedList> own_strings;
 extern const std::span<const CudaMajor> cuda_majors;
 extern const std::span<const NumberedText> driver_branches;
 extern const std::span<const NumberedText> driver_errors;

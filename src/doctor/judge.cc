@@ -40,9 +40,12 @@ class Ledger {
         return one.finding.code == finding.code && one.finding.cause == finding.cause;
       });
       const std::set<Topic>& known = same != kept_.end() ? earlier : explained_;
-      if (std::any_of(finding.about.begin(), finding.about.end(),
-                      [&](auto& topic) { return known.contains(topic); }))
+      Topics causes = finding.about;
+      std::erase_if(causes, [&](auto& topic) { return !known.contains(topic); });
+      if (!causes.empty()) {
+        raise_for(finding, causes);
         continue;
+      }
       if (!is_ignored(finding))
         same != kept_.end() ? join_to(*same, finding) : kept_.push_back({finding, {finding.item}});
       // What is dropped for one package must still show for another.
@@ -80,6 +83,19 @@ class Ledger {
     explained_.insert({Topic::Kind::failure});
     for (const std::string& package : finding.packages)
       explained_.insert({Topic::Kind::failure, package});
+  }
+
+  // Only if it alone accounts for the effect.
+  void raise_for(const Finding& effect, const Topics& causes) {
+    for (Kept& kept : kept_) {
+      Finding& cause = kept.finding;
+      if (!cause.rises || cause.severity <= effect.severity ||
+          !std::ranges::all_of(causes, [&](auto& topic) { return holds(cause.explains, topic); }))
+        continue;
+      cause.severity = effect.severity;
+      cause.remarks = {"so " + effect.message};
+      explain_by(cause);
+    }
   }
 
   [[nodiscard]] bool is_ignored(const Finding& finding) const {

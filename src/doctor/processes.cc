@@ -11,10 +11,11 @@ namespace curig {
 namespace {
 
 // The names that will be tried for one that is listed, in order.
-Strings spellings_of(const Diagnosis& d, const Loaded& asker, const std::string& listed) {
+Strings spellings_of(const Diagnosis& d, const Loaded& asker, const Opened& opened) {
+  const std::string& listed = opened.name;
   const LibraryName name = LibraryName::parse(listed).value();
   Strings names{listed};
-  if (name.suffix.empty()) {  // whoever puts a name together tries the usual endings too
+  if (opened.has_endings) {
     for (uint64_t major = kNewestKnownCuda; major >= kOldestCuda; --major) {
       if (auto soname = soname_in(name.stem, major)) names.push_back(std::move(*soname));
     }
@@ -32,7 +33,7 @@ Strings spellings_of(const Diagnosis& d, const Loaded& asker, const std::string&
 
 void open_name(const Diagnosis& d, Process& process, size_t from, const Opened& opened) {
   Loader& loader = *process.loader;
-  const Strings names = spellings_of(d, loader[from], opened.name);
+  const Strings names = spellings_of(d, loader[from], opened);
   const auto found =
       names.size() == 1 ? names.end() : std::find_if(names.begin(), names.end(), [&](auto& name) {
         return loader.find(name) || !loader.candidates(name, from).empty();

@@ -60,8 +60,8 @@ class PackageImport {
     }
     if (d_.subject.kind != Subject::Kind::library) {
       for (const PythonPackage* package : with_linked_dependencies()) {
-        for (const auto& [name, necessity] : python_.opened_from_python(*package))
-          open_root(process_, name, necessity);
+        for (const Opened& opened : python_.opened_from_python(*package))
+          open_root(process_, opened.name, opened.necessity);
       }
     }
     follow_names(d_, process_);
@@ -167,9 +167,25 @@ class PackageImport {
     fall_back_on(has_own_way ? Strings() : declared_families(packages));
     if (has_own_way && !package_.entries.empty() &&
         try_to_open(loader, package_.entries[0].variants.shipped[0]) != Loads::yes) {
-      const auto families = words(framework->falls_back_on);
-      fall_back_on({families.begin(), families.end()});
+      fall_back_on(fallback_families());
     }
+  }
+
+  // Each release lists its own. One that keeps the list elsewhere is taken to know them all.
+  [[nodiscard]] Strings fallback_families() const {
+    const auto all = words(package_.framework->falls_back_on);
+    const std::string source = d_.survey.root().read(
+        strf("{}/{}/__init__.py", package_.site, package_.framework->module()));
+    if (!contains(source, "libcublas.so")) return {all.begin(), all.end()};
+    Strings listed;
+    for (const std::string_view family : all) {
+      const LibraryFamily& row = *family_of_package(family);
+      const std::string stems = strf("{} {}", row.core, row.others);
+      if (std::ranges::any_of(words(stems),
+                              [&](auto stem) { return contains(source, strf("{}.so", stem)); }))
+        listed.emplace_back(family);
+    }
+    return listed;
   }
 
   [[nodiscard]] bool has_marker(const Preload& row) const {

@@ -40,7 +40,7 @@ class OpenedList {
                : is_worth_reading()) {
         for (const std::string& text : files.strings(object_, "lib")) add_string(text);
       }
-      if (!own_ && path_in_site(path_).empty()) add_looked_up();
+      if (!own_ && (path_in_site(path_).empty() || is_self_contained())) add_looked_up();
       if (own_ && own_->stem == "libnvrtc") {
         if (const auto name = builtins_of(survey_, path_)) add(*name, Necessity::required);
       }
@@ -62,11 +62,17 @@ class OpenedList {
   // than all the rest of a large environment.
   bool is_worth_reading() {
     Files& files = survey_.files;
-    const Strings& needed = object_.elf.needed;
     return path_in_site(path_).empty() || files.string_bytes(object_) <= kLargeStringBytes ||
-           files.has_gpu_code(object_) || std::any_of(needed.begin(), needed.end(), [](auto& name) {
-             return LibraryName::parse(name).has_value();
-           });
+           files.has_gpu_code(object_) || links_cuda();
+  }
+
+  [[nodiscard]] bool links_cuda() const {
+    return std::ranges::any_of(object_.elf.needed,
+                               [](auto& name) { return LibraryName::parse(name).has_value(); });
+  }
+
+  bool is_self_contained() {
+    return framework_ == nullptr && !links_cuda() && survey_.files.has_gpu_code(object_);
   }
 
   void add(const std::string& name, Necessity necessity) {
@@ -96,8 +102,8 @@ class OpenedList {
                                                     : necessity_for(framework_, name.package));
   }
 
-  // Bindings such as cudarc put a library's name together, and only the functions that they look up
-  // in it show which it is.
+  // Bindings such as cudarc put a library's name together, and a compiler may fold a short name
+  // into instructions, as in Paddle. Only the functions that they look up then show which it is.
   void add_looked_up() {
     Files& files = survey_.files;
     const auto looks_up = [&](std::string_view package) {
@@ -113,12 +119,17 @@ class OpenedList {
       const bool is_named =
           std::any_of(object_.elf.needed.begin(), object_.elf.needed.end(), is_its) ||
           std::any_of(found_.begin(), found_.end(), [&](auto& one) { return is_its(one.name); });
-      // An error message may have the name of a function that is linked statically.
-      if (is_named || files.has_gpu_code(object_) || !looks_up(family.package)) continue;
+      const auto is_linked_in = [&](const NamedList& row) {
+        return row.name == family.package && files.has_string(object_, row.list);
+      };
+      if (is_named || !looks_up(family.package) ||
+          std::ranges::any_of(facts::own_strings, is_linked_in))
+        continue;
       if (family.package == "driver") {
         add(std::string(kDriverLibrary), Necessity::required);
       } else {
-        add(core_stems(family.package, 0).back() + ".so", Necessity::optional);
+        found_.push_back({.name = core_stems(family.package, 0).back() + ".so",
+                          .has_endings = !files.has_gpu_code(object_)});
       }
     }
   }
@@ -221,8 +232,8 @@ uint64_t cuda_major_of_file(Survey& survey, const std::string& path) {
   uint64_t major = 0;
   for (const std::string& name : object.elf.needed) major = std::max(major, major_in(name));
   if (major != 0 || !object.elf.is_good()) return major;
-  for (const auto& [name, necessity] : survey.opened_by(path)) {
-    if (necessity == Necessity::required) major = std::max(major, major_in(name));
+  for (const Opened& opened : survey.opened_by(path)) {
+    if (opened.necessity == Necessity::required) major = std::max(major, major_in(opened.name));
   }
   if (major == 0) major = static_runtime_of(survey, path);
   if (major != 0 || !opens_the_driver(survey, path)) return major;

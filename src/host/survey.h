@@ -25,6 +25,7 @@ enum class Necessity { optional, usual, required };
 struct Opened {
   std::string name;
   Necessity necessity = Necessity::optional;
+  bool has_endings = false;  // the name has no version, and the usual ones are tried after it
 };
 
 class Survey {

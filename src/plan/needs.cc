@@ -22,9 +22,8 @@ void add_needs_of(Survey& survey, const std::string& path, Necessity most, Needs
     if (is_shared_cuda_name(name))
       needs.push_back({std::string(base_name(name)), path, most, true});
   }
-  for (const auto& [name, necessity] : survey.opened_by(path)) {
-    needs.push_back({name, path, std::min(most, necessity)});
-  }
+  for (const Opened& opened : survey.opened_by(path))
+    needs.push_back({opened.name, path, std::min(most, opened.necessity)});
   for (size_t at = first; at < needs.size(); ++at)
     needs[at].own_copy = on_own_run_path(survey, path, needs[at].name).value_or("");
 }
@@ -64,9 +63,9 @@ Needs read_sites(Survey& survey, const Strings& sites) {
         files.emplace(path, Necessity::optional);
     }
     if (!package.uses_gpu()) continue;
-    for (const auto& [name, necessity] : python.opened_from_python(package)) {
-      needs.push_back({name, absolute_path(package.site, package.modules().at(0)),
-                       is_wanted ? necessity : Necessity::optional});
+    for (const Opened& opened : python.opened_from_python(package)) {
+      needs.push_back({opened.name, absolute_path(package.site, package.modules().at(0)),
+                       is_wanted ? opened.necessity : Necessity::optional});
     }
   }
   for (const auto& [path, necessity] : files) {

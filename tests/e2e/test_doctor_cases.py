@@ -642,8 +642,8 @@ def apptainer_binds_a_library_that_is_newer_than_the_image(m):
     return lambda: m.remove(".singularity.d/libs/libGL*")
 
 
-@case("wheel-file-conflict", "cannot share this environment", "CUDA 12", "CUDA 13")
-def two_packages_that_need_one_file_for_different_majors(m):
+@case("wheel-file-conflict", "its own environment", "CUDA 12", "CUDA 13", severity="warning")
+def two_packages_that_need_one_file_for_different_majors(m):  # as lmdeploy 0.18 installs
     for major, user in ((12, "one"), (13, "two")):
         m.folder(SYS, plain(f"libcudart.so.{major}"))
         m.wheel(

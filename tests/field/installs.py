@@ -26,6 +26,7 @@ class Install:
     prepare: Callable | None = None
     culprit: str | None = None  # the package that the first error must name, if there is one
     is_cured_by_run: bool = False
+    gpu: int = 90  # one that it was built for
     # For each GPU, the file whose code cuobjdump is asked about.
     code_for: dict = field(default_factory=dict)
     built_for: str = ""  # Python for the CUDA major that the package itself reports
@@ -208,6 +209,21 @@ INSTALLS = [
         culprit="ctranslate2",
         is_cured_by_run=True,
     ),
+    Install("lmdeploy", "import torch, lmdeploy.turbomind", wheels=("lmdeploy==0.18.0",)),
+    Install(
+        "paddle",
+        "import paddle; assert paddle.device.get_cudnn_version()",
+        wheels=("paddlepaddle-gpu==2.6.2", "setuptools==79.0.1"),
+        gpu=80,
+    ),
+    Install(
+        "faiss",
+        "import faiss",
+        wheels=("faiss-gpu-cu12==1.14.1.post1",),
+        gpu=80,
+        code_for=dict.fromkeys((75, 90), "faiss_gpu_cu12.libs/libfaiss*"),
+    ),
+    Install("catboost", "import catboost", wheels=("catboost==1.2.10",)),
     Install("cudf", "import cudf", wheels=("cudf-cu12==26.10.2",)),
     Install(
         "tensorflow",

@@ -235,6 +235,13 @@ const std::vector<Case> kCases{
        m.binary("/app/jit", {.opens = {"cuInit", "nvrtcCreateProgram"}, .is_program = true});
        m.binary("/usr/lib/libnvrtc.so.12");
      }, "", "", Verdict::ready, "/app/jit"},
+    {"APackageThatLooksUpCudnnWithNoNameToSee", [](auto& m) {
+       m.wheel("paddlepaddle-gpu", "2.6.2", {{"paddle/base/libpaddle.so", {.opens = {"libcuda.so.1", "cuInit", "cudnnCreate"}, .kernels = kTorchGpus}}});
+       m.binary("/usr/lib/libcudnn.so.8");
+     }, "", "", Verdict::unknown},
+    {"ALibraryThatIsLinkedInIsNotLookedFor", [](auto& m) {
+       m.wheel("solver", "1.0", {{"solver/_C.so", {.opens = {"libcuda.so.1", "cuInit", "cublasCreate_v2", "CUBLAS_LOGINFO_DBG"}, .kernels = kTorchGpus}}});
+     }, ""},
 
     // Plugins
     {"OllamaWithoutItsBackEnd", with_ollama, "error:cpu-only-build:ollama", "/usr/lib/ollama", {}, "/usr/bin/ollama"},

@@ -28,6 +28,14 @@ const Distribution* wheel_to_keep(const Wheels& owners, uint64_t cuda) {
                            [](auto* a, auto* b) { return a->version < b->version; });
 }
 
+// NCCL's build for one CUDA major serves programs of another, since it needs only the driver.
+bool may_serve_all(const Diagnosis& d, const Distribution* holder) {
+  if (holder == nullptr || !holder->nvidia_package()) return false;
+  const auto major = spelled_major(holder->project);
+  return major && needs_of(*holder->nvidia_package(), *major).empty() &&
+         !d.driver.objection_to(*major);
+}
+
 Finding conflict_between(const Diagnosis& d, const Wheels& owners, const Strings& paths) {
   Finding finding{.code = Code::wheel_file_conflict, .severity = Severity::warning};
   Strings titles;
@@ -77,14 +85,16 @@ Finding conflict_between(const Diagnosis& d, const Wheels& owners, const Strings
   users.erase(0);
   if (users.size() > 1) {
     const auto& [older, its_user] = *users.begin();
-    finding.evidence.push_back(strf("{} needs the one for CUDA {}, and {} the one for CUDA {}",
+    finding.evidence.push_back(strf("{} asks for the one for CUDA {}, and {} for CUDA {}'s",
                                     its_user, older, users.rbegin()->second,
                                     users.rbegin()->first));
     finding.fix = {
-        fix::Advice{"they cannot share this environment: give each its own, or install builds of "
-                    "both for one CUDA major"}};
+        fix::Advice{"give each its own environment, or install builds of both for one CUDA major"}};
   }
-  if (matters) finding.severity = Severity::error;
+  finding.rises = may_serve_all(d, holder);
+  if (finding.rises)
+    finding.remarks = {"that file has all that is asked of it, until either wheel is removed"};
+  if (matters && !finding.rises) finding.severity = Severity::error;
   return matters ? d.finding_for(affected, std::move(finding)) : finding;
 }
 
