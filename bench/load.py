@@ -1,4 +1,4 @@
-"""Locating, planning, `run` and `doctor`, on a real torch environment.
+"""Locating, planning, `run` and `doctor`, on real environments of torch and vLLM.
 
 The peer for locating is NVIDIA's cuda-pathfinder, which torch installs. It has no public call that
 only locates, so its own search steps are called without the load that follows them.
@@ -21,6 +21,7 @@ import inputs
 ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
 REQUIREMENTS = ["torch==2.16.0", "cuda-pathfinder==1.10.2"]
+VLLM = "vllm==0.35.0"
 # What torch links, by pathfinder's names.
 LIBRARIES = [
     "cudart",
@@ -67,8 +68,8 @@ Word = str | Path
 
 
 class Bench:
-    def __init__(self, curig: Path, venv: Path, work: Path, rounds: int) -> None:
-        self.curig, self.venv, self.work, self.rounds = curig, venv, work, rounds
+    def __init__(self, curig: Path, venv: Path, vllm: Path, work: Path, rounds: int) -> None:
+        self.curig, self.venv, self.vllm, self.work, self.rounds = curig, venv, vllm, work, rounds
         self.python = venv / "bin/python"
         shutil.copytree(ROOT / "python/curig", work / "curig")
         shutil.copy(curig.parents[1] / "lib/libcurig.so.1", work / "curig")
@@ -110,7 +111,8 @@ class Bench:
         print("\n| Starting | Alone | Under `curig run` | Added |\n|---|---|---|---|")
         commands: dict[str, list[Word]] = {
             "A program that links cudart": [program],
-            "This environment's Python": [self.python, "-S", "-c", ""],
+            "torch's Python": [self.python, "-S", "-c", ""],
+            "vLLM's Python": [self.vllm / "bin/python", "-S", "-c", ""],
         }
         for title, command in commands.items():
             alone, under = self.seconds(command, [self.curig, "run", "--no-driver", "--", *command])
@@ -123,7 +125,8 @@ class Bench:
         (smallest,) = self.venv.glob("lib/*/site-packages/nvidia/cu13/lib/libcudart.so.13")
         print("\n| `curig doctor` on | Libraries read | Time | Peak memory |\n|---|---|---|---|")
         for title, target in (
-            ("The environment", self.venv),
+            ("vLLM's environment", self.vllm),
+            ("torch's environment", self.venv),
             (largest.name, largest),
             (smallest.name, smallest),
         ):
@@ -138,24 +141,26 @@ class Bench:
         print(f"\nFor scale, `import torch` takes {importing * 1e3:.0f} ms.")
 
 
+def environment(name: str, *requirements: str) -> Path:
+    cache = Path(os.environ["CURIG_DEV_CACHE"])
+    venv = cache / "bench" / name
+    env = os.environ | {"UV_CACHE_DIR": str(cache / "uv"), "UV_SYSTEM_CERTS": "1"}
+    create: list[Word] = [TOOLS / "uv", "venv", "-q", "--allow-existing", "-p", sys.executable]
+    subprocess.run([*create, venv], check=True, env=env)
+    install: list[Word] = [TOOLS / "uv", "pip", "install", "-q", "--compile-bytecode", "-p", venv]
+    subprocess.run([*install, *requirements], check=True, env=env)
+    return venv
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curig", type=Path, help="the path of the command")
     parser.add_argument("--rounds", type=int, default=21)
     arguments = parser.parse_args()
-    cache = Path(os.environ["CURIG_DEV_CACHE"])
-    venv = cache / "bench/torch"
-    env = os.environ | {"UV_CACHE_DIR": str(cache / "uv"), "UV_SYSTEM_CERTS": "1"}
-    subprocess.run(
-        [TOOLS / "uv", "venv", "-q", "--allow-existing", "-p", sys.executable, venv],
-        check=True,
-        env=env,
-    )
-    install: list[Word] = [TOOLS / "uv", "pip", "install", "-q", "--compile-bytecode", "-p", venv]
-    subprocess.run([*install, *REQUIREMENTS, "numpy"], check=True, env=env)
-    print(f"\n{', '.join(REQUIREMENTS)}; medians of {arguments.rounds} rounds\n")
+    venv, vllm = environment("torch", *REQUIREMENTS, "numpy"), environment("vllm", VLLM)
+    print(f"\n{', '.join(REQUIREMENTS)}, {VLLM}; medians of {arguments.rounds} rounds\n")
     with tempfile.TemporaryDirectory() as work:
-        bench = Bench(arguments.curig.resolve(), venv, Path(work), arguments.rounds)
+        bench = Bench(arguments.curig.resolve(), venv, vllm, Path(work), arguments.rounds)
         bench.locating()
         bench.starting()
         bench.doctor()

@@ -73,6 +73,11 @@ def requirements(_):
     yield '"a,""b.so",sha256=AA,12\r\nc,,\n[global]\nindex-url = x\n'
 
 
+def imports(_):
+    yield "import a.b as c, d; from ..e import (f,  # g\n h)\nif x: import i\ndef j():\n\timport k\n"
+    yield "r'''\nimport a\n'''\ntry:\n from . \\\n import *\nif TYPE_CHECKING:\n import b\n"
+
+
 def version(_):
     yield "1!2.0rc1.post2.dev3+a.1\n2.0\nv2.0.0-1\n24.03\n~=2.0,!=2.1.*,<3\n===2\n9.19\n"
     yield f"{WHEEL}\na_b-1.0.dist-info\n>1a1,<=2b2\n1a2\n"
@@ -91,7 +96,7 @@ def config(_):
 
 SEEDS = {"zip": zip_seeds} | {
     make.__name__: make
-    for make in (elf, gpu_code, ld_cache, index_page, requirements, version, lock, config)
+    for make in (elf, gpu_code, ld_cache, index_page, requirements, imports, version, lock, config)
 }
 
 

@@ -197,7 +197,7 @@ const std::vector<Case> kCases{
        torch(m);
        m.wheel("onnxruntime", "1.32.0", {{"onnxruntime/capi/libonnxruntime.so.1", {}}});
        m.wheel("whisperx", "3.8.6", {}, {"torch", "onnxruntime"});
-     }, "note:cpu-only-build:onnxruntime"},
+     }, "note:cpu-only-build:onnxruntime", "# nothing"},
     {"TorchForTheCpuExplainsItsExtensions", [](auto& m) {
        m.wheel("torch", "2.8.0+cpu", {{"torch/lib/libc10.so", {}}});
        m.wheel("flash-attn", "2.7.4", {{"flash_attn_2_cuda" + kExtension, extension({"libcudart.so.12"})}}, {"torch"});

@@ -113,6 +113,10 @@ Findings check_cpu_builds(const Diagnosis& d) {
     finding->code = Code::cpu_only_build;
     finding->severity = severity_without_cuda(d, *package);
     finding->cause = package->name;
+    // Replacing it would leave the requirement of whatever brought it in unmet.
+    if (finding->severity == Severity::note)
+      finding->fix = {
+          fix::Advice{"nothing, unless you want it on the GPU too; then install its GPU build"}};
     for (const PythonPackage* other : d.packages(PythonPackage::Use::optional)) {
       if (holds(other->leaders, package))
         finding->explains.push_back({Topic::Kind::package, other->name});
