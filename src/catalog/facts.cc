@@ -352,11 +352,14 @@ constexpr auto kFrameworks = std::to_array<Framework>({
     {.name = "xFormers", .projects = "xformers", .folders = "xformers"},
 });
 
-// Source: the files that the rows name, in torch 2.8.0 and 2.14.0, and JAX 0.10.2.
+// Source: the files that the rows name, in torch 2.8.0, 2.12.1 and 2.14.0, and JAX 0.10.2.
 constexpr auto kPreloads = std::to_array<Preload>({
     {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(required=False)",
      "cublas cudnn nvrtc cudart cupti cufft curand nvjitlink cusparse cusparselt cusolver nccl "
-     "nvshmem cufile nvtx", true},
+     "nvshmem cufile nvtx", true, true},
+    {"PyTorch", "torch/__init__.py", "    _preload_cuda_deps()\n",
+     "cublas cudnn nvrtc cudart cupti cufft curand nvjitlink cusparse cusparselt cusolver nccl "
+     "nvshmem cufile nvtx", true, true},
     {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(\"cuda_nvrtc\"", "nvrtc", true},
     {"PyTorch", "torch/__init__.py", "_preload_cuda_deps(\"nvjitlink\"", "nvjitlink", true},
     {"JAX", "jax_plugins/*/__init__.py", "_load_nvidia_libraries",

@@ -168,6 +168,7 @@ struct Preload {
   std::string_view marker;
   std::string_view packages;
   bool is_after_first_file = false;
+  bool ignores_major = false;  // a wheel of CUDA 12 wins over nvidia/cu13
 };
 
 // A native library or program whose CUDA back end is a file that it opens at run time.

@@ -71,7 +71,7 @@ struct Process {
   [[nodiscard]] const Loaded& top() const { return (*loader)[root]; }
   // The good files that matter to it, its program among them.
   [[nodiscard]] std::vector<size_t> own_files() const;
-  [[nodiscard]] std::vector<const Loaded*> libraries_of(std::string_view package) const;
+  [[nodiscard]] std::vector<const Loaded*> libraries_of(std::string_view wanted) const;
 };
 
 // The driver's files, wherever they are.

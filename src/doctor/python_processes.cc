@@ -210,9 +210,12 @@ class PackageImport {
           row.is_after_first_file != is_after_first_file || !has_marker(row)) {
         continue;
       }
-      const std::vector<Copy> copies = copies_in(d_.files, python_.wheel_folders());
+      Strings folders = python_.wheel_folders();
+      std::ranges::stable_partition(folders,
+                                    [](auto& one) { return !contains(one, "/nvidia/cu1"); });
+      const std::vector<Copy> copies = copies_in(d_.files, folders);
       for (const std::string_view family : words(row.packages)) {
-        for (const std::string& stem : preloaded_stems(family)) preload_one(copies, stem);
+        for (const std::string& stem : preloaded_stems(family)) preload_one(row, copies, stem);
       }
     }
   }
@@ -223,11 +226,11 @@ class PackageImport {
     return stems;
   }
 
-  void preload_one(const std::vector<Copy>& copies, const std::string& stem) {
+  void preload_one(const Preload& row, const std::vector<Copy>& copies, const std::string& stem) {
     const uint64_t major = package_.release ? package_.release->part(0) : 0;
     for (const Copy& copy : copies) {
       if (copy.name.stem != stem || copy.name.suffix.empty()) continue;
-      const uint64_t its = d_.survey.identify(copy.path).cuda;
+      const uint64_t its = row.ignores_major ? 0 : d_.survey.identify(copy.path).cuda;
       if (major != 0 && its != 0 && its != major) continue;
       Loader& loader = *process_.loader;
       const std::string name(base_name(copy.path));

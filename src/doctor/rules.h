@@ -47,7 +47,7 @@ Finding misfit_finding(const Diagnosis& diagnosis, const Misfit& misfit, uint64_
                        const PythonPackage* package);
 // For a family that is not of one release. `sign` may be empty.
 Finding mixed_release_finding(const Diagnosis& diagnosis, const Process& process,
-                              std::string_view family, const std::string& sign);
+                              std::string_view package, const std::string& sign);
 // For a copy that lacks something. `better` is a losing copy that would do, or empty.
 Finding lack_finding(const Diagnosis& diagnosis, const Use& use, const std::string& lack,
                      const std::string& better, Strings evidence, fix::Step upgrade);

@@ -80,7 +80,7 @@ std::string source_of_notebook(const std::string& path, const std::string& text)
 
 // The one that it names, else the active one, else its project's, else the first on PATH.
 std::string python_for_script(Survey& survey, const std::string& script) {
-  const std::string named = program_behind(survey, script);
+  std::string named = program_behind(survey, script);
   const bool is_chosen = !contains(split(survey.root().read(script, 256), '\n')[0], "/env ");
   if (named != script && is_chosen && is_python_name(named)) return named;
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {

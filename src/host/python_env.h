@@ -100,7 +100,7 @@ class PythonEnv {
   [[nodiscard]] PythonPackage* package_of_module(std::string_view module) const;
   [[nodiscard]] Strings asked_of_pathfinder(const PythonPackage& package) const;
   Modules::Reached follow(const std::vector<ImportStatement>& statements);
-  void want(const PythonPackage& package);
+  void want(const PythonPackage& wanted);
   void want_what_is_imported(const Modules::Reached& reached, PythonPackage* importer);
   void give_a_way_to_the_gpu(const PythonPackage& root);
   void decide_use();

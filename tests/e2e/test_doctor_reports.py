@@ -42,7 +42,7 @@ def torch_in_lib64_and_nvidias_wheels_in_lib(m):
         "12.4",
         ["libcudart.so.12", "libcusparseLt.so.0"],
         rpath="$ORIGIN/../../nvidia/cuda_runtime/lib:$ORIGIN/../../cusparselt/lib:$ORIGIN",
-        init='cuda_libs = {"cublas": "libcublas.so.*[0-9]", "cuda_runtime": "libcudart.so.*[0-9]"}\n',
+        init='{"cublas": "libcublas.so.*[0-9]", "cuda_runtime": "libcudart.so.*[0-9]"}\n',
         site=SP.replace("/lib/", "/lib64/"),
         requires=["nvidia-cusparselt-cu12==0.6.2"],
     )

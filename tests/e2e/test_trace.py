@@ -39,7 +39,8 @@ def test_without_it_doctor_cannot_tell_and_says_how_to(host, app):
 
 def test_it_names_each_copy_that_a_child_got_and_why(host, app):
     host.folder("cuda", plain("libcudart.so.12"))
-    script = f"LD_LIBRARY_PATH={host.top}/cuda:$LD_LIBRARY_PATH {app} 1 libcudart.so.13 libcudart.so.12; exit"
+    script = f"LD_LIBRARY_PATH={host.top}/cuda:$LD_LIBRARY_PATH"
+    script += f" {app} 1 libcudart.so.13 libcudart.so.12; exit"
     report = trace(host, "--strict", "--", "sh", "-c", script)
     assert (report["verdict"], report["findings"]) == ("ready", [])
     row = next(row for row in report["libraries"] if row["name"] == "libcudart.so.12")

@@ -90,13 +90,14 @@ class Place:
         """A program has ended before its maps can be read, so its loader is asked instead."""
         logs = Path(tempfile.mkdtemp(dir=self.sandbox.top))
         logs.chmod(0o777)
+        # Set only once root's powers are gone, or the log would be root's.
         debug = (
-            {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": logs / "log"} if self.install.program else {}
+            ["env", "LD_DEBUG=files", f"LD_DEBUG_OUTPUT={logs}/log"] if self.install.program else []
         )
         command = (
             ["bash", "-c", f"true; {shlex.join(self.command)}"] if through_shell else self.command
         )
-        result = self.sandbox.run(*before, *command, **debug)
+        result = self.sandbox.run(*debug, *before, *command)
         said = result.stdout + result.stderr
         if self.install.program:
             text = "".join(log.read_text() for log in logs.iterdir())

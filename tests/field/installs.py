@@ -33,7 +33,7 @@ class Install:
 
 
 def half_replace_torch(place):
-    """As when an upgrade is stopped: the first half of the files are already the other release's."""
+    """As when an upgrade is stopped: half of the files are already the other release's."""
     other = place.sandbox.venv("other", "torch==2.8.0", deps=False)
     files = sorted(path for path in (other / "torch").rglob("*.py"))
     for path in files[: len(files) // 2]:
@@ -59,6 +59,7 @@ int main(void) {
 
 # It finds NVRTC as cudarc does: by names that it puts together, the one without a version first.
 NVRTC_IN_RUST = r"""
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::{c_void, CString};
 extern "C" {
     fn dlopen(name: *const i8, flags: i32) -> *mut c_void;
@@ -67,9 +68,10 @@ extern "C" {
 fn main() {
     let name = std::hint::black_box("nvrtc");
     for ending in ["", ".13", ".12"] {
-        let file = format!("{}{}{}{}", std::env::consts::DLL_PREFIX, name, std::env::consts::DLL_SUFFIX, ending);
+        let file = format!("{}{}{}{}", DLL_PREFIX, name, DLL_SUFFIX, ending);
         let library = unsafe { dlopen(CString::new(file).unwrap().as_ptr(), 2) };
-        if !library.is_null() && !unsafe { dlsym(library, b"nvrtcCreateProgram\0".as_ptr()) }.is_null() {
+        let function = b"nvrtcCreateProgram\0".as_ptr();
+        if !library.is_null() && !unsafe { dlsym(library, function) }.is_null() {
             return println!("NVRTC has loaded");
         }
     }
@@ -81,8 +83,8 @@ def build_on_onnxruntime(place):
     (place.top / "bin").mkdir(exist_ok=True)
     (place.top / "main.c").write_text(ONNXRUNTIME_IN_C)
     place.sandbox.shell(
-        f"cd {place.top} && cc -w main.c -Iinclude/onnxruntime/core/session lib/libonnxruntime.so -Wl,-rpath,{place.top}/lib"
-        " -o bin/infer"
+        f"cd {place.top} && cc -w main.c -Iinclude/onnxruntime/core/session"
+        f" lib/libonnxruntime.so -Wl,-rpath,{place.top}/lib -o bin/infer"
     )
 
 
@@ -122,7 +124,8 @@ SERVING = ("env", "OLLAMA_HOST=127.0.0.1:0", "timeout", "--preserve-status", "-s
 SGLANG = """import sglang, torch, torchvision, types, unittest.mock
 hopper = types.SimpleNamespace(major=9, minor=0)
 with unittest.mock.patch.multiple(
-    torch.cuda, is_available=lambda: True, current_device=int, get_device_properties=lambda _: hopper
+    torch.cuda, is_available=lambda: True, current_device=int,
+    get_device_properties=lambda _: hopper
 ):
     import sgl_kernel"""
 

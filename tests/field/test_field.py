@@ -56,12 +56,14 @@ def test_a_trace_sees_what_happens(place):
 
 def test_run_makes_nothing_worse(place):
     curig = place.sandbox.curig
+    codes = [finding["code"] for finding in place.doctor(place.target)["findings"]]
+    has_an_intruder = place.install.path_wheels or "shadowed-library" in codes
     for options, through_shell in (([], False), (["--no-driver"], False), (["--no-driver"], True)):
         outcome = place.observe(curig, "run", *options, "--", through_shell=through_shell)
         assert not re.search(r"^error: ", outcome.said, re.M) or "error: " in place.truth.said
         if place.truth.works:
             assert outcome.works, outcome.said
-            assert outcome.cuda == place.truth.cuda or place.install.path_wheels
+            assert outcome.cuda == place.truth.cuda or has_an_intruder
         elif place.install.is_cured_by_run and options:
             assert outcome.works, outcome.said
 

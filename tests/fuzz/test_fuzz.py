@@ -74,7 +74,7 @@ def requirements(_):
 
 
 def imports(_):
-    yield "import a.b as c, d; from ..e import (f,  # g\n h)\nif x: import i\ndef j():\n\timport k\n"
+    yield "import a.b as c, d; from ..e import (f, # g\n h)\nif x: import i\ndef j():\n\timport k\n"
     yield "r'''\nimport a\n'''\ntry:\n from . \\\n import *\nif TYPE_CHECKING:\n import b\n"
 
 

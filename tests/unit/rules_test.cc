@@ -142,6 +142,13 @@ const std::vector<Case> kCases{
        m.binary("/opt/old/libnvJitLink.so.12");
        m.environment["LD_LIBRARY_PATH"] = "/opt/old";
      }, "error:shadowed-library:torch", "unset LD_LIBRARY_PATH"},
+    {"TorchPreloadsCuda12sCurandBeforeItsOwn", [](auto& m) {
+       m.wheel("nvidia-curand", "10.4.0.35", {{"nvidia/cu13/lib/libcurand.so.10", {}}});
+       nvidia_wheel(m, "curand", "10.3.10.19", "libcurand.so.10");
+       m.wheel("torch", "2.12.1", {{"torch/lib/libtorch_global_deps.so", {}},
+                                   {"torch/lib/libtorch_cuda.so", {.needed = {"libcurand.so.10"}, .rpath = "$ORIGIN/../../nvidia/cu13/lib"}}},
+               {"nvidia-curand==10.4.0.35"}, {{"torch/__init__.py", "try:\n    _preload_cuda_deps()\n"}, {"torch/version.py", "cuda = '13.0'\n"}});
+     }, "warning:shadowed-library:torch note:duplicate-runtime:", "10.3.10.19"},
     {"TorchFallsBackOnlyOnWheelsThatItKnows", [](auto& m) {
        torch(m);
        m.binary(in_site("torch/lib/libtorch_cuda_linalg.so"), {.needed = {"libcudss.so.0"}});
