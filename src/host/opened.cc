@@ -110,7 +110,7 @@ class OpenedList {
       const std::string_view function = family_of_package(package)->entry_point;
       return !function.empty() && files.has_string(object_, function);
     };
-    if (!looks_up("driver") && !looks_up("nvrtc")) return;
+    if ((!looks_up("driver") && !looks_up("nvrtc")) || holds_curig(files, object_)) return;
     for (const LibraryFamily& family : facts::families) {
       const auto is_its = [&](const std::string& text) {
         const auto name = LibraryName::parse(text);
@@ -172,7 +172,8 @@ bool opens_the_driver(Survey& survey, const std::string& path) {
 uint64_t static_runtime_of(Survey& survey, const std::string& path) {
   const ElfFile& object = survey.files.object(path);
   if (!opens_the_driver(survey, path) ||
-      !survey.files.has_string(object, "cudaErrorInsufficientDriver")) {
+      !survey.files.has_string(object, "cudaErrorInsufficientDriver") ||
+      holds_curig(survey.files, object)) {
     return 0;
   }
   for (auto row = facts::cuda_majors.rbegin(); row != facts::cuda_majors.rend(); ++row) {
@@ -182,6 +183,11 @@ uint64_t static_runtime_of(Survey& survey, const std::string& path) {
 }
 
 }  // namespace
+
+// Looking for this text is what puts it into such a file.
+bool holds_curig(Files& files, const ElfFile& object) {
+  return files.has_string(object, "curig's markers are in this file");
+}
 
 Necessity necessity_for(const Framework* framework, std::string_view package) {
   if (framework == nullptr) return Necessity::optional;

@@ -12,6 +12,9 @@ std::vector<Opened> find_opened(Survey& survey, const std::string& path);
 // The exact name of the builtins that this NVRTC opens.
 std::optional<std::string> builtins_of(Survey& survey, const std::string& nvrtc);
 
+// Whether libcurig is linked into it. It then has every string that curig tells other files by.
+bool holds_curig(Files& files, const ElfFile& object);
+
 const Framework* framework_of(const std::string& path);
 Necessity necessity_for(const Framework* framework, std::string_view package);
 

@@ -39,7 +39,7 @@ class PluginSearch {
     if (index != Loader::kProgram) return plugin_host_named(loaded.found.path);
     for (const PluginHost& host : facts::plugin_hosts) {
       if (!host.marker.empty() && !files_.strings(*loaded.object, host.marker).empty())
-        return &host;
+        return holds_curig(files_, *loaded.object) ? nullptr : &host;
     }
     return nullptr;
   }

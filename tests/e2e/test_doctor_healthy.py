@@ -3,6 +3,7 @@
 import pytest
 
 from support.elf import driver, fatbin, foreign, so
+from support.host import BUILD
 from support.machine import (
     CUDNN_PARTS,
     NV,
@@ -255,3 +256,10 @@ def test_what_is_odd_gets_a_note(tmp_path, build, note):
     machine = Machine(tmp_path)
     build(machine)
     assert codes(machine.doctor(), "note") == [note]
+
+
+@pytest.mark.parametrize("name", ["bin/curig", "lib/libcurig.so.1"])
+def test_curigs_own_markers_say_nothing_of_a_file_that_holds_curig(host, name):
+    report = host.json("doctor", BUILD / name, "--driver", "470.57.02", "--gpu", "sm_80")
+    assert (report["verdict"], report["cuda"], report["findings"]) == ("unknown", None, [])
+    assert [row for row in report["libraries"] if row["name"].startswith(("libcu", "libnv"))] == []

@@ -14,7 +14,7 @@ class Patient:
     def __init__(self, sandbox, *requirements):
         self.sandbox, self.site = sandbox, sandbox.venv("app", *requirements)
 
-    def report(self, driver="580.65.06", gpu="sm_90"):
+    def report(self, driver="615.10", gpu="sm_90"):
         options = ["--json", "--driver", driver, "--gpu", gpu]
         result = self.sandbox.run(self.sandbox.curig, "doctor", *options, self.sandbox.top / "app")
         return json.loads(result.stdout)
@@ -28,7 +28,8 @@ class Patient:
             for name in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
                 self.sandbox.env.pop(name, None)
                 self.sandbox.env |= {name: after[name]} if name in after else {}
-        assert codes(self.report()) == []
+        report = self.report()
+        assert codes(report) == [], report["findings"]
 
     def install(self, *requirements):
         self.sandbox.venv("app", *requirements, deps=False)
@@ -83,7 +84,8 @@ def test_ctranslate2(sandbox):
 def test_jax(sandbox):
     patient = Patient(sandbox, "jax[cuda12]==0.10.2")
     patient.cure()
-    assert codes(patient.report(driver="525.60.13", gpu="sm_80")) == []
+    report = patient.report(driver="525.60.13", gpu="sm_80")
+    assert codes(report) == [], report["findings"]
 
     patient.install("nvidia-nvjitlink-cu12==12.1.105")
     patient.cure("library-too-old")
@@ -100,7 +102,7 @@ def test_torch(sandbox):
     patient = Patient(sandbox, "torch==2.16.0")
     patient.cure()
     assert codes(patient.report(driver="570.133.07")) == ["driver-too-old"]
-    assert codes(patient.report(gpu="sm_70")) == ["gpu-arch-unsupported"]
+    assert codes(patient.report("580.65.06", "sm_70"), "error") == ["gpu-arch-unsupported"]
 
     patient.install("nvidia-nccl-cu12==2.21.5")
     assert "undefined symbol: nccl" in sandbox.python("app", "import torch").stderr

@@ -4,6 +4,7 @@
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "doctor/rules.h"
+#include "host/opened.h"
 
 namespace curig {
 namespace {
@@ -21,7 +22,8 @@ const Process* process_where(const Diagnosis& d, bool Framework::*trait) {
       const auto name = LibraryName::parse(use.name);
       if (name && !name->is_driver() && use.asker().is_good() && !cuda_name_of(use.asker()) &&
           !d.files.strings(*use.asker().object, kDataFlag.substr(2, kDataFlag.size() - 3))
-               .empty()) {
+               .empty() &&
+          !holds_curig(d.files, *use.asker().object)) {
         return &process;
       }
     }
