@@ -211,8 +211,8 @@ class PackageImport {
         continue;
       }
       Strings folders = python_.wheel_folders();
-      std::ranges::stable_partition(folders,
-                                    [](auto& one) { return !contains(one, "/nvidia/cu1"); });
+      std::stable_partition(folders.begin(), folders.end(),
+                            [](auto& one) { return !contains(one, "/nvidia/cu1"); });
       const std::vector<Copy> copies = copies_in(d_.files, folders);
       for (const std::string_view family : words(row.packages)) {
         for (const std::string& stem : preloaded_stems(family)) preload_one(row, copies, stem);
