@@ -25,13 +25,15 @@ curig_module(archive USES base LINKS dep::libarchive dep::isal dep::lzma dep::zs
 curig_module(store USES archive LINKS dep::crypto dep::xxhash)
 curig_module(fetch USES project net store LINKS dep::json)
 curig_module(resolve USES fetch LINKS dep::json)
-curig_module(emit USES project store plan)
-curig_module(wheels USES fetch emit)
-curig_module(ship USES emit LINKS dep::json)
-curig_module(cli USES doctor resolve wheels ship LINKS dep::cli11 dep::json)
+curig_module(layout USES project store)
+curig_module(output USES layout fetch plan LINKS dep::json)
+curig_module(wheels USES fetch host)
+curig_module(app USES doctor resolve wheels output)
+curig_module(cli USES app LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.
-set_source_files_properties(base/format.cc cli/options.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(base/format.cc cli/parser.cc project/toml_tree.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Launch.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Library.cmake)

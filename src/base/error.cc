@@ -35,6 +35,9 @@ Error no_space(const fs::path& folder, uint64_t needed) {
 
 }  // namespace
 
+Error::Error(ErrorKind kind, const std::string& message, const std::string& hint)
+    : std::runtime_error(redact_urls(message)), kind_(kind), hint_(redact_urls(hint)) {}
+
 Error io_error(std::string_view verb, const fs::path& path, int code, uint64_t needed) {
   if (code == ENOSPC || code == EDQUOT) {
     return no_space(path.parent_path(), std::max(needed, kSmallestNeed));

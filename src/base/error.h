@@ -14,8 +14,8 @@ enum class ErrorKind { check = 1, usage = 2, network = 3, integrity = 4, io = 5 
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message, std::string hint = {})
-      : std::runtime_error(message), kind_(kind), hint_(std::move(hint)) {}
+  // Both texts are redacted, so no message can carry a URL's password.
+  Error(ErrorKind kind, const std::string& message, const std::string& hint = {});
 
   [[nodiscard]] ErrorKind kind() const { return kind_; }
   [[nodiscard]] const std::string& hint() const { return hint_; }

@@ -16,9 +16,25 @@
 namespace curig {
 namespace {
 
+constexpr std::string_view kScratchPrefix = ".curig-tmp-";
+
 fs::path scratch_name(const fs::path& parent) {
   std::random_device device;
-  return parent / strf("{}{:08x}{:08x}", ScratchDir::kPrefix, device(), device());
+  return parent / strf("{}{:08x}{:08x}", kScratchPrefix, device(), device());
+}
+
+// The error's number, or 0. Another process may be removing the same tree.
+int try_remove_tree(const fs::path& path) {
+  if (::unlink(path.c_str()) == 0 || errno == ENOENT || errno == ENOTDIR) return 0;
+  if (errno != EISDIR) return errno;
+  if (is_mount_point(path)) return EBUSY;
+  std::error_code code;
+  for (fs::directory_iterator entry(path, code); !code && entry != fs::directory_iterator();
+       entry.increment(code)) {
+    if (const int failure = try_remove_tree(entry->path()); failure != 0) return failure;
+  }
+  if (code && code.value() != ENOENT) return code.value();
+  return ::rmdir(path.c_str()) == 0 || errno == ENOENT ? 0 : errno;
 }
 
 }  // namespace
@@ -113,6 +129,33 @@ std::optional<struct stat> file_status(const fs::path& path) {
   return info;
 }
 
+std::optional<struct stat> examine(const fs::path& path) {
+  const auto info = link_status(path);
+  if (!info && errno != ENOENT && errno != ENOTDIR) throw io_error("examine", path, errno);
+  return info;
+}
+
+bool is_same_file(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+bool is_mount_point(const fs::path& path) {
+  constexpr uint64_t kMountRoot = 0x2000;  // STATX_ATTR_MOUNT_ROOT, of Linux 5.8
+  struct statx info {};
+  if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, 0, &info) == 0 &&
+      (info.stx_attributes_mask & kMountRoot) != 0) {
+    return (info.stx_attributes & kMountRoot) != 0;
+  }
+  const auto self = link_status(path);
+  const auto parent = file_status(path.parent_path());
+  return self && parent && S_ISDIR(self->st_mode) && self->st_dev != parent->st_dev;
+}
+
+std::string link_text(const fs::path& path) {
+  std::error_code ignored;
+  return fs::read_symlink(path, ignored);
+}
+
 bool is_folder(const fs::path& path) {
   const auto info = file_status(path);
   return info && S_ISDIR(info->st_mode);
@@ -136,6 +179,12 @@ std::optional<std::string> read_file(const fs::path& path, size_t limit) {
     content += chunk;
   });
   return content;
+}
+
+std::string read_start(const fs::path& path, size_t size) {
+  std::string start(size, '\0');
+  start.resize(File::open(path, O_RDONLY | O_NONBLOCK).read_at(0, start.data(), size));
+  return start;
 }
 
 Strings list_folder(const fs::path& path) {
@@ -163,22 +212,20 @@ void rename_path(const fs::path& from, const fs::path& to) {
 }
 
 void remove_tree(const fs::path& path) {
-  std::error_code code;
-  fs::remove_all(path, code);
-  if (code) throw io_error("remove", path, code.value());
+  if (const int code = try_remove_tree(path); code != 0) throw io_error("remove", path, code);
 }
 
 void discard_tree(const fs::path& path) {
   const fs::path aside = scratch_name(path.parent_path());
   if (::rename(path.c_str(), aside.c_str()) != 0) return remove_tree(path);  // a full disk
-  std::error_code code;
-  fs::remove_all(aside, code);
-  // Another process may be sweeping it too.
-  if (code && code.value() != ENOENT) throw io_error("remove", path, code.value());
+  if (const int code = try_remove_tree(aside); code != 0) throw io_error("remove", path, code);
 }
 
 Replacement::Replacement(const fs::path& path, std::string_view content, Flush flush)
     : path_(fs::is_symlink(path) ? fs::weakly_canonical(path) : path) {
+  const auto old = examine(path_);
+  if (old && !S_ISREG(old->st_mode))
+    throw Error(ErrorKind::usage, strf("cannot replace {}: it is not a regular file", path_));
   ScratchDir::sweep(path_.parent_path());
   // As for a ScratchDir, another process may sweep it before it is locked.
   while (!lock_ || !is_regular(temporary_)) {
@@ -189,7 +236,7 @@ Replacement::Replacement(const fs::path& path, std::string_view content, Flush f
   }
   try {
     File file(::fcntl(lock_.descriptor(), F_DUPFD_CLOEXEC, 0), path_);
-    if (const auto old = file_status(path_)) ::fchmod(file.descriptor(), old->st_mode & 0777U);
+    if (old) ::fchmod(file.descriptor(), old->st_mode & 0777U);
     file.write(content);
     if (flush == Flush::yes) file.flush();
     file.close();
@@ -223,20 +270,18 @@ ScratchDir::ScratchDir(const fs::path& parent) {
   }
 }
 
-ScratchDir::~ScratchDir() {
-  std::error_code ignored;
-  fs::remove_all(path(), ignored);
+ScratchDir::~ScratchDir() { try_remove_tree(path()); }
+
+bool ScratchDir::is_name(std::string_view name) {
+  return eat_prefix(name, kScratchPrefix) && is_hex(name, 16);
 }
 
 void ScratchDir::sweep(const fs::path& parent) {
   if (::access(parent.c_str(), R_OK | W_OK) != 0) return;
   for (const std::string& name : list_folder(parent)) {
-    if (!name.starts_with(kPrefix)) continue;
+    if (!is_name(name)) continue;
     const File left = File::try_open(parent / name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
-    if (left && ::flock(left.descriptor(), LOCK_EX | LOCK_NB) == 0) {
-      std::error_code ignored;
-      fs::remove_all(left.path(), ignored);
-    }
+    if (left && ::flock(left.descriptor(), LOCK_EX | LOCK_NB) == 0) try_remove_tree(left.path());
   }
 }
 
@@ -272,6 +317,21 @@ File lock_folder(const fs::path& folder) {
   while (::flock(file.descriptor(), LOCK_EX) != 0 && errno == EINTR) {
   }
   return file;
+}
+
+File renumbered(const File& file, int least) {
+  return {::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, least), file.path()};
+}
+
+fs::path real_path(const fs::path& path) {
+  const fs::path real = fs::weakly_canonical(fs::absolute(path));
+  return real.has_filename() ? real : real.parent_path();
+}
+
+std::string shown(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path relative = path.lexically_relative(fs::current_path(ignored));
+  return relative.empty() || relative.native().starts_with("..") ? path : relative;
 }
 
 std::optional<std::string> env_value(const char* name) {

@@ -58,20 +58,26 @@ class File {
 
 std::optional<struct stat> link_status(const fs::path& path);  // does not follow a link
 std::optional<struct stat> file_status(const fs::path& path);
+// As link_status, for a decision to delete: absent only if nothing is there, and else an error.
+std::optional<struct stat> examine(const fs::path& path);
+bool is_same_file(const struct stat& one, const struct stat& other);
+bool is_mount_point(const fs::path& path);
+std::string link_text(const fs::path& path);  // empty if it is no link
 bool is_folder(const fs::path& path);
 bool is_regular(const fs::path& path);
 
 // Absent if there is no such file; an error if it cannot be read or is larger than `limit`.
 std::optional<std::string> read_file(const fs::path& path, size_t limit = size_t{64} << 20U);
+std::string read_start(const fs::path& path, size_t size);  // of a regular file
 Strings list_folder(const fs::path& path);  // sorted; empty if there is no such folder
 void make_folders(const fs::path& path);
 void rename_path(const fs::path& from, const fs::path& to);
-void remove_tree(const fs::path& path);
+void remove_tree(const fs::path& path);  // it follows no link, and fails at a mount point
 // The same, but a kill cannot leave a part of it under its name. ScratchDir::sweep takes the rest.
 void discard_tree(const fs::path& path);
 
 // The new content of a file, written beside it. It deletes itself unless committed, and one
-// that a killed process left is swept like a ScratchDir.
+// that a killed process left is swept like a ScratchDir. It replaces only a regular file.
 class Replacement {
  public:
   enum class Flush { no, yes };
@@ -93,14 +99,13 @@ class Replacement {
 // process left behind is recognised and swept by the next.
 class ScratchDir {
  public:
-  static constexpr std::string_view kPrefix = ".curig-tmp-";
-
   explicit ScratchDir(const fs::path& parent);
   ScratchDir(const ScratchDir&) = delete;
   ScratchDir& operator=(const ScratchDir&) = delete;
   ~ScratchDir();
 
   [[nodiscard]] const fs::path& path() const { return lock_.path(); }
+  static bool is_name(std::string_view name);
   static void sweep(const fs::path& parent);
 
  private:
@@ -117,6 +122,13 @@ File memory_file(const char* label, std::string_view content);
 
 // Waits for an exclusive lock on a folder, where its filesystem has such locks.
 File lock_folder(const fs::path& folder);
+
+// The same file under a number of `least` or more. Not valid if there is none free.
+File renumbered(const File& file, int least);
+
+fs::path real_path(
+    const fs::path& path);                // absolute, with no link or last slash; it need not exist
+std::string shown(const fs::path& path);  // as short as it can be written from the working folder
 
 std::optional<std::string> env_value(const char* name);  // absent if unset or empty
 

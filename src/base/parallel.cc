@@ -5,6 +5,20 @@
 #include <algorithm>
 
 namespace curig {
+namespace {
+
+// False if the process is at its limit. The work is then done with the threads that there are.
+template <typename Thread, typename Work>
+bool add_thread(std::vector<Thread>& threads, const Work& work) {
+  try {
+    threads.emplace_back(work);
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 size_t usable_cpus() {
   cpu_set_t set;
@@ -27,7 +41,7 @@ void parallel_for(size_t count, size_t threads, const std::function<void(size_t)
   };
   {
     std::vector<std::jthread> helpers;
-    for (size_t i = 1; i < std::min(count, threads); ++i) helpers.emplace_back(serve);
+    while (helpers.size() + 1 < std::min(count, threads) && add_thread(helpers, serve)) continue;
     serve();
   }
   if (failure) std::rethrow_exception(failure);
@@ -45,7 +59,12 @@ WorkPool::~WorkPool() {
 void WorkPool::run(const std::vector<Job>& jobs) {
   Batch batch{.remaining = jobs.size()};
   std::unique_lock lock(mutex_);
-  while (threads_.size() < limit_) threads_.emplace_back([this] { serve(); });
+  while (threads_.size() < limit_ && add_thread(threads_, [this] { serve(); })) continue;
+  if (threads_.empty()) {
+    lock.unlock();
+    for (const Job& job : jobs) job.run();
+    return;
+  }
   for (const Job& job : jobs) queue_.insert({job.weight, {&job, &batch}});
   work_arrived_.notify_all();
   batch_ended_.wait(lock, [&] { return batch.remaining == 0; });

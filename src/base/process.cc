@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <charconv>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "base/file.h"
 
@@ -21,6 +24,33 @@ constexpr size_t kMaxOutput = size_t{64} << 20U;
 constexpr size_t kKeptEnd = size_t{64} << 10U;
 constexpr int kTickMs = 100;
 
+std::array<std::atomic<pid_t>, 64> running_children{};
+
+void swap_running(pid_t from, pid_t to) {
+  for (std::atomic<pid_t>& slot : running_children) {
+    if (pid_t expected = from; slot.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+// pip is often a script that starts the real one. It is stopped first, so that it starts no more.
+void kill_tree(pid_t pid) {
+  ::kill(pid, SIGSTOP);
+  std::array<char, 512> text{};
+  char* end = text.data();
+  for (const std::string_view part : {"/proc/", "/task/"})
+    end = std::to_chars(std::copy(part.begin(), part.end(), end), &text.back(), pid).ptr;
+  std::copy_n("/children", sizeof "/children", end);
+  const int list = ::open(text.data(), O_RDONLY | O_CLOEXEC);
+  end = text.data() + std::max<ssize_t>(::read(list, text.data(), text.size() - 1), 0);
+  ::close(list);
+  for (const char* next = text.data(); next < end; ++next) {
+    pid_t child = 0;
+    next = std::from_chars(next, end, child).ptr;
+    if (child > 0 && next < end) kill_tree(child);  // the last number may have been cut short
+  }
+  ::kill(pid, SIGKILL);
+}
+
 std::vector<char*> pointers(Strings& strings) {
   std::vector<char*> result;
   for (std::string& text : strings) result.push_back(text.data());
@@ -30,7 +60,7 @@ std::vector<char*> pointers(Strings& strings) {
 
 Strings merged_environment(const std::map<std::string, std::string>& changes) {
   Strings result;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string text = *entry;
     if (!changes.contains(text.substr(0, text.find('=')))) result.push_back(text);
   }
@@ -53,6 +83,7 @@ class Child {
                                     pointers(arguments).data(), pointers(environment).data());
     ::posix_spawn_file_actions_destroy(&actions);
     if (code != 0) throw io_error("run", arguments[0], code);
+    swap_running(0, pid_);
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -60,15 +91,18 @@ class Child {
   // A child that is stuck inside a driver cannot die, so the wait for it is bounded.
   ~Child() {
     if (pid_ == 0) return;
-    ::kill(pid_, SIGKILL);
+    kill_tree(pid_);
     for (int i = 0; i < kTickMs && !poll_status(); ++i)
       std::this_thread::sleep_for(milliseconds(5));
+    swap_running(pid_, 0);
   }
 
   std::optional<int> poll_status() {
     int status = 0;
-    if (::waitpid(pid_, &status, WNOHANG) == 0) return std::nullopt;
-    pid_ = 0;
+    const pid_t ended = ::waitpid(pid_, &status, WNOHANG);
+    if (ended == 0) return std::nullopt;
+    swap_running(std::exchange(pid_, 0), 0);
+    if (ended < 0) return Outcome::kUnknown;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
 
@@ -82,7 +116,8 @@ Outcome run_child(const Command& command) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw io_error("run", command.arguments[0], errno);
   File reader(ends[0], "pipe");
-  File writer(ends[1], "pipe");
+  // In a process that has closed its stdio, the pipe has those numbers.
+  File writer = renumbered(File(ends[1], "pipe"), STDERR_FILENO + 1);
   Child child(command, writer.descriptor());
   writer.close();
 
@@ -119,6 +154,12 @@ Outcome run_child(const Command& command) {
       last_tick = now;
       command.on_tick();
     }
+  }
+}
+
+void kill_children() {
+  for (const std::atomic<pid_t>& slot : running_children) {
+    if (const pid_t pid = slot; pid > 0) kill_tree(pid);
   }
 }
 

@@ -21,12 +21,18 @@ struct Command {
 };
 
 struct Outcome {
-  int status = 0;      // the exit code, or 128 plus a signal
+  // A process that ignores SIGCHLD is not told how its children end.
+  static constexpr int kUnknown = -1;
+
+  int status = 0;      // the exit code, 128 plus a signal, or kUnknown
   std::string output;  // stdout and stderr together
   bool timed_out = false;
 };
 
 Outcome run_child(const Command& command);
+
+// Kills the children that are running, and theirs. It is safe in a signal handler.
+void kill_children();
 
 std::optional<fs::path> find_program(std::string_view name);  // on PATH
 

@@ -26,6 +26,10 @@ class Reporter {
   virtual void warn(std::string_view /*message*/) {}
   virtual void note(std::string_view /*message*/) {}
   virtual void detail(std::string_view /*message*/) {}  // only with -v
+  // About a file of the user's that was moved. It is shown even with -q.
+  virtual void notice(std::string_view /*message*/) {}
+  // No, if there is nobody to ask.
+  virtual bool confirm(std::string_view /*question*/) { return false; }
 
   std::shared_ptr<Meter> meter(Meter::Work work, std::string name, uint64_t total) {
     auto result = std::make_shared<Meter>();

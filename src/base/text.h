@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -51,16 +52,20 @@ bool eat_suffix(std::string_view& text, std::string_view suffix);
 
 // True if every character is an ASCII letter or digit, or one of `others`.
 bool is_made_of(std::string_view text, std::string_view others);
-bool is_sha256(std::string_view text);  // 64 lower-case hex digits
+bool is_hex(std::string_view text, size_t digits);  // in lower case
+bool is_sha256(std::string_view text);
 std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 10);
 std::string to_hex(const unsigned char* bytes, size_t size);
 
-std::string human_size(uint64_t bytes);                    // decimal units: "423 MB"
+std::string human_size(uint64_t bytes);  // decimal units: "423 MB"
+std::string human_duration(std::chrono::duration<double> duration);
 std::string counted(size_t count, std::string_view noun);  // "1 file", "2 files"
 
 // Escapes what a terminal would act on. Newlines stay.
 std::string printable(std::string_view text);
-// Someone else's text inside a message: in backticks, on one line, not too long.
+// Without the credentials and queries of the URLs in it, even of those that are malformed.
+std::string redact_urls(std::string_view text);
+// Someone else's text inside a message: redacted, in backticks, on one line, not too long.
 std::string ticked(std::string_view text);
 // One word for a POSIX shell.
 std::string shell_quote(std::string_view text);

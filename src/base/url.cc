@@ -161,17 +161,4 @@ std::string Url::password() const {
   return colon == kNone ? "" : percent_decode(userinfo_.substr(colon + 1));
 }
 
-std::string redact_urls(std::string_view text) {
-  std::string result;
-  for (size_t at = 0; (at = text.find("://")) != kNone;) {
-    result += text.substr(0, at + 3);
-    text.remove_prefix(at + 3);
-    std::string_view address = text.substr(0, text.find_first_of(" \t\n\"'"));
-    text.remove_prefix(address.size());
-    address.remove_prefix(address.substr(0, address.find('/')).rfind('@') + 1);
-    result += address.substr(0, address.find('?'));
-  }
-  return result.append(text);
-}
-
 }  // namespace curig

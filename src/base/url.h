@@ -50,7 +50,4 @@ class Url {
 
 std::string percent_decode(std::string_view text);
 
-// Blanks the credentials and queries of any URLs in another program's output.
-std::string redact_urls(std::string_view text);
-
 }  // namespace curig

@@ -64,7 +64,13 @@ Call read_options(const curig_options* given) {
 
 // A setuid program must not load from folders that its caller chose.
 Environment trusted_environment() {
-  return ::getauxval(AT_SECURE) == 0 ? this_environment() : Environment();
+  if (::getauxval(AT_SECURE) != 0) return {};
+  Environment variables = this_environment();
+  // The loader goes on searching the path that the program started with, also after clearenv().
+  constexpr const char* kPath = "LD_LIBRARY_PATH";
+  if (!variables.contains(kPath))
+    variables.insert(parse_environment(Root().read("/proc/self/environ")).extract(kPath));
+  return variables;
 }
 
 Hints hints_for(Survey& survey, const Call& call) {

@@ -115,6 +115,11 @@ std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda
   return std::nullopt;
 }
 
+bool is_nvidia_project(std::string_view project) {
+  return project.starts_with("nvidia-") || project.starts_with("cutensor-cu") ||
+         (project.starts_with("tensorrt-") && project.ends_with("-libs"));
+}
+
 bool is_build_only(std::string_view name) {
   return holds(words("cccl crt culibos nvml_dev nvptxcompiler profiler_api"), name);
 }

@@ -21,6 +21,8 @@ std::string package_identity(std::string_view spelling);
 // The CUDA major that a spelling such as `nvidia-cublas-cu12` names.
 std::optional<uint64_t> spelled_major(std::string_view spelling);
 
+bool is_nvidia_project(std::string_view project);  // by its normalized name
+
 Strings short_names();
 // The short name that `spelling` is probably a typo of.
 std::optional<std::string> similar_component(std::string_view spelling);

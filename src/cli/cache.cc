@@ -1,16 +1,10 @@
-#include <algorithm>
+#include "app/cache.h"
 
-#include "base/rel_path.h"
-#include "cli/commands.h"
 #include "cli/json_report.h"
-#include "cli/settings.h"
-#include "emit/prefix_manifest.h"
-#include "store/upkeep.h"
+#include "cli/subcommand.h"
 
 namespace curig {
 namespace {
-
-constexpr std::chrono::days kDefaultAge{30};
 
 uint64_t total_size(const std::vector<EntryInfo>& entries) {
   uint64_t size = 0;
@@ -27,7 +21,7 @@ std::string ago(std::chrono::system_clock::time_point time) {
   return (minutes < 1440 ? counted(minutes / 60, "hour") : counted(minutes / 1440, "day")) + " ago";
 }
 
-std::string table(const std::vector<EntryInfo>& entries) {
+std::string entry_table(const std::vector<EntryInfo>& entries) {
   if (entries.empty()) return "";
   std::string text = strf("{:<12}  {:>8}  {:<14}  FILE\n", "SHA256", "SIZE", "LAST USED");
   for (const EntryInfo& entry : entries) {
@@ -38,88 +32,105 @@ std::string table(const std::vector<EntryInfo>& entries) {
   return text;
 }
 
-void list(const Options& options, const Store& store, Terminal& terminal) {
-  std::vector<EntryInfo> entries = list_entries(store);
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const auto& a, const auto& b) { return a.file_name < b.file_name; });
-  terminal.print(options.json ? cache_list_json(store.root(), entries) : table(entries));
-  terminal.note(strf("{}, {} with what is unpacked, in {}", counted(entries.size(), "file"),
-                     human_size(total_size(entries)), store.root()));
-}
-
-void verify(const Options& options, Store& store, Terminal& terminal) {
-  const std::vector<EntryInfo> entries = list_entries(store);
-  const std::vector<Damage> damages = verify_entries(store, entries);
-  if (options.json) terminal.print(cache_verify_json(entries.size(), damages));
-  if (damages.empty()) {
-    return terminal.note(strf("Verified {} ({}): nothing is damaged",
-                              counted(entries.size(), "file"), human_size(total_size(entries))));
+class CacheDirCommand : public Subcommand {
+  int run(const Context& context) override {
+    const fs::path& root = context.session.store().root();
+    context.terminal.print(context.options.json ? cache_dir_json(root) : root.native() + "\n");
+    return 0;
   }
-  std::string message = "the store had damage, which is now removed";
-  for (const Damage& damage : damages) {
-    message += strf("\n  {}: {}", damage.entry.file_name, join(damage.paths, ", "));
-  }
-  throw Error(ErrorKind::integrity, message, "run `curig sync` in each project that uses them");
-}
+};
 
-// They would keep the entry's files on the disk.
-void remove_sets_and_wheel(const fs::path& root, const EntryInfo& entry) {
-  for (const std::string& name : list_folder(root / "v1/sets")) {
-    const fs::path set = root / "v1/sets" / name;
-    const PrefixManifest manifest = PrefixManifest::load(set / "prefix").value_or(PrefixManifest());
-    if (std::any_of(manifest.packages.begin(), manifest.packages.end(),
-                    [&](const Strings& package) { return package.back() == entry.sha256; }))
-      discard_tree(set);
+class CacheListCommand : public Subcommand {
+  int run(const Context& context) override {
+    const fs::path& root = context.session.store().root();
+    const std::vector<EntryInfo> entries = list_store(context.session);
+    context.terminal.print(context.options.json ? cache_list_json(root, entries)
+                                                : entry_table(entries));
+    context.terminal.note(strf("{}, {} with what is unpacked, in {}",
+                               counted(entries.size(), "file"), human_size(total_size(entries)),
+                               root));
+    return 0;
   }
-  if (entry.file_name.ends_with(".whl") && is_file_name(entry.file_name))
-    remove_tree(root / "v1/wheelhouse" / entry.file_name);
-}
+};
 
-// What `run` and the library keep beside the entries.
-void sweep_leftovers(const fs::path& root, std::chrono::seconds age) {
-  for (const char* folder : {"v1/sets", "v1/runs"}) ScratchDir::sweep(root / folder);
-  const time_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
-  for (const char* folder : {"v1/notes", "v1/runs"}) {
-    for (const std::string& name : list_folder(root / folder)) {
-      const auto status = link_status(root / folder / name);
-      if (status && now - status->st_mtime > age.count()) discard_tree(root / folder / name);
+class CacheVerifyCommand : public Subcommand {
+  int run(const Context& context) override {
+    const VerifyReport report = verify_store(context.session);
+    if (context.options.json) context.terminal.print(cache_verify_json(report));
+    if (report.damages.empty()) {
+      context.terminal.note(strf("Verified {} ({}): nothing is damaged",
+                                 counted(report.entries.size(), "file"),
+                                 human_size(total_size(report.entries))));
+      return 0;
     }
+    std::string message = report.is_mended ? "the store had damage, which is now removed"
+                                           : "the store has damage, and cannot be written";
+    for (const Damage& damage : report.damages)
+      message += strf("\n  {}: {}", damage.entry.file_name, join(damage.paths, ", "));
+    throw Error(ErrorKind::integrity, message,
+                report.is_mended ? "run `curig sync` in each project that uses them"
+                                 : "run `curig cache verify` as the store's owner");
   }
-}
+};
 
-void gc(const Options& options, Store& store, Terminal& terminal) {
-  Collection collection{.dry_run = options.dry_run};
-  if (options.max_size) collection.max_size = parse_size(*options.max_size);
-  if (options.older_than) collection.older_than = parse_age(*options.older_than);
-  if (!options.max_size && !options.older_than) collection.older_than = kDefaultAge;
-  collection.before_removal = [&](const EntryInfo& entry) {
-    remove_sets_and_wheel(store.root(), entry);
-  };
-  const Collected collected = collect(store, collection);
-  // These are tiny, and a running program's children still need its run folder.
-  if (!options.dry_run)
-    sweep_leftovers(store.root(), std::max<std::chrono::seconds>(
-                                      kDefaultAge, collection.older_than.value_or(kDefaultAge)));
-  if (options.json) {
-    terminal.print(cache_gc_json(collected, options.dry_run));
-  } else if (options.dry_run) {
-    terminal.print(table(collected.removed));
+class CachePushCommand : public Subcommand {
+  void declare(Syntax& syntax) override { syntax.flag("--all", all_, "All that are stored"); }
+
+  int run(const Context& context) override {
+    using State = PushReport::State;
+    const PushReport report = push(context.session, all_);
+    if (context.options.json) context.terminal.print(cache_push_json(report));
+    context.terminal.note(strf("Pushed {} to {}; it had {} already",
+                               counted(report.count(State::pushed), "file"), report.remote,
+                               report.count(State::present)));
+    if (const size_t left_out = report.count(State::not_stored); left_out > 0) {
+      context.terminal.warn(strf(
+          "left out {} that the store lacks; `curig sync --platform P` fetches another platform's",
+          counted(left_out, "file")));
+    }
+    return 0;
   }
-  terminal.note(
-      strf("{} {} ({}), leaving {}{}", options.dry_run ? "Would remove" : "Removed",
-           counted(collected.removed.size(), "file"), human_size(total_size(collected.removed)),
-           human_size(collected.size_left),
-           collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
-}
+
+  bool all_ = false;
+};
+
+class CacheGcCommand : public Subcommand {
+  void declare(Syntax& syntax) override {
+    syntax.value("--max-size", "SIZE", max_size_, "Remove the least recently used down to this");
+    syntax.value("--older-than", "AGE", older_than_, "Remove what is unused this long [30d]");
+    syntax.flag("--dry-run", dry_run_, "Only say what would go");
+  }
+
+  int run(const Context& context) override {
+    const Collected collected =
+        gc(context.session,
+           {parse_given(max_size_, parse_size), parse_given(older_than_, parse_age), dry_run_});
+    if (context.options.json) {
+      context.terminal.print(cache_gc_json(collected, dry_run_));
+    } else if (dry_run_) {
+      context.terminal.print(entry_table(collected.removed));
+    }
+    context.terminal.note(
+        strf("{} {} ({}), leaving {}{}", dry_run_ ? "Would remove" : "Removed",
+             counted(collected.removed.size(), "file"), human_size(total_size(collected.removed)),
+             human_size(collected.size_left),
+             collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
+    return 0;
+  }
+
+  Typed max_size_;
+  Typed older_than_;
+  bool dry_run_ = false;
+};
 
 }  // namespace
 
-void cache_command(const Options& options, Terminal& terminal) {
-  Store store(store_root(), current_boot());
-  if (options.command == "cache list") return list(options, store, terminal);
-  if (options.command == "cache verify") return verify(options, store, terminal);
-  if (options.command == "cache gc") return gc(options, store, terminal);
-  terminal.print(options.json ? cache_dir_json(store.root()) : store.root().native() + "\n");
+std::unique_ptr<Subcommand> cache_dir_command() { return std::make_unique<CacheDirCommand>(); }
+std::unique_ptr<Subcommand> cache_list_command() { return std::make_unique<CacheListCommand>(); }
+std::unique_ptr<Subcommand> cache_verify_command() {
+  return std::make_unique<CacheVerifyCommand>();
 }
+std::unique_ptr<Subcommand> cache_push_command() { return std::make_unique<CachePushCommand>(); }
+std::unique_ptr<Subcommand> cache_gc_command() { return std::make_unique<CacheGcCommand>(); }
 
 }  // namespace curig

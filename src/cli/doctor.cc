@@ -1,133 +1,97 @@
-#include "doctor/doctor.h"
-
-#include <csignal>
 #include <cstdio>
-#include "base/rel_path.h"
-#include "cli/commands.h"
-#include "doctor/trace.h"
-#include "pyenv/wheel_name.h"
+
+#include "app/diagnose.h"
+#include "cli/process_state.h"
+#include "cli/subcommand.h"
 
 namespace curig {
 namespace {
 
-Gpu parse_gpu(std::string_view typed) {
-  const std::string text = replace_all(lower(typed), ".", "");
-  std::string_view number = text;
-  if (!eat_prefix(number, "sm_")) eat_prefix(number, "sm");
-  if (!eat_suffix(number, "a")) eat_suffix(number, "f");
-  const uint64_t capability = parse_unsigned(number).value_or(0);
-  if (capability >= 20 && capability <= 299) return {.capability = static_cast<int>(capability)};
-  // People say 4090 for the RTX 4090.
-  for (const char* series : {"", "rtx ", "gtx "}) {
-    if (const auto known = capability_of_gpu(series + std::string(typed)))
-      return {std::string(typed), known};
-  }
-  throw Error(ErrorKind::usage, strf("{} is not a GPU that curig knows", ticked(typed)),
-              "give its architecture, like sm_90; `nvidia-smi --query-gpu=compute_cap "
-              "--format=csv` shows that as 9.0");
+uint64_t parse_pid(const std::string& text) {
+  if (const auto pid = parse_unsigned(text)) return *pid;
+  throw Error(ErrorKind::usage, strf("--pid {} is not a number", ticked(text)));
 }
 
-Assumptions read_assumptions(const Options& options) {
-  Assumptions assumptions{.no_driver = options.no_driver};
-  if (options.driver) {
-    assumptions.driver = Version::parse(*options.driver);
-    if (!assumptions.driver || !assumptions.driver->is_plain() ||
-        assumptions.driver->part(0) < 100) {
-      throw Error(
-          ErrorKind::usage, strf("{} is not a driver's version", ticked(*options.driver)),
-          "write it as nvidia-smi shows it, such as 580.65.06; that is not the CUDA version");
-    }
-  }
-  for (const std::string& list : options.gpus) {
-    for (const std::string_view gpu : split(list, ','))
-      assumptions.gpus.push_back(parse_gpu(trim(gpu)));
-  }
-  return assumptions;
-}
-
-std::unique_ptr<Survey> survey_for(const Options& options) {
-  if (options.root && !is_folder(*options.root)) {
-    throw Error(ErrorKind::usage, strf("--root {} is not a folder", ticked(*options.root)));
-  }
-  const auto pid = parse_unsigned(options.pid.value_or(""));
-  if (options.pid && !pid)
-    throw Error(ErrorKind::usage, strf("--pid {} is not a number", ticked(*options.pid)));
-  auto survey = pid            ? survey_process(*pid)
-                : options.root ? std::make_unique<Survey>(Root(*options.root), Environment())
-                               : std::make_unique<Survey>(Root(), this_environment());
-  for (const std::string& setting : options.variables) {
+Environment parse_variables(const Strings& settings) {
+  Environment variables;
+  for (const std::string& setting : settings) {
     const size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos) {
+    if (equals == 0 || equals == std::string::npos)
       throw Error(ErrorKind::usage, strf("--env {} is not NAME=VALUE", ticked(setting)));
-    }
-    survey->environment[setting.substr(0, equals)] = setting.substr(equals + 1);
+    variables[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
-  return survey;
+  return variables;
 }
 
-Subject subject_for(const Options& options, Survey& survey) {
-  if (!options.program.empty()) {
-    if (options.path || !options.imports.empty())
-      throw Error(ErrorKind::usage,
-                  "--trace takes a program to run, or an environment, and not both");
-    return subject_of_command(survey, options.program[0]);
+class DoctorCommand : public Subcommand {
+  void declare(Syntax& syntax) override {
+    const auto target =
+        syntax.value("target", "TARGET", request_.target,
+                     "A program, library, script, Python environment or prefix [this machine]");
+    const auto root = syntax.value("--root", "DIR", request_.root,
+                                   "Read this folder as /, and run nothing in it");
+    const auto pid =
+        syntax.value("--pid", "N", pid_, "A running process").excludes(target).excludes(root);
+    syntax.list("--env", "K=V", variables_, "Judge with this variable; may be repeated");
+    const auto driver =
+        syntax.value("--driver", "V", driver_, "Judge for this driver, such as 580.65.06");
+    const auto gpu =
+        syntax.list("--gpu", "GPU", gpus_, "Judge for these GPUs, such as sm_90 or H100,T4");
+    syntax.flag("--no-driver", request_.assumptions.no_driver, "Judge the libraries alone")
+        .excludes(driver)
+        .excludes(gpu);
+    syntax
+        .list("--import", "MODULE", request_.imports,
+              "Judge only what importing this brings in; may be repeated")
+        .excludes(pid);
+    syntax.list("--ignore", "CODE|PACKAGE", request_.ignored,
+                "Drop these findings; may be repeated");
+    syntax.flag("--strict", strict_, "Also exit 1 on a warning, or if it cannot tell");
+    syntax
+        .flag("--trace", request_.trace,
+              "Run the program after --, or import each framework, and judge what really loads")
+        .excludes(root)
+        .excludes(pid);
+    syntax.flag("--redact", request_.redact,
+                "Leave out names and private paths, for a public report");
   }
-  Subject subject =
-      options.pid ? process_subject(survey) : find_subject(survey, options.path.value_or(""));
-  if (!options.imports.empty()) narrow_to_imports(survey, subject, options.imports);
-  return subject;
-}
 
-// The program's output goes to stderr, so that the report is alone on stdout. Ctrl-C ends the
-// program, which is the way to trace a server, and the report still comes.
-Diagnosis traced(const Diagnosis& foreseen, const Options& options, Terminal& terminal) {
-  const auto before =
-      options.program.empty() ? SIG_ERR : std::signal(SIGINT, [](int /*signal*/) {});
-  Diagnosis seen = trace(
-      foreseen, {options.program,
-                 [](std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); },
-                 [&](const std::string& what) { terminal.note(strf("Tracing `{}`", what)); }});
-  if (before != SIG_ERR) std::signal(SIGINT, before);
-  return seen;
-}
-
-void warn_of_idle_ignores(const Options& options, const Diagnosis& diagnosis, Terminal& terminal) {
-  Strings known = code_names();
-  known.emplace_back(base_name(diagnosis.subject.path));
-  for (const PythonPackage* package : diagnosis.packages(PythonPackage::Use::none))
-    known.push_back(package->name);
-  for (const std::string& word : options.ignored) {
-    if (holds(known, word) || holds(known, normalize_project(word))) continue;
-    const auto similar = closest(word, known);
-    terminal.warn(strf("--ignore {} names no code and no package here{}", ticked(word),
-                       similar ? strf("; did you mean `{}`?", *similar) : ""));
+  int run(const Context& context) override {
+    request_.assumptions.driver = parse_given(driver_, parse_driver);
+    request_.assumptions.gpus = parse_gpus(gpus_);
+    request_.pid = parse_given(pid_, parse_pid);
+    request_.variables = parse_variables(variables_);
+    request_.program = program;
+    // The program's output goes to stderr, so that the report is alone on stdout.
+    request_.on_output = [](std::string_view text) {
+      std::fwrite(text.data(), 1, text.size(), stderr);
+    };
+    // Ctrl-C ends the program, which is the way to trace a server, and the report still comes.
+    std::optional<SurviveInterrupt> survive;
+    if (!program.empty()) survive.emplace();
+    const Report report = diagnose(context.session, request_);
+    context.terminal.print(context.options.json ? report_json(report)
+                                                : report_text(report, {context.options.verbose,
+                                                                       Terminal::colours_data()}));
+    const bool is_spotless =
+        report.verdict() == Verdict::ready && report.count(Severity::warning) == 0;
+    return (strict_ ? is_spotless : report.is_ready()) ? 0 : static_cast<int>(ErrorKind::check);
   }
-}
+
+  [[nodiscard]] bool takes_program(const Strings& words) const override {
+    return holds(words, "--trace");
+  }
+
+  DiagnoseRequest request_;
+  Typed pid_;
+  Strings variables_;
+  Typed driver_;
+  Strings gpus_;
+  bool strict_ = false;
+};
 
 }  // namespace
 
-int doctor_command(const Options& options, Terminal& terminal) {
-  const Assumptions assumptions = read_assumptions(options);
-  const auto survey = survey_for(options);
-  const Subject subject = subject_for(options, *survey);
-  const Diagnosis foreseen = gather(*survey, subject, assumptions);
-  const Diagnosis diagnosis = options.trace ? traced(foreseen, options, terminal) : foreseen;
-  warn_of_idle_ignores(options, diagnosis, terminal);
-  Report report = report_on(diagnosis, options.ignored);
-  if (options.redact) {
-    std::map<std::string, std::string> folders{{diagnosis.subject.environment, "<env>"}};
-    if (!subject.script.empty()) folders.emplace(parent_of(subject.script), "<target>");
-    if (subject.environment.empty())
-      folders[survey->root().is_folder(subject.path) ? subject.path : parent_of(subject.path)] =
-          "<target>";
-    redact(report, *survey, folders);
-  }
-  terminal.print(options.json ? report_json(report)
-                              : report_text(report, {options.verbose, Terminal::colours_data()}));
-  const bool is_spotless =
-      report.verdict() == Verdict::ready && report.count(Severity::warning) == 0;
-  return (options.strict ? is_spotless : report.is_ready()) ? 0
-                                                            : static_cast<int>(ErrorKind::check);
-}
+std::unique_ptr<Subcommand> doctor_command() { return std::make_unique<DoctorCommand>(); }
 
 }  // namespace curig

@@ -1,27 +1,35 @@
-#include "cli/commands.h"
+#include "app/look.h"
 #include "cli/json_report.h"
-#include "cli/workspace.h"
-#include "emit/environment.h"
-#include "emit/placement.h"
+#include "cli/subcommand.h"
 
 namespace curig {
+namespace {
 
-void env_command(const Options& options, Terminal& terminal) {
-  const auto shell = shell_named(options.shell.value_or("sh"));
-  if (!shell) {
-    throw Error(ErrorKind::usage, strf("unknown shell {}", ticked(*options.shell)),
-                "use sh, bash, zsh, fish, csh or tcsh, or --json");
+class EnvCommand : public Subcommand {
+  void declare(Syntax& syntax) override {
+    syntax.target(target_);
+    syntax.value("--shell", "sh|fish|csh", shell_, "The syntax [sh, which bash and zsh read]");
   }
-  // A prefix that is named needs no project, as in the last stage of an image.
-  const Project project = options.target
-                              ? Project()
-                              : Project::load(Project::locate(options, Project::IfMissing::fail));
-  const fs::path prefix = project.prefix(options);
-  const Variables variables = prefix_variables(prefix, env_value);
-  if (!is_regular(prefix / kPrefixManifest) || (!options.target && project.why_stale())) {
-    terminal.warn(strf("{} is not up to date; run `curig sync`", shown(prefix)));
+
+  int run(const Context& context) override {
+    const std::string name = shell_.value_or("sh");
+    const auto shell = shell_named(name);
+    if (!shell) {
+      throw Error(ErrorKind::usage, strf("unknown shell {}", ticked(name)),
+                  "use sh, bash, zsh, fish, csh or tcsh, or --json");
+    }
+    const Variables variables = environment_for(context.session, parse_path(target_, "--target"));
+    context.terminal.print(context.options.json ? env_json(variables)
+                                                : print_exports(variables, *shell));
+    return 0;
   }
-  terminal.print(options.json ? env_json(variables) : print_exports(variables, *shell));
-}
+
+  Typed target_;
+  Typed shell_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> env_command() { return std::make_unique<EnvCommand>(); }
 
 }  // namespace curig

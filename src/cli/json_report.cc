@@ -33,6 +33,12 @@ Json artifact_json(const Artifact& artifact) {
           {"needs", artifact.needs}};
 }
 
+Json variables_json(const Variables& variables) {
+  Json values = Json::object();
+  for (const auto& [name, value] : variables) values[name] = value;
+  return values;
+}
+
 Json entries_json(const std::vector<EntryInfo>& entries) {
   Json list = Json::array();
   for (const EntryInfo& entry : entries) {
@@ -55,23 +61,21 @@ std::string lock_json(const Lock& lock) {
                  {"artifacts", artifacts}});
 }
 
-std::string sync_json(const SyncRequest& request, const SyncReport& sync) {
+std::string sync_json(const SyncReport& sync) {
   Json artifacts = Json::array();
   for (const SyncReport::Package& package : sync.packages) {
     artifacts.push_back(artifact_json(package.artifact));
     artifacts.back()["fetched"] = package.fetched;
   }
-  return report({{"prefix", request.prefix.native()},
-                 {"platform", request.platform.name},
+  return report({{"prefix", sync.prefix.native()},
+                 {"platform", sync.platform.name},
                  {"changed", sync.changed},
                  {"fetched_bytes", sync.fetched_bytes},
                  {"artifacts", artifacts}});
 }
 
 std::string env_json(const Variables& variables) {
-  Json values = Json::object();
-  for (const auto& [name, value] : variables) values[name] = value;
-  return report({{"env", values}});
+  return report({{"env", variables_json(variables)}});
 }
 
 std::string list_json(const std::vector<Install>& installs) {
@@ -95,55 +99,57 @@ std::string list_json(const std::vector<Install>& installs) {
   return report({{"installs", list}});
 }
 
-std::string pin_json(const fs::path& prefix, const Plan& plan, const Strings& missing,
-                     bool changed) {
+std::string pin_json(const PinReport& pin) {
   Json packages = Json::array();
-  for (const Family& family : plan.families) {
-    Strings sources;
-    for (const SetFile& file : family.files) sources.push_back(file.path);
-    packages.push_back(
-        {{"name", family.package}, {"version", version_json(family.version)}, {"files", sources}});
+  for (const PinReport::Package& package : pin.packages) {
+    packages.push_back({{"name", package.name},
+                        {"version", version_json(package.version)},
+                        {"files", package.files}});
   }
-  return report({{"prefix", prefix.native()},
-                 {"cuda", plan.cuda},
-                 {"changed", changed},
+  return report({{"prefix", pin.prefix.native()},
+                 {"cuda", pin.cuda},
+                 {"changed", pin.changed},
                  {"packages", packages},
-                 {"missing", missing}});
+                 {"missing", pin.missing}});
 }
 
-std::string wheels_json(const fs::path& folder, const std::vector<HeldWheel>& wheels,
-                        const Strings& fetched, const Variables& variables) {
+std::string wheels_json(const WheelsReport& wheels) {
   Json list = Json::array();
-  for (const auto& [wheel, entry] : wheels) {
-    list.push_back({{"name", wheel.name.project},
-                    {"version", wheel.name.version.str()},
-                    {"file", wheel.name.file},
+  for (const auto& [wheel, fetched] : wheels.wheels) {
+    list.push_back({{"name", wheel.name},
+                    {"version", wheel.version},
+                    {"file", wheel.location},
                     {"sha256", wheel.sha256},
-                    {"fetched", holds(fetched, wheel.sha256)}});
+                    {"fetched", fetched}});
   }
-  Json env = Json::object();
-  for (const auto& [name, value] : variables) env[name] = value;
-  return report({{"dir", folder.native()}, {"wheels", list}, {"env", env}});
+  return report({{"dir", wheels.folder.native()},
+                 {"wheels", list},
+                 {"env", variables_json(wheels.variables)}});
 }
 
-std::string cache_push_json(const std::string& remote, const std::vector<Strings>& outcomes) {
+std::string cache_push_json(const PushReport& push) {
+  constexpr std::array kOutcomes{"pushed", "present", "not stored"};
   Json files = Json::array();
-  for (const Strings& one : outcomes)
-    files.push_back({{"file", one[0]}, {"sha256", one[1]}, {"outcome", one[2]}});
-  return report({{"remote", remote}, {"files", files}});
+  for (const PushReport::Archive& file : push.files) {
+    files.push_back({{"file", file.name},
+                     {"sha256", file.sha256},
+                     {"outcome", kOutcomes.at(static_cast<size_t>(file.state))}});
+  }
+  return report({{"remote", push.remote}, {"files", files}});
 }
 
-std::string bundle_json(const fs::path& folder, const Bundle& bundle) {
+std::string bundle_json(const BundleReport& made) {
   Json files = Json::array();
-  for (const auto& [path, node] : bundle.manifest.layout.nodes) {
+  for (const auto& [path, node] : made.bundle.manifest.layout.nodes) {
     if (node.target.empty())
-      files.push_back(
-          {{"path", path}, {"size", node.file.stamp.size}, {"reason", bundle.reasons.at(path)}});
+      files.push_back({{"path", path},
+                       {"size", node.file.stamp.size},
+                       {"reason", made.bundle.reasons.at(path)}});
   }
-  return report({{"dir", folder.native()}, {"files", files}});
+  return report({{"dir", made.folder.native()}, {"files", files}});
 }
 
-std::string export_json(const std::string& format, const fs::path& path) {
+std::string export_json(std::string_view format, const fs::path& path) {
   return report({{"format", format}, {"path", path.native()}});
 }
 
@@ -153,14 +159,14 @@ std::string cache_list_json(const fs::path& root, const std::vector<EntryInfo>& 
   return report({{"dir", root.native()}, {"entries", entries_json(entries)}});
 }
 
-std::string cache_verify_json(size_t checked, const std::vector<Damage>& damages) {
+std::string cache_verify_json(const VerifyReport& verified) {
   Json list = Json::array();
-  for (const Damage& damage : damages) {
+  for (const Damage& damage : verified.damages) {
     list.push_back({{"file", damage.entry.file_name},
                     {"sha256", damage.entry.sha256},
                     {"paths", damage.paths}});
   }
-  return report({{"checked", checked}, {"damaged", list}});
+  return report({{"checked", verified.entries.size()}, {"damaged", list}});
 }
 
 std::string cache_gc_json(const Collected& collected, bool dry_run) {

@@ -1,7 +1,7 @@
+#include "app/look.h"
 #include "base/table.h"
-#include "cli/commands.h"
 #include "cli/json_report.h"
-#include "cli/side_set.h"
+#include "cli/subcommand.h"
 
 namespace curig {
 namespace {
@@ -36,18 +36,24 @@ std::string install_table(const std::vector<Install>& installs, bool verbose) {
   return table_text(rows) + (problems.empty() ? "" : problems + "\n");
 }
 
+class ListCommand : public Subcommand {
+  int run(const Context& context) override {
+    const std::vector<Install> installs = list_installs(context.session);
+    if (context.options.json) {
+      context.terminal.print(list_json(installs));
+    } else if (!installs.empty()) {
+      context.terminal.print(install_table(installs, context.options.verbose));
+    } else {
+      context.terminal.note(
+          "No CUDA libraries were found. CURIG_LIBS and CURIG_SCAN_ROOTS name more places to "
+          "look.");
+    }
+    return 0;
+  }
+};
+
 }  // namespace
 
-void list_command(const Options& options, Terminal& terminal) {
-  Survey survey(Root(), this_environment(), FactCache::in_cache());
-  Hints hints{.dirs = project_dirs(options)};
-  Places places = find_places(survey, hints);
-  for (Place& place : side_set_places(survey)) places.push_back(std::move(place));
-  const std::vector<Install> installs = take_inventory(survey, places);
-  if (options.json) return terminal.print(list_json(installs));
-  if (!installs.empty()) return terminal.print(install_table(installs, options.verbose));
-  terminal.note(
-      "No CUDA libraries were found. CURIG_LIBS and CURIG_SCAN_ROOTS name more places to look.");
-}
+std::unique_ptr<Subcommand> list_command() { return std::make_unique<ListCommand>(); }
 
 }  // namespace curig

@@ -17,15 +17,6 @@ constexpr size_t kWidestBar = 30;
 
 }  // namespace
 
-std::string human_duration(std::chrono::duration<double> duration) {
-  const double seconds = duration.count();
-  if (seconds < 0.9995) return strf("{:.0f} ms", seconds * 1000);
-  if (seconds < 59.95) return strf("{:.1f} s", seconds);
-  const auto whole = static_cast<uint64_t>(std::min(seconds, 1e9) + 0.05);
-  return whole < 3600 ? strf("{}m {:02}s", whole / 60, whole % 60)
-                      : strf("{}h {:02}m", whole / 3600, whole / 60 % 60);
-}
-
 std::string Bar::render(Time now, size_t width) {
   const auto meter = meter_.lock();
   if (!meter) return "";

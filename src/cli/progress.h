@@ -9,8 +9,6 @@
 
 namespace curig {
 
-std::string human_duration(std::chrono::duration<double> duration);
-
 // One line of progress: bytes, speed and time left.
 class Bar {
  public:

@@ -1,26 +1,42 @@
-#include "cli/commands.h"
+#include "app/sync.h"
+
 #include "cli/json_report.h"
-#include "cli/settings.h"
-#include "cli/syncer.h"
-#include "host/machine.h"
+#include "cli/subcommand.h"
 
 namespace curig {
+namespace {
 
-void sync_command(const Options& options, Terminal& terminal) {
-  const auto start = std::chrono::steady_clock::now();
-  if (options.link && options.link != "auto" && options.link != "copy") {
-    throw Error(ErrorKind::usage,
-                strf("--link must be auto or copy, not {}", ticked(*options.link)));
+class SyncCommand : public Subcommand {
+  void declare(Syntax& syntax) override {
+    syntax.target(target_);
+    syntax.value("--platform", "P", platform_, "One of the project's [this machine]");
+    syntax.locked(request_.locked);
+    syntax.value("--link", "auto|copy", link_, "copy: share no file with the store [auto]");
+    syntax.only(only_);
+    syntax.flag("--no-cache", request_.no_cache, "Leave no store behind");
   }
-  Project project = Project::load(Project::locate(options, Project::IfMissing::fail));
-  const SyncRequest request{
-      .prefix = project.prefix(options),
-      .platform = options.platform ? parse_platform(*options.platform) : this_platform(),
-      .only_runtime = wants_only_runtime(options),
-      .copy = options.link == "copy"};
-  const SyncReport report = sync_project(options, project, request, terminal);
-  terminal.note(describe(report, shown(request.prefix), std::chrono::steady_clock::now() - start));
-  if (options.json) terminal.print(sync_json(request, report));
-}
+
+  int run(const Context& context) override {
+    request_.copy = parse_link(link_);
+    request_.only_runtime = parse_only(only_);
+    request_.target = parse_path(target_, "--target");
+    request_.platform = parse_given(platform_, parse_platform);
+    Project project = Project::load(context.session);
+    const SyncReport report = sync(context.session, project, request_);
+    context.terminal.note(report.summary(shown(report.prefix)));
+    if (context.options.json) context.terminal.print(sync_json(report));
+    return 0;
+  }
+
+  SyncRequest request_;
+  Typed target_;
+  Typed platform_;
+  Typed link_;
+  Typed only_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> sync_command() { return std::make_unique<SyncCommand>(); }
 
 }  // namespace curig

@@ -23,7 +23,9 @@ Terminal::Terminal(bool quiet, bool verbose)
       live_(::isatty(STDERR_FILENO) != 0 && env_value("TERM") != "dumb"),
       coloured_(live_ && !env_value("NO_COLOR")) {}
 
-Terminal::~Terminal() {
+Terminal::~Terminal() { end_progress(); }
+
+void Terminal::end_progress() {
   painter_ = {};
   to_stderr(erase_bars());
 }
@@ -37,7 +39,8 @@ void Terminal::write(std::string_view label, std::string_view colour, std::strin
   std::string text(label);
   if (coloured_ && !label.empty()) text = strf("\x1b[1;{}m{}\x1b[0m", colour, label);
   const std::lock_guard guard(mutex_);
-  to_stderr(strf("{}{}{}{}\n", erase_bars(), text, label.empty() ? "" : " ", printable(message)));
+  to_stderr(strf("{}{}{}{}\n", erase_bars(), text, label.empty() ? "" : " ",
+                 printable(redact_urls(message))));
 }
 
 void Terminal::warn(std::string_view message) {
@@ -51,6 +54,8 @@ void Terminal::note(std::string_view message) {
 void Terminal::detail(std::string_view message) {
   if (verbose_) write("debug:", "34", message);
 }
+
+void Terminal::notice(std::string_view message) { write("warning:", "33", message); }
 
 void Terminal::fail(const Error& error) {
   write("error:", "31", error.what());
@@ -73,6 +78,7 @@ bool Terminal::colours_data() {
 }
 
 bool Terminal::confirm(std::string_view question) {
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) return false;
   const std::lock_guard guard(mutex_);
   to_stderr(strf("{}{} [y/N] ", erase_bars(), printable(question)));
   std::string answer;
@@ -91,10 +97,14 @@ void Terminal::show(const std::shared_ptr<const Meter>& meter) {
   const std::lock_guard guard(mutex_);
   bars_.emplace_back(meter);
   if (painter_.joinable()) return;
-  painter_ = std::jthread([this](const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (!wake_.wait_for(lock, stop, kFrame, [&] { return stop.stop_requested(); })) draw();
-  });
+  try {
+    painter_ = std::jthread([this](const std::stop_token& stop) {
+      std::unique_lock lock(mutex_);
+      while (!wake_.wait_for(lock, stop, kFrame, [&] { return stop.stop_requested(); })) draw();
+    });
+  } catch (const std::system_error&) {  // no thread is to be had, so no bar is shown
+    bars_.clear();
+  }
 }
 
 void Terminal::draw() {

@@ -1,5 +1,5 @@
 // Messages and progress, on stderr: live bars on a terminal, a few plain lines elsewhere. All text
-// is escaped on its way out, since much of it comes from packages and servers.
+// is escaped and redacted on its way out, since much of it comes from packages and servers.
 #pragma once
 
 #include <condition_variable>
@@ -23,6 +23,7 @@ class Terminal : public Reporter {
   void warn(std::string_view message) override;
   void note(std::string_view message) override;
   void detail(std::string_view message) override;
+  void notice(std::string_view message) override;
   void fail(const Error& error);
 
   // Data, on stdout, as it is.
@@ -30,7 +31,9 @@ class Terminal : public Reporter {
   static bool colours_data();
 
   // Asks on stderr, and reads one line of stdin and no more, since the rest is a program's.
-  bool confirm(std::string_view question);
+  bool confirm(std::string_view question) override;
+
+  void end_progress();
 
  private:
   void show(const std::shared_ptr<const Meter>& meter) override;

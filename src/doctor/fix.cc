@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/prefix_kind.h"
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "doctor/diagnosis.h"
@@ -47,12 +48,16 @@ class CommandWriter {
   std::string operator()(const fix::Restore& step) const {
     if (const Distribution* wheel = d_.wheel_of(step.path)) return (*this)(fix::Reinstall{wheel});
     const std::string top = parent_of(dir_name(step.path));
-    const std::string manifest = d_.survey.root().read(top + "/curig.manifest", 4096);
-    if (manifest.empty())
+    const std::string manifest = d_.survey.root().read(absolute_path(top, kPrefixManifest), 4096);
+    const auto kind = kind_in_manifest(manifest);
+    if (!kind && (manifest.empty() || base_name(top) != ".curig"))
       return as_comment(strf("reinstall the package that {} came from", step.path));
-    // A pin or a bundle has no project, and a sync would put another set in its place.
-    if (contains(manifest, "\tpin-")) return strf("curig pin --fetch {}", shell_quote(top));
-    if (contains(manifest, "\tbundle\t")) return as_comment(strf("unpack or build {} again", top));
+    if (kind == PrefixKind::pin) {
+      const auto name = LibraryName::parse(base_name(step.path));
+      return strf("curig pin {}{} --fetch", shell_quote(top),
+                  name ? strf(" --with {}", name->package) : "");
+    }
+    if (kind == PrefixKind::bundle) return as_comment(strf("unpack or build {} again", top));
     return strf("curig sync --target {}", shell_quote(top));
   }
 

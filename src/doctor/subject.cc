@@ -222,12 +222,7 @@ std::unique_ptr<Survey> survey_process(uint64_t pid) {
   const std::string folder = strf("/proc/{}", pid);
   if (!is_folder(folder)) throw Error(ErrorKind::usage, strf("there is no process {}", pid));
   const std::string program = link_in_proc(folder + "/exe");
-  Environment variables;
-  const std::string block = Root().read(folder + "/environ");
-  for (const std::string_view entry : words(block, '\0')) {
-    const size_t equals = entry.find('=');
-    if (equals != entry.npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
-  }
+  Environment variables = parse_environment(Root().read(folder + "/environ"));
   std::error_code ignored;
   const bool shares_files = fs::read_symlink(folder + "/ns/mnt", ignored) ==
                             fs::read_symlink("/proc/self/ns/mnt", ignored);

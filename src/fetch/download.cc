@@ -20,6 +20,15 @@ Error wrong_bytes(std::string_view expected, std::string_view got, const Locatio
                   "CURIG_REDIST_URL"};
 }
 
+// A proxy or an index that wants a login answers with its page, and with 200.
+ZipReader open_wheel(const File& file, const Location& from) {
+  if (trim(read_start(file.path(), 256)).starts_with('<')) {
+    throw Error(ErrorKind::integrity, strf("{} is a web page, and not a wheel", from.describe()),
+                "it may be a login page: sign in to the network, or put credentials in ~/.netrc");
+  }
+  return ZipReader(file);
+}
+
 class Sink : public DownloadSink {
  public:
   Sink(Partial& partial, Meter& meter, const Location& from, std::optional<uint64_t> locked_size,
@@ -80,7 +89,7 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
   client().throw_if_cancelled();
   const auto meter = reporter_.meter(Meter::Work::download, title, from.size.value_or(0));
   Arrival arrival;
-  if (from.through_pip || !resumable_path) arrival.scratch = store_.writable().scratch();
+  if (from.through_pip || !resumable_path) arrival.scratch = store_.scratch();
 
   if (from.through_pip) {
     require_online_for_pip(from.file_name);
@@ -133,41 +142,40 @@ void Fetcher::download(const Location& from, Entry& entry, Entry::Writer& writer
 std::string Fetcher::sha256_of(const WheelFile& wheel, const std::string& title) {
   if (!wheel.sha256.empty()) return wheel.sha256;
   const Location& from = wheel.location;
-  if (from.url.is_file()) return hash_file<Sha256>(File::open(from.url.local_path(), O_RDONLY));
-  if (auto known = store_.recall(from.url.str())) return *known;
-
-  const Arrival arrival = receive(from, nullptr, "", std::nullopt, title);
-  if (!from.through_pip) {
-    reporter_.note(strf("The index gives no sha256 for {}; trusting this download.", title));
+  if (from.url.is_file()) {
+    const File file = File::open(from.url.local_path(), O_RDONLY);
+    open_wheel(file, from);
+    return hash_file<Sha256>(file);
   }
-  return keep(arrival, from, from.url.str(), title);
+  std::string sha256 = take_unpinned(from, title);
+  if (!from.through_pip && has_fetched(sha256))
+    reporter_.note(strf("The index gives no sha256 for {}; trusting this download.", title));
+  return sha256;
 }
 
 std::string Fetcher::take_unpinned(const Location& from, const std::string& title) {
   const auto status = from.url.is_file() ? file_status(from.url.local_path()) : std::nullopt;
-  const std::string key = strf("whole {} {}", from.through_pip ? from.file_name : from.url.str(),
-                               status ? strf("{} {} {}.{}", status->st_ino, status->st_size,
-                                             status->st_mtim.tv_sec, status->st_mtim.tv_nsec)
-                                      : "");
+  const std::string key = strf(
+      "whole {} {}", from.through_pip ? from.file_name + index_key() : from.url.request_target(),
+      status ? strf("{} {} {}.{}", status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                    status->st_mtim.tv_nsec)
+             : "");
   if (auto known = store_.recall(key)) return *known;
   // Another process may be fetching the same file.
-  const File lock = store_.writable().lock_key(key);
+  const File lock = store_.lock_key(key);
   if (auto known = store_.recall(key)) return *known;
   const Arrival arrival = receive(from, nullptr, "", std::nullopt, title);
   const File archive = File::open(arrival.path, O_RDONLY);
-  const ZipReader zip(archive);
+  const ZipReader zip = open_wheel(archive, from);
   parallel_for(zip.members().size(), usable_cpus(), [&](size_t i) {
     if (!zip.members()[i].is_link()) zip.content(i)([](std::string_view /*bytes*/) {});
   });
-  return keep(arrival, from, key, title);
-}
-
-std::string Fetcher::keep(const Arrival& arrival, const Location& from, const std::string& key,
-                          const std::string& title) {
-  Store& store = store_.writable();
-  Entry entry = store.open(arrival.sha256);
-  if (Entry::Writer writer(entry); writer.can_write()) writer.publish(arrival.path, from.file_name);
-  store.remember(key, arrival.sha256);
+  Entry entry = store_.open(arrival.sha256);
+  if (!Entry::Writer(entry).has_archive()) {
+    entry = store_.open_to_write(arrival.sha256);
+    Entry::Writer(entry).publish(arrival.path, from.file_name);
+  }
+  store_.remember(key, arrival.sha256);
   if (remote() != nullptr && origins().remote->pushes && !remote()->find(arrival.sha256))
     offer_to_remote(entry, title);
   return arrival.sha256;

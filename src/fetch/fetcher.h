@@ -28,20 +28,21 @@ class Fetcher {
   const WheelFiles& folder_wheels(const std::string& project);
   const WheelFiles& index_wheels(const std::string& project);
   std::string describe_index();
+  // Changes when the index may give other answers. It holds no credentials, which come and go.
+  std::string index_key();
 
   Url redist_folder(std::string_view product) {
     return origins().redist.child(strf("{}/redist/", product));
   }
   // Copies of a file in the local folders.
   std::vector<Location> in_folders(const std::string& file_name);
-  // The artifact's own origin. `address` is where it was said to be, with any credentials.
-  Location locate(const Artifact& artifact, const std::optional<Url>& address);
+  Location locate(const Artifact& artifact);  // at its own origin
 
   // Puts the file at `from` in the store as the writer's archive, if it has the entry's sha256.
   void download(const Location& from, Entry& entry, Entry::Writer& writer,
                 std::optional<uint64_t> locked_size, const std::string& title);
 
-  // The sha256 to lock. If the index gives none, the wheel is fetched, and kept for the sync.
+  // The sha256 to lock. If the index gives none, the wheel is taken as by take_unpinned().
   std::string sha256_of(const WheelFile& wheel, const std::string& title);
 
   // Stores a wheel that has no known hash, once all of it has been read and its CRCs match. Returns
@@ -76,8 +77,6 @@ class Fetcher {
     return *state_.get("", [&] { return std::make_unique<State>(read_origins_(), reporter_); });
   }
   WheelFiles list_index(const std::string& project);
-  std::string keep(const Arrival& arrival, const Location& from, const std::string& key,
-                   const std::string& title);
   void require_online_for_pip(const std::string& what);
   Arrival receive(const Location& from, const std::function<fs::path()>& resumable_path,
                   const std::string& expected, std::optional<uint64_t> locked_size,

@@ -2,6 +2,7 @@
 #include "fetch/fetcher.h"
 #include "fetch/pip.h"
 #include "fetch/simple_index.h"
+#include "pyenv/index_setting.h"
 
 namespace curig {
 
@@ -27,6 +28,12 @@ const WheelFiles& Fetcher::index_wheels(const std::string& project) {
 
 std::string Fetcher::describe_index() {
   return state().uses_pip ? "pip's index" : Location{.url = *origins().index}.describe();
+}
+
+std::string Fetcher::index_key() {
+  const Origins& from = origins();
+  return strf("{}\n{}", from.index ? from.index->request_target() : "pip",
+              !from.index || from.pip_if_unreachable ? pip_source_settings() : "");
 }
 
 void Fetcher::require_online_for_pip(const std::string& what) {
@@ -73,10 +80,10 @@ std::vector<Location> Fetcher::in_folders(const std::string& file_name) {
   return found;
 }
 
-Location Fetcher::locate(const Artifact& artifact, const std::optional<Url>& address) {
+Location Fetcher::locate(const Artifact& artifact) {
   Location location{.file_name = artifact.file_name(), .size = artifact.size};
-  if (address || artifact.source == Source::url) {
-    location.url = address ? *address : Url::parse(artifact.location).value();
+  if (artifact.address || artifact.source == Source::url) {
+    location.url = artifact.address ? *artifact.address : Url::parse(artifact.location).value();
     return location;
   }
   if (artifact.source == Source::redist) {

@@ -7,7 +7,7 @@ namespace {
 
 struct Job {
   const Want& want;
-  Present& present;
+  Stored& stored;
   uint64_t size = 0;
 };
 
@@ -28,16 +28,15 @@ std::optional<Location> in_remote(const Artifact& artifact, Fetcher& fetcher) {
 
 uint64_t estimate_size(const Job& job, Fetcher& fetcher) {
   const Artifact& artifact = job.want.artifact;
-  if (const auto stored = file_status(job.present.entry.archive_path())) return stored->st_size;
+  const auto archive = fetcher.store().find_archive(artifact.sha256);
+  if (const auto status = archive ? file_status(*archive) : std::nullopt) return status->st_size;
   if (artifact.size) return *artifact.size;
   // With a record, it is likely that nothing needs to be fetched.
-  if (is_regular(job.present.entry.folder() / "record") ||
-      fetcher.store().holds_archive(artifact.sha256))
-    return 0;
+  if (job.stored.entry.has_record()) return 0;
   const auto copies = fetcher.in_folders(artifact.file_name());
   if (const auto copy = copies.empty() ? in_remote(artifact, fetcher) : std::nullopt)
     return copy->size.value_or(0);
-  const Location from = copies.empty() ? fetcher.locate(artifact, job.want.address) : copies[0];
+  const Location from = copies.empty() ? fetcher.locate(artifact) : copies[0];
   if (from.size || from.through_pip) return from.size.value_or(0);
   return fetcher.client().size_of(from.url).value_or(0);
 }
@@ -48,14 +47,16 @@ bool fetch_from_remote(const Job& job, Entry::Writer& writer, Fetcher& fetcher) 
   const auto copy = in_remote(artifact, fetcher);
   try {
     if (copy)
-      fetcher.download(*copy, job.present.entry, writer,
+      fetcher.download(*copy, job.stored.entry, writer,
                        artifact.size.value_or(copy->size.value_or(kLargestUnsized)),
                        artifact.title());
     return copy.has_value();
   } catch (const Error& error) {
     fetcher.client().throw_if_cancelled();
     // Without HEAD, a miss shows only here.
-    if (copy->size || !contains(error.what(), "HTTP 404")) fetcher.remote()->pass_over(error);
+    const auto* answer = dynamic_cast<const StatusError*>(&error);
+    if (copy->size || answer == nullptr || answer->status != 404)
+      fetcher.remote()->pass_over(error);
     return false;
   }
 }
@@ -65,19 +66,18 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
   const Artifact& artifact = job.want.artifact;
   const auto download = [&](Location from) {
     if (job.size > 0) from.size = job.size;
-    fetcher.download(from, job.present.entry, writer, artifact.size, artifact.title());
+    fetcher.download(from, job.stored.entry, writer, artifact.size, artifact.title());
   };
   std::vector<Location> copies = fetcher.in_folders(artifact.file_name());
-  const fs::path shared = fetcher.store().entries_folder() / artifact.sha256 / "archive";
-  if (is_regular(shared))
-    copies.insert(copies.begin(), {artifact.file_name(), Url::from_path(shared)});
+  if (const auto shared = fetcher.store().find_archive(artifact.sha256))
+    copies.insert(copies.begin(), {artifact.file_name(), Url::from_path(*shared)});
   std::optional<Error> bad_copy;
   for (const Location& copy : copies) {
     try {
       download(copy);
       if (fetcher.remote() != nullptr && fetcher.origins().remote->pushes &&
           !in_remote(artifact, fetcher))
-        fetcher.offer_to_remote(job.present.entry, artifact.title());
+        fetcher.offer_to_remote(job.stored.entry, artifact.title());
       return;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::integrity) throw;
@@ -87,18 +87,18 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
   }
   if (fetch_from_remote(job, writer, fetcher)) return;
   try {
-    download(fetcher.locate(artifact, job.want.address));
+    download(fetcher.locate(artifact));
   } catch (const Error& error) {
     if (bad_copy && error.kind() == ErrorKind::network) throw Error(*bad_copy);
     throw;
   }
-  fetcher.offer_to_remote(job.present.entry, artifact.title());
+  fetcher.offer_to_remote(job.stored.entry, artifact.title());
 }
 
 // False if something is lacking that this user cannot add to the entry.
 bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
   const Artifact& artifact = job.want.artifact;
-  Entry& entry = job.present.entry;
+  Entry& entry = job.stored.entry;
   Entry::Writer writer(entry, [&] {
     turn.resize(0);
     fetcher.reporter().note(strf("Waiting for another sync to finish {}", artifact.title()));
@@ -109,7 +109,7 @@ bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpac
       (!job.want.needs_archive || entry.has_checked_archive() || writer.has_archive()))
     return true;
   if (!writer.can_write()) return false;
-  job.present.is_new = !is_regular(entry.folder() / "record");
+  job.stored.is_new = !entry.has_record();
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
   turn.resize(0);
   const auto meter = fetcher.reporter().meter(Meter::Work::unpack, artifact.title(), 0);
@@ -119,31 +119,37 @@ bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpac
 
 void make_present(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
   if (complete_entry(job, fetcher, turn, unpackers)) return;
-  job.present.entry = fetcher.store().overflow().open(job.want.artifact.sha256);
+  job.stored.entry = fetcher.store().open_to_write(job.want.artifact.sha256);
   if (!complete_entry(job, fetcher, turn, unpackers))
-    throw io_error("write", job.present.entry.folder(), EACCES);
+    throw io_error("write", job.stored.entry.folder(), EACCES);
 }
 
 }  // namespace
 
-void fetch_archive_only(const Want& want, Fetcher& fetcher) {
+Entry fetch_archive_only(const Artifact& artifact, Fetcher& fetcher) {
+  const Want want{artifact};
+  Stored stored{artifact, fetcher.store().open(artifact.sha256)};
   on_behalf_of(want, [&] {
-    Present present{fetcher.store().open(want.artifact.sha256)};
-    Entry::Writer writer(present.entry);
-    if (!writer.has_archive()) fetch_archive({want, present}, writer, fetcher);
+    if (Entry::Writer(stored.entry).has_archive()) return;
+    stored.entry = fetcher.store().open_to_write(artifact.sha256);
+    Entry::Writer writer(stored.entry);
+    if (!writer.has_archive()) fetch_archive({want, stored}, writer, fetcher);
   });
+  return std::move(stored.entry);
 }
 
-std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetcher) {
-  std::vector<Present> result;
+std::vector<Stored> materialize(const std::vector<Want>& wants, Fetcher& fetcher) {
+  std::vector<Stored> result;
   result.reserve(wants.size());
   std::vector<Job> jobs;
   for (const Want& want : wants) {
     on_behalf_of(want, [&] {
-      Present& present = result.emplace_back(Present{fetcher.store().open(want.artifact.sha256)});
-      if (!present.entry.is_ready(want.selection) ||
-          (want.needs_archive && !present.entry.has_checked_archive()))
-        jobs.push_back({want, present});
+      Stored& stored =
+          result.emplace_back(Stored{want.artifact, fetcher.store().open(want.artifact.sha256)});
+      fetcher.store().mark_used(want.artifact.sha256);
+      if (!stored.entry.is_ready(want.selection) ||
+          (want.needs_archive && !stored.entry.has_checked_archive()))
+        jobs.push_back({want, stored});
     });
   }
   if (jobs.empty()) return result;

@@ -11,19 +11,20 @@ namespace curig {
 
 struct Want {
   Artifact artifact;
-  std::optional<Url> address;  // where it was said to be, if not in the index
   Selection selection;
   bool needs_archive = false;  // the file itself too, and not only what is unpacked from it
 };
 
-struct Present {
+// A package that is in the store.
+struct Stored {
+  Artifact artifact;
   Entry entry;
   bool is_new = false;  // unpacked for the first time
 };
 
-void fetch_archive_only(const Want& want, Fetcher& fetcher);
+Entry fetch_archive_only(const Artifact& artifact, Fetcher& fetcher);
 
-// In the order of `wants`.
-std::vector<Present> materialize(const std::vector<Want>& wants, Fetcher& fetcher);
+// In the order of `wants`. Each is marked as used.
+std::vector<Stored> materialize(const std::vector<Want>& wants, Fetcher& fetcher);
 
 }  // namespace curig

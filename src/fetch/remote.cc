@@ -21,6 +21,8 @@ NetOptions for_remote(const RemoteSetting& setting, NetOptions net, bool is_read
 }
 
 void copy_into_folder(const File& from, const fs::path& path, Meter& meter) {
+  if (const auto old = examine(path); old && !S_ISREG(old->st_mode))
+    throw Error(ErrorKind::usage, strf("cannot replace {}: it is not a regular file", path));
   make_folders(path.parent_path());
   const ScratchDir scratch(path.parent_path());
   File to = File::open(scratch.path() / "object", O_WRONLY | O_CREAT | O_EXCL);

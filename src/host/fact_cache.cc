@@ -13,14 +13,6 @@ std::string seal_of(std::string_view key) { return short_key(strf("{} {}", CURIG
 
 }  // namespace
 
-std::optional<fs::path> cache_folder() {
-  if (const auto folder = env_value("CURIG_CACHE")) return fs::absolute(*folder).lexically_normal();
-  const auto cache = env_value("XDG_CACHE_HOME");
-  if (cache && cache->starts_with('/')) return fs::path(*cache) / "curig";
-  if (const auto home = env_value("HOME")) return fs::absolute(*home) / ".cache/curig";
-  return std::nullopt;
-}
-
 std::string file_key(const struct stat& status) {
   return strf("{} {} {} {}.{};", status.st_dev, status.st_ino, status.st_size,
               status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
@@ -29,7 +21,7 @@ std::string file_key(const struct stat& status) {
 FactCache FactCache::in_cache() {
   FactCache fact_cache;
   const auto cache = ::getauxval(AT_SECURE) == 0 ? cache_folder() : std::nullopt;
-  if (cache) fact_cache.folder_ = *cache / "v1/notes";
+  if (cache) fact_cache.folder_ = store_area(*cache, StoreArea::notes);
   return fact_cache;
 }
 

@@ -7,12 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "base/format.h"
+#include "base/store_paths.h"
 
 namespace curig {
-
-// CURIG_CACHE, or its default. Absent if there is no home.
-std::optional<fs::path> cache_folder();
 
 // Reading less of a file than this is quicker than reading a note.
 inline constexpr uint64_t kWorthANote = uint64_t{256} << 10U;

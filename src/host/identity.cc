@@ -61,7 +61,7 @@ std::optional<Version> version_in_conda(Survey& survey, const std::string& path,
   return std::nullopt;
 }
 
-// The rows are emit's: `package NAME VERSION ...`, then `file PATH PACKAGE SIZE ...`.
+// The rows are output's: `package NAME VERSION ...`, then `file PATH PACKAGE SIZE ...`.
 std::optional<Version> version_in_prefix(Survey& survey, const std::string& path) {
   const std::string top = top_above(path);
   if (!holds(survey.files.names(top), "curig.manifest")) return std::nullopt;

@@ -76,7 +76,7 @@ const std::vector<ImportStatement>& Modules::imports_of(const std::string& modul
   const std::string text = survey_.root().read(file->path, kLargestSource);
   pathfinder_names_[module] = arguments_of("load_nvidia_dynamic_lib(", text);
   for (ImportStatement& statement : scan_imports(text)) {
-    if (statement.guard == Guard::deferred) continue;
+    if (statement.guard == ImportGuard::deferred) continue;
     std::string_view base = module;
     for (size_t up = file->is_package ? 1 : 0; up < statement.level; ++up)
       base = parent_module(base);
@@ -93,8 +93,8 @@ const std::vector<ImportStatement>& Modules::imports_of(const std::string& modul
 Modules::Reached Modules::follow(const std::vector<ImportStatement>& statements,
                                  const Enters& enters, const Strings& gone) {
   Reached reached;
-  std::vector<std::pair<std::string, Guard>> pending;
-  const auto reach = [&](std::string_view module, Guard guard) {
+  std::vector<std::pair<std::string, ImportGuard>> pending;
+  const auto reach = [&](std::string_view module, ImportGuard guard) {
     for (; !module.empty(); module = parent_module(module)) {
       const auto [known, is_new] = reached.emplace(module, guard);
       if (!is_new && known->second <= guard) return;
@@ -102,9 +102,9 @@ Modules::Reached Modules::follow(const std::vector<ImportStatement>& statements,
       pending.emplace_back(module, guard);
     }
   };
-  const auto run = [&](const std::vector<ImportStatement>& list, Guard outer) {
+  const auto run = [&](const std::vector<ImportStatement>& list, ImportGuard outer) {
     for (const ImportStatement& statement : list) {
-      const Guard guard = std::max(outer, statement.guard);
+      const ImportGuard guard = std::max(outer, statement.guard);
       reach(statement.module, guard);
       for (const std::string& name : statement.names) {
         if (const std::string inner = strf("{}.{}", statement.module, name);
@@ -113,7 +113,7 @@ Modules::Reached Modules::follow(const std::vector<ImportStatement>& statements,
       }
     }
   };
-  run(statements, Guard::none);
+  run(statements, ImportGuard::none);
   while (!pending.empty()) {
     const auto [module, guard] = std::move(pending.back());
     pending.pop_back();

@@ -17,7 +17,7 @@ struct ModuleFile {
 class Modules {
  public:
   // The surest guard under which each module is reached.
-  using Reached = std::map<std::string, Guard>;
+  using Reached = std::map<std::string, ImportGuard>;
   using Enters = std::function<bool(const std::string& module)>;
 
   Modules(Survey& survey, Strings search_path)

@@ -268,7 +268,7 @@ void PythonEnv::want_what_is_imported(const Modules::Reached& reached, PythonPac
     const bool leads = package->framework != nullptr && package->framework->leads;
     if (importer != nullptr && importer != package && leads)
       add_once<const PythonPackage*>(importer->leaders, package);
-    if (guard != Guard::none) continue;
+    if (guard != ImportGuard::none) continue;
     if (const auto& file = modules_.find(module)) imported_files_.insert(file->path);
     if (package->uses_gpu() || package->framework != nullptr) add_once(sure, package);
   }
@@ -300,7 +300,7 @@ void PythonEnv::decide_use() {
   if (query_.imports) {
     std::vector<ImportStatement> statements = *query_.imports;
     for (ImportStatement& statement : statements) {
-      statement.guard = Guard::none;  // the user's own imports are all meant to work
+      statement.guard = ImportGuard::none;  // the user's own imports are all meant to work
       if (const PythonPackage* package = package_of_module(statement.module))
         add_once(roots, package);
     }

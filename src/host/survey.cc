@@ -6,14 +6,25 @@
 #include "host/opened.h"
 
 namespace curig {
+namespace {
+
+void add_variable(std::string_view entry, Environment& variables) {
+  const size_t equals = entry.find('=');
+  if (equals != entry.npos) variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+}
+
+}  // namespace
 
 Environment this_environment() {
   Environment variables;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    if (equals != text.npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    add_variable(*entry, variables);
+  return variables;
+}
+
+Environment parse_environment(std::string_view block) {
+  Environment variables;
+  for (const std::string_view entry : words(block, '\0')) add_variable(entry, variables);
   return variables;
 }
 

@@ -11,6 +11,7 @@ namespace curig {
 using Environment = std::map<std::string, std::string, std::less<>>;
 
 Environment this_environment();
+Environment parse_environment(std::string_view block);  // as /proc has it
 
 // Where a copy of a library came from, as far as that can be learnt without loading it.
 struct Identity {

@@ -19,23 +19,37 @@ constexpr size_t kMaxPageSize = size_t{16} << 20U;
 constexpr uint64_t kMaxRetryAfterSeconds = 60;
 constexpr uint64_t kUnreachableRetries = 2;  // a dead server should cost little
 
-Error fetch_error(const Url& url, std::string_view reason, std::string hint = {}) {
-  return {ErrorKind::network, strf("cannot fetch {}\n  {}", url.str(), reason), std::move(hint)};
+Error fetch_error(const Url& url, std::string_view reason, const std::string& hint = {}) {
+  return {ErrorKind::network, strf("cannot fetch {}\n  {}", url.str(), reason), hint};
 }
 
-Error status_error(const Url& url, uint64_t status) {
-  if (url.is_file()) return fetch_error(url, "there is no such file");
+StatusError status_error(const Url& url, uint64_t status) {
+  if (url.is_file()) return {fetch_error(url, "there is no such file"), status};
   const bool refused = status == 401 || status == 403;
-  return fetch_error(url, strf("the server answered HTTP {}", status),
-                     refused ? "if it needs credentials, put them in ~/.netrc or in the URL" : "");
+  return {fetch_error(url, strf("the server answered HTTP {}", status),
+                      refused ? "if it needs credentials, put them in ~/.netrc or in the URL" : ""),
+          status};
 }
 
 bool is_passing(uint64_t status) { return status == 408 || status == 429 || status / 100 == 5; }
 
+// Retry-After is a number of seconds, or a date by the server's own clock.
+std::optional<uint64_t> seconds_to_wait(const Reply& reply) {
+  const auto date_in = [&](const char* header) -> std::optional<time_t> {
+    std::tm date{};
+    if (::strptime(reply.header(header).c_str(), "%a, %d %b %Y %T GMT", &date) == nullptr)
+      return std::nullopt;
+    return ::timegm(&date);
+  };
+  const auto until = date_in("retry-after");
+  if (!until) return parse_unsigned(reply.header("retry-after"));
+  const time_t now = date_in("date").value_or(std::time(nullptr));
+  return *until > now ? std::optional<uint64_t>(*until - now) : std::nullopt;
+}
+
 milliseconds pause_before_retry(uint64_t failures, const Reply& reply) {
-  if (const auto seconds = parse_unsigned(reply.header("retry-after"))) {
+  if (const auto seconds = seconds_to_wait(reply))
     return milliseconds(std::min(*seconds, kMaxRetryAfterSeconds) * 1000);
-  }
   const uint64_t base = uint64_t{100} << std::min<uint64_t>(failures, 7);
   return milliseconds(base + std::random_device()() % base);
 }
@@ -90,7 +104,7 @@ bool stops_short(const Reply& reply, const DownloadSink& sink) {
 
 }  // namespace
 
-Error Page::failure() const { return status_error(url, status); }
+StatusError Page::failure() const { return status_error(url, status); }
 
 void Client::throw_if_cancelled() const {
   if (cancelled_) throw Error(ErrorKind::network, "stopped after another failure");
@@ -136,8 +150,8 @@ Reply Client::with_retries(const Url& url, const std::function<Reply(bool&)>& at
     uint64_t allowed = reply.fault == Reply::Fault::final ? 0 : options_.retries;
     if (reply.fault == Reply::Fault::unreachable) allowed = std::min(allowed, kUnreachableRetries);
     if (failures >= allowed) {
-      throw reply.fault == Reply::Fault::none ? status_error(url, reply.status)
-                                              : fetch_error(url, reply.reason);
+      if (reply.fault == Reply::Fault::none) throw status_error(url, reply.status);
+      throw fetch_error(url, reply.reason);
     }
     reporter_.detail(strf("retrying {}: {}", url.str(),
                           reply.reason.empty() ? strf("HTTP {}", reply.status) : reply.reason));

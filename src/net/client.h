@@ -20,6 +20,12 @@ struct NetOptions {
   std::optional<S3Bucket> bucket;  // signs the requests that go to it
 };
 
+// The server answered, and not with what was asked for.
+struct StatusError : Error {
+  StatusError(const Error& error, uint64_t code) : Error(error), status(code) {}
+  uint64_t status;
+};
+
 struct Page {
   Url url;  // after redirects: what its links are relative to
   uint64_t status = 0;
@@ -29,7 +35,7 @@ struct Page {
 
   [[nodiscard]] bool found() const { return status == 200; }
   // The error for a page that had to be there.
-  [[nodiscard]] Error failure() const;
+  [[nodiscard]] StatusError failure() const;
 };
 
 // One version of a file whose server gives out parts of it.

@@ -216,7 +216,12 @@ Reply Transport::perform(const Exchange& exchange) {
   Reply reply = std::move(transfer.reply);
   if (code == CURLE_OK || transfer.discarded > kChunkSize) return reply;
   reply.fault = classify(code);
-  reply.reason = redact_urls(reason[0] != '\0' ? reason.data() : curl.strerror(code));
+  // libcurl quotes a proxy setting that it cannot parse, with its password.
+  const bool may_be_told =
+      reason[0] != '\0' && !contains(lower(reason.data()), "unsupported proxy");
+  reply.reason = may_be_told ? reason.data() : curl.strerror(code);
+  if (!may_be_told && reason[0] != '\0')
+    reply.reason = "the proxy setting is not valid; a password in it must be percent-encoded";
   if (code == CURLE_ABORTED_BY_CALLBACK && exchange.slowest > 0) reply.reason = "it is too slow";
   if (transfer.stalled) {
     reply.reason = strf("nothing arrived for {} s", stall_limit_.count());

@@ -32,6 +32,7 @@ class Pass {
         barred_(barred) {}
 
   void run(const PlanRequest& request) {
+    preferred_ = request.preferred;
     for (const Need& need : request.needs) add(need);
     for (const std::string& package : request.packages)
       want(package, 0).necessity = Necessity::required;
@@ -108,6 +109,11 @@ class Pass {
       gap.conflicts_with_loaded = true;
       return supplier_.offer(*place, wanted, plan.cuda, gap.rejections);
     }
+    if (const auto first = preferred_.find(wanted.package); first != preferred_.end()) {
+      Rejections told_later;
+      auto family = supplier_.offer(first->second, wanted, plan.cuda, told_later);
+      if (family && !barred_.contains(family->files[0].path)) return family;
+    }
     std::optional<Family> last_resort;
     const bool is_direct = direct_.contains(wanted.package);
     for (size_t rank = 0; rank < std::min(places_.size(), is_direct ? reach : SIZE_MAX); ++rank) {
@@ -160,6 +166,7 @@ class Pass {
   Supplier& supplier_;
   const Places& places_;
   const Barred& barred_;
+  std::map<std::string, Place> preferred_;
   std::vector<FamilyWant> pending_;
   std::set<std::string> direct_;
   size_t supplied_directly_ = 0;

@@ -18,6 +18,7 @@ struct PlanRequest {
   uint64_t cuda = 0;
   DriverCheck driver = DriverCheck::probe;
   bool with_extras = false;
+  std::map<std::string, Place> preferred;  // by package: where to look before all the places
 };
 
 struct Gap {

@@ -55,7 +55,7 @@ Patch read_patch(const TomlNode& node) {
   return patch;
 }
 
-PinnedUrl read_pinned_url(const TomlNode& node) {
+HashedUrl read_pinned_url(const TomlNode& node) {
   const TomlNode& address = node.at("url");
   const auto url = Url::parse(address.string());
   if (!url) throw address.error("`url` is not a valid http, https or file URL");
@@ -211,7 +211,7 @@ std::string parse_package_name(std::string_view spelling) {
   return component != nullptr ? std::string(component->name) : lower(spelling);
 }
 
-const PinnedUrl* Package::url_for(const Platform& platform) const {
+const HashedUrl* Package::url_for(const Platform& platform) const {
   auto found = urls.find(platform.name);
   if (found == urls.end()) found = urls.find("");
   return found == urls.end() ? nullptr : &found->second;

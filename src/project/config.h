@@ -39,7 +39,7 @@ struct Slice {
   std::optional<Patch> patch;
 };
 
-struct PinnedUrl {
+struct HashedUrl {
   Url url;
   std::string sha256;
 };
@@ -55,10 +55,10 @@ struct Package {
   std::optional<std::string> build_file;
 
   // For Source::url: by platform name, with "" for every platform.
-  std::map<std::string, PinnedUrl, std::less<>> urls;
+  std::map<std::string, HashedUrl, std::less<>> urls;
   std::string label;  // its `version`, which is only shown
 
-  [[nodiscard]] const PinnedUrl* url_for(const Platform& platform) const;
+  [[nodiscard]] const HashedUrl* url_for(const Platform& platform) const;
 };
 
 struct Config {

@@ -49,8 +49,15 @@ void remove_package(TomlEditor& editor, const Config& config, const std::string&
 }  // namespace
 
 Addition Addition::parse(std::string_view argument) {
+  if (contains(argument, "://")) {
+    throw Error(ErrorKind::usage,
+                strf("{} is an address, and not a package's name", ticked(argument)),
+                strf("list it in {} as name = {{ url = \"...\", sha256 = \"...\" }}", kConfigFile));
+  }
   const std::string_view spelling = argument.substr(0, argument.find_first_of("@=<>~!"));
-  Addition addition{.spelling = std::string(spelling), .name = parse_package_name(spelling)};
+  Addition addition{.spelling = std::string(spelling),
+                    .name = parse_package_name(spelling),
+                    .typed = std::string(argument)};
   if (std::string_view rest = argument.substr(spelling.size()); !rest.empty()) {
     eat_prefix(rest, "@");
     addition.version = parse_versions(rest);
@@ -59,7 +66,7 @@ Addition Addition::parse(std::string_view argument) {
 }
 
 std::string edit_config(std::string_view text, const Config& config, const Edit& edit) {
-  TomlEditor editor(decode_text(text));
+  TomlEditor editor(decode_text(text, std::string(kConfigFile)));
   if (edit.cuda && (!config.cuda || config.cuda->str() != edit.cuda->str())) {
     editor.set({"cuda"}, toml_string(edit.cuda->str()));
   }

@@ -13,6 +13,7 @@ struct Addition {
   std::string spelling;
   std::string name;
   std::optional<Specifier> version;
+  std::string typed;  // the whole argument
 
   static Addition parse(std::string_view argument);
 };

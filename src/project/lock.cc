@@ -152,7 +152,7 @@ std::optional<std::string> why_incomplete(const Lock& lock, const Config& config
     if (artifact.platform != platform) continue;
     if (!holds(names, artifact.name)) return strf("nothing needs {}", artifact.name);
     const Package* package = config.find(artifact.name);
-    const PinnedUrl* pinned = package != nullptr ? package->url_for(platform) : nullptr;
+    const HashedUrl* pinned = package != nullptr ? package->url_for(platform) : nullptr;
     const bool same = pinned == nullptr ? artifact.source != Source::url
                                         : pinned->url.str() == artifact.location &&
                                               pinned->sha256 == artifact.sha256 &&
@@ -206,6 +206,12 @@ Lock empty_lock_for(const Config& config) {
   return lock;
 }
 
+bool has_merge_markers(std::string_view text) {
+  const std::string lines = "\n" + std::string(text);
+  return contains(lines, "\n<<<<<<<") || contains(lines, "\n=======") ||
+         contains(lines, "\n>>>>>>>");
+}
+
 Lock parse_lock(std::string_view text, const std::string& file_name) {
   try {
     const TomlNode root = parse_toml(text, file_name);
@@ -214,7 +220,9 @@ Lock parse_lock(std::string_view text, const std::string& file_name) {
   } catch (const Error& error) {
     const Error placed = contains(error.what(), file_name) ? error : error.during(file_name);
     throw Error(ErrorKind::usage, placed.what(),
-                "restore it from version control, or delete it and run `curig lock`");
+                has_merge_markers(text)
+                    ? "resolve the merge conflict, or run `curig lock --upgrade` to choose anew"
+                    : "restore it from version control, or delete it and run `curig lock`");
   }
   throw Error(ErrorKind::usage, strf("{} is not of format version {}", file_name, kLockVersion),
               "a newer curig wrote it; upgrade curig");

@@ -25,6 +25,8 @@ struct Artifact {
   std::optional<uint64_t> size;
   std::string license;
   Strings needs;
+  // Where it was said to be, with any credentials, if not in an index. It is never in the lock.
+  std::optional<Url> address;
 
   [[nodiscard]] std::string file_name() const;
   [[nodiscard]] std::string title() const;  // "cudnn 9.19.0.56"
@@ -58,6 +60,7 @@ struct Lock {
 // A lock that records what `config` asks for, and has no artifacts yet.
 Lock empty_lock_for(const Config& config);
 
+bool has_merge_markers(std::string_view text);
 Lock parse_lock(std::string_view text, const std::string& file_name);
 std::string print_lock(Lock lock);
 

@@ -1,8 +1,15 @@
 #include "project/toml_tree.h"
 
-#include <algorithm>
+#include <iconv.h>
 
-#include "project/toml_library.h"
+#include <algorithm>
+#include <cstring>
+
+// With NDEBUG, toml++ tells the compiler to assume what it asserts, and text such as `[=` breaks
+// that. Left to go on, the parser reports the error.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+#include <toml++/toml.h>
 
 namespace curig {
 namespace {
@@ -10,14 +17,40 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kMaxDotsInLine = 1000;  // toml++ recurses once for each part of a dotted key
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+bool is_ascii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
+}
+
+// Absent if the bytes are not in that encoding.
+std::optional<std::string> recode(std::string bytes, const char* from, const char* to) {
+  std::string text(4 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv_t converter = ::iconv_open(to, from);
+  ::iconv(converter, &in, &in_left, &out, &out_left);
+  ::iconv_close(converter);
+  text.resize(text.size() - out_left);
+  return in_left == 0 ? std::optional(text) : std::nullopt;
+}
+
+// toml++'s test for a space is undefined for some letters, such as é. So it is given each of those
+// as a private character of Unicode's last plane, and what it returns is moved back.
+enum class Shift { away, back };
+
+std::string shifted(std::string_view text, Shift shift) {
+  constexpr uint32_t kLastPlane = 0x100000;
+  auto wide = is_ascii(text) ? std::nullopt : recode(std::string(text), "UTF-8", "WCHAR_T");
+  if (!wide) return std::string(text);
+  for (size_t at = 0; at < wide->size(); at += sizeof(uint32_t)) {
+    uint32_t code = 0;
+    std::memcpy(&code, &(*wide)[at], sizeof code);
+    const uint32_t plain = shift == Shift::away ? code : code ^ kLastPlane;
+    if (plain > 0xa0 && plain < 0xfeff) code ^= kLastPlane;
+    std::memcpy(&(*wide)[at], &code, sizeof code);
   }
-  const unsigned tail = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xff80U >> tail) | (code >> (6 * tail)));
-  for (unsigned i = tail; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
+  return recode(std::move(*wide), "WCHAR_T", "UTF-8").value_or("");
 }
 
 class Converter {
@@ -37,7 +70,8 @@ class Converter {
 
   [[nodiscard]] TomlNode convert(const toml::node& node, std::string_view key,
                                  const toml::source_position& at) const {
-    TomlNode result{.type = TomlNode::Type::other, .key = std::string(key), .place = place(at)};
+    TomlNode result{
+        .type = TomlNode::Type::other, .key = shifted(key, Shift::back), .place = place(at)};
     if (const auto* table = node.as_table()) {
       result.type = TomlNode::Type::table;
       std::vector<std::pair<const toml::key*, const toml::node*>> entries;
@@ -55,7 +89,7 @@ class Converter {
       }
     } else if (const auto* string = node.as_string()) {
       result.type = TomlNode::Type::string;
-      result.text = string->get();
+      result.text = shifted(string->get(), Shift::back);
     } else if (const auto* boolean = node.as_boolean()) {
       result.type = TomlNode::Type::boolean;
       result.text = boolean->get() ? "true" : "false";
@@ -97,50 +131,47 @@ std::string syntax_hint(std::string_view line) {
 
 }  // namespace
 
-std::string decode_text(std::string_view bytes) {
-  const bool little = bytes.starts_with("\xff\xfe");
-  if (!little && !bytes.starts_with("\xfe\xff")) return std::string(bytes);
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<unsigned char>(bytes[at + (little ? 1 : 0)]) * 256U +
-           static_cast<unsigned char>(bytes[at + (little ? 0 : 1)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xfc00U) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-    }
-    append_utf8(text, code);
-  }
-  return text;
+std::string decode_text(std::string_view bytes, const std::string& file_name) {
+  const char* const encoding = bytes.starts_with("\xff\xfe")   ? "UTF-16LE"
+                               : bytes.starts_with("\xfe\xff") ? "UTF-16BE"
+                                                               : nullptr;
+  if (encoding == nullptr) return std::string(bytes);
+  if (auto text = recode(std::string(bytes), encoding, "UTF-8")) return std::move(*text);
+  throw Error(ErrorKind::usage, strf("{} starts as UTF-16, and is not valid as that", file_name),
+              "save it as UTF-8");
 }
 
 TomlNode parse_toml(std::string_view bytes, const std::string& file_name) {
-  const std::string decoded = decode_text(bytes);
+  const std::string decoded = decode_text(bytes, file_name);
   std::string_view text = decoded;
   eat_prefix(text, kByteOrderMark);
   const Converter converter(text, file_name);
+  size_t number = 0;
   for (const std::string_view line : converter.lines()) {
+    ++number;
+    if (!is_ascii(line) && !recode(std::string(line), "UTF-8", "WCHAR_T")) {
+      throw Error(ErrorKind::usage,
+                  strf("{}:{}: the file is not saved as UTF-8", file_name, number));
+    }
     if (static_cast<size_t>(std::count(line.begin(), line.end(), '.')) > kMaxDotsInLine) {
       throw Error(ErrorKind::usage, strf("{}: a line has over {} dots", file_name, kMaxDotsInLine));
     }
   }
+  const std::string safe = shifted(text, Shift::away);
   try {
-    TomlNode root = converter.convert(toml::parse(text), "", {1, 1});
+    TomlNode root = converter.convert(toml::parse(safe), "", {1, 1});
     root.place = file_name;
     return root;
   } catch (const toml::parse_error& error) {
     const auto at = error.source().begin;
-    std::string description(error.description());
-    if (contains(description, "utf-8")) description = "the file is not saved as UTF-8";
+    const std::string description = shifted(error.description(), Shift::back);
     throw Error(ErrorKind::usage, strf("{}: {}", converter.place(at), description),
                 syntax_hint(converter.line(at)));
   }
 }
 
-Error TomlNode::error(std::string_view message, std::string hint) const {
-  return {ErrorKind::usage, strf("{}: {}", place, message), std::move(hint)};
+Error TomlNode::error(std::string_view message, const std::string& hint) const {
+  return {ErrorKind::usage, strf("{}: {}", place, message), hint};
 }
 
 const std::vector<TomlNode>& TomlNode::table() const {

@@ -20,7 +20,7 @@ struct TomlNode {
   std::vector<TomlNode> children;  // in the order of the file
   std::string place;               // "curig.toml:3:1"
 
-  [[nodiscard]] Error error(std::string_view message, std::string hint = {}) const;
+  [[nodiscard]] Error error(std::string_view message, const std::string& hint = {}) const;
 
   [[nodiscard]] const std::vector<TomlNode>& table() const;
   [[nodiscard]] const std::vector<TomlNode>& array() const;
@@ -37,7 +37,7 @@ struct TomlNode {
 };
 
 // The text of a file as UTF-8, whether it was saved as that or as UTF-16. A byte order mark stays.
-std::string decode_text(std::string_view bytes);
+std::string decode_text(std::string_view bytes, const std::string& file_name);
 
 TomlNode parse_toml(std::string_view bytes, const std::string& file_name);
 

@@ -77,7 +77,7 @@ Strings names_in(std::string_view text) {
   return names;
 }
 
-void add_imports(std::string_view text, Guard guard, std::vector<ImportStatement>& found) {
+void add_imports(std::string_view text, ImportGuard guard, std::vector<ImportStatement>& found) {
   const Strings names = names_in(text);
   if (names[0] == "import") {
     for (size_t i = 1; i < names.size(); ++i) found.push_back({0, names[i], {}, guard});
@@ -89,7 +89,7 @@ void add_imports(std::string_view text, Guard guard, std::vector<ImportStatement
 
 struct Block {
   size_t indent;
-  std::optional<Guard> guard;  // absent if it never runs
+  std::optional<ImportGuard> guard;  // absent if it never runs
 };
 
 }  // namespace
@@ -108,14 +108,14 @@ std::vector<ImportStatement> scan_imports(std::string_view source) {
     const std::string_view word = first_word(text);
     if (word.empty()) continue;
     while (!blocks.empty() && blocks.back().indent >= indent) blocks.pop_back();
-    auto guard = blocks.empty() ? std::optional(Guard::none) : blocks.back().guard;
+    auto guard = blocks.empty() ? std::optional(ImportGuard::none) : blocks.back().guard;
     if (word == "import" || word == "from") {
       if (guard) add_imports(text, *guard, found);
     } else if (word == "def" || word == "async") {
-      blocks.push_back({indent, guard ? std::optional(Guard::deferred) : guard});
+      blocks.push_back({indent, guard ? std::optional(ImportGuard::deferred) : guard});
     } else if (word == "if" || word == "elif" || word == "else" || word == "try" ||
                word == "except" || word == "with" || word == "for" || word == "match") {
-      if (guard) guard = std::max(*guard, Guard::conditional);
+      if (guard) guard = std::max(*guard, ImportGuard::conditional);
       if (word == "if" && contains(text, "TYPE_CHECKING") && !contains(text, "not ")) guard.reset();
       blocks.push_back({indent, guard});
       // try: import torch

@@ -10,7 +10,7 @@
 namespace curig {
 
 // When a statement runs, surest first.
-enum class Guard {
+enum class ImportGuard {
   none,         // whenever its module is imported
   conditional,  // under `if` or `try`
   deferred      // inside a function
@@ -20,7 +20,7 @@ struct ImportStatement {
   size_t level = 0;    // the dots of a relative import
   std::string module;  // empty in `from . import x`
   Strings names;       // after `from ... import`; any may be a module too
-  Guard guard = Guard::none;
+  ImportGuard guard = ImportGuard::none;
 };
 
 // In order. Those under `if TYPE_CHECKING` are left out. No input makes it throw.

@@ -58,6 +58,23 @@ std::optional<std::string> pip_configured_index() {
   return std::nullopt;
 }
 
+std::string pip_source_settings() {
+  std::string settings;
+  for (const char* name :
+       {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX"}) {
+    // `curig wheels --env` adds its own wheelhouse, which changes no answer.
+    const std::string value = env_value(name).value_or("");
+    for (const std::string_view word : words(value)) {
+      if (!word.ends_with("/wheelhouse")) settings += strf("{}={}\n", name, word);
+    }
+  }
+  for (const fs::path& file : pip_conf_files()) {
+    if (is_regular(file) && ::access(file.c_str(), R_OK) == 0)
+      settings += read_file(file).value_or("");
+  }
+  return redact_urls(settings);
+}
+
 std::optional<fs::path> user_config_folder() {
   if (const auto folder = env_value("XDG_CONFIG_HOME")) return *folder;
   if (const auto home = env_value("HOME")) return fs::path(*home) / ".config";

@@ -110,9 +110,9 @@ Manifest parse_manifest(std::string_view text, const std::string& product, const
   return manifest;
 }
 
-void DocumentPins::record(const std::string& name, const std::string& sha256) {
+void DocumentHashes::record(const std::string& name, const std::string& sha256) {
   const std::lock_guard guard(mutex_);
-  const std::string& pinned = pins_.emplace(name, sha256).first->second;
+  const std::string& pinned = hashes_.emplace(name, sha256).first->second;
   if (pinned == sha256) return;
   throw Error(ErrorKind::integrity,
               strf("{} has changed since it was locked\n  expected sha256 {}\n  got      sha256 {}",
@@ -120,9 +120,9 @@ void DocumentPins::record(const std::string& name, const std::string& sha256) {
               "if you trust the new one, run `curig lock --upgrade`");
 }
 
-std::map<std::string, std::string> DocumentPins::all() const {
+std::map<std::string, std::string> DocumentHashes::all() const {
   const std::lock_guard guard(mutex_);
-  return pins_;
+  return hashes_;
 }
 
 std::string Manifests::describe(const std::string& product) {
@@ -131,9 +131,9 @@ std::string Manifests::describe(const std::string& product) {
 
 std::optional<std::string> Manifests::read(const std::string& product, const Version& label) {
   const std::string path = manifest_path(product, label.str());
-  const auto pins = pins_.all();
-  if (const auto pin = pins.find(path); pin != pins.end()) {
-    if (auto stored = fetcher_.store().read(pin->second)) return stored;
+  const auto hashes = hashes_.all();
+  if (const auto known = hashes.find(path); known != hashes.end()) {
+    if (auto stored = fetcher_.store().read(known->second)) return stored;
   }
   try {
     Page page = fetcher_.client().get(fetcher_.origins().redist.child(path));
@@ -149,8 +149,9 @@ const Manifest* Manifests::get(const std::string& product, const Version& label)
   const auto& manifest = manifests_.get(path, [&]() -> std::optional<Manifest> {
     const auto text = read(product, label);
     if (!text) return std::nullopt;
-    pins_.record(path, fetcher_.store().put(path, *text));
-    return parse_manifest(*text, product, label);
+    Manifest parsed = parse_manifest(*text, product, label);  // it may be a login page
+    hashes_.record(path, fetcher_.store().put(path, *text));
+    return parsed;
   });
   return manifest ? &*manifest : nullptr;
 }

@@ -38,9 +38,9 @@ Manifest parse_manifest(std::string_view text, const std::string& product, const
 std::string manifest_path(std::string_view product, std::string_view label);
 
 // The sha256 of each document that versions were read from, the earlier lock's included.
-class DocumentPins {
+class DocumentHashes {
  public:
-  explicit DocumentPins(std::map<std::string, std::string> pins) : pins_(std::move(pins)) {}
+  explicit DocumentHashes(std::map<std::string, std::string> hashes) : hashes_(std::move(hashes)) {}
 
   // Throws an integrity error if the document is pinned to other bytes.
   void record(const std::string& name, const std::string& sha256);
@@ -48,12 +48,12 @@ class DocumentPins {
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, std::string> pins_;
+  std::map<std::string, std::string> hashes_;
 };
 
 class Manifests {
  public:
-  Manifests(Fetcher& fetcher, DocumentPins& pins) : fetcher_(fetcher), pins_(pins) {}
+  Manifests(Fetcher& fetcher, DocumentHashes& hashes) : fetcher_(fetcher), hashes_(hashes) {}
 
   // Null if there is no such manifest.
   const Manifest* get(const std::string& product, const Version& label);
@@ -65,7 +65,7 @@ class Manifests {
   std::optional<std::string> read(const std::string& product, const Version& label);
 
   Fetcher& fetcher_;
-  DocumentPins& pins_;
+  DocumentHashes& hashes_;
   Memo<std::optional<Manifest>> manifests_;
   Memo<std::vector<Version>> labels_;
 };

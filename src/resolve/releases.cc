@@ -161,24 +161,32 @@ const Manifest& Releases::manifest(const Version& label) {
 }
 
 std::optional<std::string> Releases::fetch_meta_wheel(const Version& label) {
-  for (const auto& [name, sha256] : pins_.all()) {
+  for (const auto& [name, sha256] : hashes_.all()) {
     if (toolkit_label(name) == label && fetcher_.store().read(sha256)) return sha256;
   }
   const WheelFile* file = newest_of_release(fetcher_.folder_wheels(meta_project()), label);
   if (file == nullptr) file = newest_of_release(fetcher_.index_wheels(meta_project()), label);
   if (file == nullptr) return std::nullopt;
   const std::string title = strf("{} {}", meta_project(), label.str());
-  Entry entry = fetcher_.store().open(fetcher_.sha256_of(*file, title));
-  pins_.record(file->name.file, entry.sha256());
+  const std::string sha256 = fetcher_.sha256_of(*file, title);
+  hashes_.record(file->name.file, sha256);
+  if (fetcher_.store().read(sha256)) return sha256;
+  Entry entry = fetcher_.store().open_to_write(sha256);
   Entry::Writer writer(entry);
   if (!writer.has_archive()) fetcher_.download(file->location, entry, writer, std::nullopt, title);
-  return entry.sha256();
+  return sha256;
 }
 
 std::optional<ToolkitWheels> Releases::read_meta_wheel(const Version& label) {
   const auto sha256 = fetch_meta_wheel(label);
   if (!sha256) return std::nullopt;
-  return parse_toolkit_metadata(metadata_of(fetcher_.store().open(*sha256).archive_path()));
+  // Of two copies, the one in a read-only store may be damaged.
+  for (Store* store : fetcher_.store().with_overflow()) {
+    Entry entry = store->open(*sha256);
+    if (Entry::Writer(entry).has_archive())
+      return parse_toolkit_metadata(metadata_of(entry.archive_path()));
+  }
+  return std::nullopt;
 }
 
 ToolkitWheels Releases::wheels_from_manifest(const Version& label) {

@@ -25,8 +25,8 @@ class Releases {
  public:
   using Filter = std::function<bool(const Version&)>;
 
-  Releases(Fetcher& fetcher, Manifests& manifests, DocumentPins& pins)
-      : fetcher_(fetcher), manifests_(manifests), pins_(pins) {}
+  Releases(Fetcher& fetcher, Manifests& manifests, DocumentHashes& hashes)
+      : fetcher_(fetcher), manifests_(manifests), hashes_(hashes) {}
 
   // The releases that `source` has and `accepts` accepts, newest first.
   std::vector<Version> matching(Source source, const Filter& accepts);
@@ -47,7 +47,7 @@ class Releases {
 
   Fetcher& fetcher_;
   Manifests& manifests_;
-  DocumentPins& pins_;
+  DocumentHashes& hashes_;
   Memo<Version> chosen_;
   Memo<ToolkitWheels> wheels_;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "catalog/fit.h"
-#include "resolve/pins.h"
+#include "resolve/kept.h"
 #include "resolve/query.h"
 
 namespace curig {
@@ -19,7 +19,7 @@ bool offers(Source source, const Component* component) {
 Answer from_urls(const Package& package, const Platforms& platforms) {
   Answer answer;
   for (const Platform& platform : platforms) {
-    const PinnedUrl* pinned = package.url_for(platform);
+    const HashedUrl* pinned = package.url_for(platform);
     if (pinned == nullptr) {
       throw Error(ErrorKind::usage, strf("{} has no `url` for {}", package.name, platform.name),
                   strf("add {} = {{ url = \"...\", sha256 = \"...\" }} to it", platform.name));
@@ -39,9 +39,9 @@ class Resolver {
   Resolver(const Config& config, Lock old, Fetcher& fetcher)
       : config_(config),
         old_(std::move(old)),
-        pins_(old_.manifests),
-        manifests_(fetcher, pins_),
-        releases_(fetcher, manifests_, pins_),
+        hashes_(old_.manifests),
+        manifests_(fetcher, hashes_),
+        releases_(fetcher, manifests_, hashes_),
         sources_{fetcher, manifests_, releases_} {}
 
   Lock run() {
@@ -154,17 +154,17 @@ class Resolver {
   std::optional<Answer> resolve_package(const Package& package) {
     if (package.source == Source::url) return from_urls(package, config_.platforms);
     const Query query = query_for(package);
-    const Artifact* pin = kept_pin(old_, config_, package);
-    auto answer = pin != nullptr ? keep(package, query, *pin) : choose(package, query);
+    const Artifact* known = kept_artifact(old_, config_, package);
+    auto answer = known != nullptr ? keep(package, query, *known) : choose(package, query);
     if (answer) settle_needs(package, query, *answer);
     return answer;
   }
 
   // Only platforms that the earlier lock lacks are looked up, at its version.
-  Answer keep(const Package& package, Query query, const Artifact& pin) {
+  Answer keep(const Package& package, Query query, const Artifact& known) {
     const auto before = old_.requests.find(package.name);
     const bool had_needs = before == old_.requests.end() || before->second.deps;
-    Answer kept{.needs = pin.needs};
+    Answer kept{.needs = known.needs};
     std::erase_if(query.platforms, [&](const Platform& platform) {
       const Artifact* artifact = old_.find(package.name, platform);
       if (artifact == nullptr || (package.deps && !had_needs)) return false;
@@ -174,13 +174,13 @@ class Resolver {
     if (query.platforms.empty()) return kept;
 
     query.version = Specifier::exactly(
-        Version::parse(pin.source == Source::redist ? pin.release : pin.version).value());
-    if (is_from_toolkit(pin)) {
+        Version::parse(known.source == Source::redist ? known.release : known.version).value());
+    if (is_from_toolkit(known)) {
       query.version = {};
-      query.release = [&] { return Version::parse(pin.release).value(); };
+      query.release = [&] { return Version::parse(known.release).value(); };
     }
-    auto added = ask(pin.source, query);
-    if (!added) throw not_found(package, query, pin.source);
+    auto added = ask(known.source, query);
+    if (!added) throw not_found(package, query, known.source);
     added->items.insert(added->items.end(), kept.items.begin(), kept.items.end());
     return *added;
   }
@@ -268,7 +268,7 @@ class Resolver {
 
   // The project's release, and the hash of each document that an artifact was read from.
   void note_releases(Lock& lock) const {
-    const auto documents = pins_.all();
+    const auto documents = hashes_.all();
     for (const Artifact& artifact : lock.artifacts) {
       if (artifact.release.empty()) continue;
       const Package* package = config_.find(artifact.name);
@@ -288,7 +288,7 @@ class Resolver {
 
   const Config& config_;
   Lock old_;
-  DocumentPins pins_;
+  DocumentHashes hashes_;
   Manifests manifests_;
   Releases releases_;
   Sources sources_;
@@ -304,9 +304,9 @@ Lock resolve(const Config& config, const std::optional<Lock>& old, Fetcher& fetc
 std::optional<Version> newest_release(Source source,
                                       const std::function<bool(const Version&)>& accepts,
                                       Fetcher& fetcher) {
-  DocumentPins pins({});
-  Manifests manifests(fetcher, pins);
-  const auto labels = Releases(fetcher, manifests, pins).matching(source, accepts);
+  DocumentHashes hashes({});
+  Manifests manifests(fetcher, hashes);
+  const auto labels = Releases(fetcher, manifests, hashes).matching(source, accepts);
   if (labels.empty()) return std::nullopt;
   return labels[0];
 }

@@ -20,7 +20,9 @@ Unpackers::Unpackers()
     : pool(std::min(usable_cpus(), kMaxUnpackThreads)), decoder_memory(kDecoderMemory) {}
 
 Entry::Entry(Store& store, std::string sha256)
-    : store_(&store), sha256_(std::move(sha256)), folder_(store.entries_folder() / sha256_) {}
+    : store_(&store),
+      sha256_(std::move(sha256)),
+      folder_(store.area(StoreArea::entries) / sha256_) {}
 
 StoredFile Entry::named(const std::string& name) const {
   return {folder_.native() + "/files/" + name, record_.value().files.at(name)};
@@ -39,10 +41,11 @@ bool Entry::is_ready(const Selection& selection) {
 
 bool Entry::has_checked_archive() const {
   const auto status = file_status(archive_path());
-  std::error_code ignored;
   return status && looks_untouched(archive_path(), {static_cast<uint64_t>(status->st_size)}) &&
-         survives(fs::read_symlink(folder_ / "checked", ignored).native(), store_->boot());
+         survives(link_text(folder_ / "checked"), store_->boot());
 }
+
+bool Entry::has_record() const { return is_regular(folder_ / "record"); }
 
 StoredFile Entry::derive(size_t content, std::string_view recipe,
                          const std::function<void(const fs::path&)>& change) {
@@ -62,9 +65,10 @@ StoredFile Entry::derive(size_t content, std::string_view recipe,
   output.close();
   change(copy);
   const File changed = File::open(copy, O_RDONLY);
-  seal(changed, original.stamp.executable);
+  const Stamp stamp{changed.size(), original.stamp.executable, hash_file<Checksum>(changed)};
+  seal(changed, stamp);
   rename_path(copy, folder_ / "files" / name);
-  record_->files[name] = {changed.size(), original.stamp.executable, hash_file<Checksum>(changed)};
+  record_->files[name] = stamp;
   writer.save(store_->boot());
   return named(name);
 }
@@ -95,7 +99,7 @@ bool Entry::Writer::has_archive() {
 
 // Losing the mark costs only a rehash.
 void Entry::Writer::mark_checked() {
-  seal(File::open(entry_.archive_path(), O_RDONLY), false);
+  seal(File::open(entry_.archive_path(), O_RDONLY), {});
   const fs::path mark = entry_.folder_ / "checked";
   ::unlink(mark.c_str());
   std::ignore = ::symlink(entry_.store_->boot().c_str(), mark.c_str());
@@ -213,7 +217,13 @@ void Entry::Writer::unpack(Format format, const Selection& selection, Unpackers&
                            Meter& meter) {
   const File archive = File::open(entry_.archive_path(), O_RDONLY);
   const fs::path files = entry_.folder_ / "files";
-  if (!entry_.record_) remove_tree(files);
+  const auto remove_files_but = [&](const std::optional<Record>& record) {
+    for (const std::string& name : list_folder(files)) {
+      if (is_members_name(name) && (!record || !record->files.contains(name)))
+        remove_tree(files / name);
+    }
+  };
+  if (!entry_.record_) remove_files_but({});
   make_folders(files);
   try {
     if (format == Format::zip || format == Format::wheel) {
@@ -224,10 +234,7 @@ void Entry::Writer::unpack(Format format, const Selection& selection, Unpackers&
     save(entry_.store_->boot());
   } catch (const Error&) {
     // Files that no record lists are of no use, and the disk may be full.
-    const auto published = Record::load(entry_.folder_ / "record");
-    for (const std::string& name : list_folder(files)) {
-      if (!published || !published->files.contains(name)) remove_tree(files / name);
-    }
+    remove_files_but(Record::load(entry_.folder_ / "record"));
     throw;
   }
 }

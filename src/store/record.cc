@@ -25,6 +25,13 @@ bool read_member(const Row& row, Members& members) {
 
 }  // namespace
 
+bool is_members_name(std::string_view name) {
+  eat_suffix(name, ".new");
+  const auto parts = split(name, '-');
+  return parse_unsigned(parts[0]) &&
+         (parts.size() == 1 || (parts.size() == 2 && is_hex(parts[1], 32)));
+}
+
 std::string Record::path_of(const std::string& name) const {
   const size_t content = parse_unsigned(split(name, '-')[0]).value_or(SIZE_MAX);
   return content < members.size() ? members[content].path : name;

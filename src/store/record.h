@@ -8,6 +8,9 @@
 
 namespace curig {
 
+// Whether curig could have given this name to something in an entry's files/.
+bool is_members_name(std::string_view name);
+
 // What is known of one stored archive: its members, and which of them are unpacked.
 struct Record {
   std::string boot;

@@ -10,8 +10,16 @@
 namespace curig {
 namespace {
 
-// 2000-01-01. A whole, even second survives tar, zip, image layers and CI caches.
-constexpr timespec kSealedTime{946'684'800, 0};
+constexpr time_t kFirstSeal = 946'684'800;  // 2000-01-01
+constexpr long kTagSpan = 1L << 20;         // nanoseconds
+
+long digits_of(const Stamp& stamp, size_t first, size_t count) {
+  if (stamp.checksum.size() < first + count) return 0;
+  return static_cast<long>(parse_unsigned(stamp.checksum.substr(first, count), 16).value_or(0));
+}
+
+time_t seal_time(const Stamp& stamp) { return kFirstSeal + 2 * digits_of(stamp, 0, 7); }
+long date_tag(const Stamp& stamp) { return digits_of(stamp, 7, 5) | 1; }
 
 mode_t sealed_mode(bool executable) { return executable ? 0555 : 0444; }
 
@@ -29,10 +37,28 @@ bool survives(std::string_view written_in, std::string_view boot) {
 }
 
 // Failure is left to the next check, which then rehashes the file.
-void seal(const File& file, bool executable) {
-  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, kSealedTime};
-  ::fchmod(file.descriptor(), sealed_mode(executable));
+void seal(const File& file, const Stamp& stamp) {
+  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, timespec{seal_time(stamp), 0}};
+  ::fchmod(file.descriptor(), sealed_mode(stamp.executable));
   ::futimens(file.descriptor(), times.data());
+}
+
+bool date(const fs::path& path, const Stamp& stamp, time_t replaced) {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  // It waits, since make complains of a date in the future.
+  if (now.tv_sec == replaced) {
+    now = {replaced + 1, 0};
+    ::clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &now, nullptr);
+  }
+  now.tv_nsec = (now.tv_nsec / kTagSpan + 1) * kTagSpan + date_tag(stamp);
+  if (now.tv_nsec >= std::nano::den) now = {now.tv_sec + 1, date_tag(stamp)};
+  const std::array<timespec, 2> times{timespec{0, UTIME_OMIT}, now};
+  return ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool is_dated(const struct stat& status, const Stamp& stamp) {
+  return !stamp.checksum.empty() && status.st_mtim.tv_nsec % kTagSpan == date_tag(stamp);
 }
 
 Stamp write_sealed(const fs::path& path, uint64_t size, bool executable, const Content& content) {
@@ -49,21 +75,45 @@ Stamp write_sealed(const fs::path& path, uint64_t size, bool executable, const C
       checksum.update(bytes);
       file.write(bytes);
     });
-    seal(file, executable);
+    Stamp stamp{size, executable, checksum.hex()};
+    seal(file, stamp);
     file.close();
     rename_path(temporary, path);
-    return {size, executable, checksum.hex()};
+    return stamp;
   } catch (...) {
     ::unlink(temporary.c_str());
     throw;
   }
 }
 
+bool looks_untouched(const struct stat& status, const Stamp& stamp) {
+  const timespec time = status.st_mtim;
+  const bool is_sealed =
+      time.tv_nsec == 0 && (time.tv_sec == seal_time(stamp) || time.tv_sec == kFirstSeal);
+  return status.st_mode == (S_IFREG | sealed_mode(stamp.executable)) &&
+         static_cast<uint64_t>(status.st_size) == stamp.size &&
+         (is_sealed || is_dated(status, stamp));
+}
+
 bool looks_untouched(const fs::path& path, const Stamp& stamp) {
-  const auto info = link_status(path);
-  return info && info->st_mode == (S_IFREG | sealed_mode(stamp.executable)) &&
-         static_cast<uint64_t>(info->st_size) == stamp.size &&
-         info->st_mtim.tv_sec == kSealedTime.tv_sec && info->st_mtim.tv_nsec == 0;
+  const auto status = link_status(path);
+  return status && looks_untouched(*status, stamp);
+}
+
+Stamp stamp_of(const fs::path& path) {
+  const File file = File::open(path, O_RDONLY | O_NONBLOCK);
+  const auto status = file_status(path);
+  return {file.size(), status && (status->st_mode & S_IXUSR) != 0, hash_file<Checksum>(file)};
+}
+
+bool is_blank(const fs::path& path) {
+  const auto is_zeros = [](std::string_view bytes) {
+    return bytes.find_first_not_of('\0') == std::string_view::npos;
+  };
+  bool blank = is_zeros(read_start(path, 4096));
+  if (blank)
+    File::open(path, O_RDONLY).each_chunk([&](auto bytes) { blank = blank && is_zeros(bytes); });
+  return blank;
 }
 
 bool is_intact(const fs::path& path, const Stamp& stamp, Check check) {
@@ -75,7 +125,7 @@ bool is_intact(const fs::path& path, const Stamp& stamp, Check check) {
     if (untouched) ::futimens(file.descriptor(), nullptr);
     return false;
   }
-  if (!untouched) seal(file, stamp.executable);
+  if (!untouched) seal(file, stamp);
   if (check == Check::rehash_and_flush) file.flush();
   return true;
 }

@@ -7,7 +7,9 @@
 //     partial                   a download that has not ended
 //     files/<n>, record        unpacked members, by number, so that no archive chooses a path
 //   v1/aliases/<hash of a key> a link that names the sha256 last seen for that key
-//   v1/tmp/
+//   v1/sets/<key>/             what `run` and `pin` have fetched: curig.lock and prefix/
+//   v1/runs/<checksum>/        the links and the auditor that `run` points a program at
+//   v1/notes/, v1/wheelhouse/, v1/tmp/
 //
 // Whoever opens an entry shares its `use` lock until the Store is gone, which keeps gc away.
 // Whoever changes it also holds its `write` lock. Both end with the process, however it ends.
@@ -20,6 +22,7 @@
 #include "base/archive_format.h"
 #include "base/parallel.h"
 #include "base/reporter.h"
+#include "base/store_paths.h"
 #include "store/record.h"
 
 namespace curig {
@@ -55,6 +58,8 @@ class Entry {
 
   // It was hashed in this boot, and has not been touched since.
   [[nodiscard]] bool has_checked_archive() const;
+
+  [[nodiscard]] bool has_record() const;  // something has been unpacked from it
 
   // After is_ready(), or a Writer's has() or unpack().
   [[nodiscard]] const Members& members() const { return record_.value().members; }
@@ -117,24 +122,22 @@ class Entry::Writer {
 class Store {
  public:
   // Touches nothing until it is used.
-  Store(fs::path root, std::string boot) : root_(std::move(root)), boot_(std::move(boot)) {}
+  explicit Store(fs::path root, std::string boot = current_boot())
+      : root_(std::move(root)), boot_(std::move(boot)) {}
 
   [[nodiscard]] const fs::path& root() const { return root_; }
   [[nodiscard]] const std::string& boot() const { return boot_; }
-  [[nodiscard]] fs::path entries_folder() const { return root_ / "v1/entries"; }
-  [[nodiscard]] fs::path aliases_folder() const { return root_ / "v1/aliases"; }
-  [[nodiscard]] fs::path scratch_folder() const { return root_ / "v1/tmp"; }
+  [[nodiscard]] fs::path area(StoreArea which) const { return store_area(root_, which); }
+
+  // What cannot be written here goes to the overflow: this user's own store, in the temporary
+  // folder. These know of it, so that no caller has to.
+  fs::path area_to_write(StoreArea which);
+  std::vector<Store*> with_overflow();  // this one, and the overflow if there is one
+  std::optional<fs::path> find_archive(const std::string& sha256);  // it is not hashed
+  Entry open_to_write(const std::string& sha256);
 
   Entry open(const std::string& sha256);
   void mark_used(const std::string& sha256) const;
-  bool holds_archive(const std::string& sha256);  // here or in the overflow; it is not hashed
-
-  // This user's own store, in the temporary folder, for what cannot be written to this one.
-  Store& overflow();
-  Store& writable();  // this one, if new entries can be made in it
-
-  // A folder beside the entries; in the overflow if another user has made this store's.
-  fs::path side_folder(std::string_view name);
 
   // Keeps other processes from the same work.
   File lock_key(std::string_view key);
@@ -153,6 +156,8 @@ class Store {
 
  private:
   friend class Entry::Writer;
+  Store& overflow();
+  Store& writable();  // this one, if new entries can be made in it
   const File& lock_file();
   void create();
   File lock_for_writing(const std::string& sha256, const std::function<void()>& on_wait);

@@ -1,6 +1,7 @@
 #include "store/upkeep.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,15 +11,47 @@ namespace {
 
 using Clock = std::chrono::system_clock;
 
-uint64_t disk_usage(const fs::path& path) {
-  constexpr uint64_t kBlock = 512;
+bool is_own_folder(const fs::path& path) {
   const auto info = link_status(path);
-  if (!info) return 0;
-  uint64_t size = info->st_blocks * kBlock;
-  if (S_ISDIR(info->st_mode)) {
-    for (const std::string& name : list_folder(path)) size += disk_usage(path / name);
+  return info && S_ISDIR(info->st_mode) && !is_mount_point(path);
+}
+
+// What curig wrote in an entry's folder. The record comes first: without it, whatever a kill leaves
+// behind is not trusted.
+std::vector<fs::path> own_paths(const fs::path& entry) {
+  std::vector<fs::path> paths;
+  for (const char* name :
+       {"record", "archive", "partial", "partial.validator", "checked", "name"}) {
+    if (link_status(entry / name)) paths.push_back(entry / name);
+  }
+  for (const std::string& name : list_folder(entry)) {
+    if (ScratchDir::is_name(name)) paths.push_back(entry / name);
+  }
+  for (const std::string& name :
+       is_own_folder(entry / "files") ? list_folder(entry / "files") : Strings()) {
+    if (is_members_name(name)) paths.push_back(entry / "files" / name);
+  }
+  return paths;
+}
+
+uint64_t disk_usage(const std::vector<fs::path>& paths) {
+  constexpr uint64_t kBlock = 512;
+  uint64_t size = 0;
+  for (const fs::path& path : paths) {
+    if (const auto info = link_status(path)) size += info->st_blocks * kBlock;
   }
   return size;
+}
+
+// The folders stay if they hold something of a user's.
+void remove_entry(const fs::path& entry) {
+  for (const fs::path& path : own_paths(entry)) {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT && errno != EISDIR)
+      throw io_error("remove", path, errno);
+  }
+  for (const fs::path& folder : {entry / "files", entry}) {
+    if (::rmdir(folder.c_str()) != 0 && errno == EIO) throw io_error("remove", folder, errno);
+  }
 }
 
 Strings verify_entry(Store& store, const EntryInfo& info) {
@@ -46,11 +79,22 @@ Strings verify_entry(Store& store, const EntryInfo& info) {
   return damaged;
 }
 
-void remove_leftovers(const Store& store) {
-  ScratchDir::sweep(store.scratch_folder());
-  for (const std::string& name : list_folder(store.aliases_folder())) {
-    const fs::path alias = store.aliases_folder() / name;
-    if (!is_folder(alias)) remove_tree(alias);
+void remove_leftovers(const Store& store, std::chrono::seconds age) {
+  for (const StoreArea area : {StoreArea::scratch, StoreArea::sets, StoreArea::runs})
+    ScratchDir::sweep(store.area(area));
+  for (const std::string& name : list_folder(store.area(StoreArea::aliases))) {
+    const fs::path alias = store.area(StoreArea::aliases) / name;
+    if (is_sha256(name) && link_text(alias).starts_with("../entries/") &&
+        !is_regular(alias / "archive"))
+      remove_tree(alias);
+  }
+  for (const std::string& name : list_folder(store.area(StoreArea::notes))) {
+    const fs::path note = store.area(StoreArea::notes) / name;
+    const auto info = link_status(note);
+    if (!is_hex(name, 32) || !info || !S_ISREG(info->st_mode) ||
+        Clock::now() - Clock::from_time_t(info->st_mtime) <= age)
+      continue;
+    if (is_blank(note) || read_file(note).value_or("").ends_with(name)) remove_tree(note);
   }
 }
 
@@ -58,21 +102,37 @@ void remove_leftovers(const Store& store) {
 
 std::vector<EntryInfo> list_entries(const Store& store) {
   std::vector<EntryInfo> entries;
-  for (const std::string& name : list_folder(store.entries_folder())) {
-    const fs::path folder = store.entries_folder() / name;
+  for (const std::string& name : list_folder(store.area(StoreArea::entries))) {
+    const fs::path folder = store.area(StoreArea::entries) / name;
     const auto info = link_status(folder);
-    if (!info || !is_sha256(name)) continue;
+    if (!info || !is_sha256(name) || !is_own_folder(folder)) continue;
+    const std::vector<fs::path> paths = own_paths(folder);
+    const Strings names = list_folder(folder);
+    const bool holds_more =
+        names != Strings{"files"} ? !names.empty() : !list_folder(folder / "files").empty();
+    if (paths.empty() && holds_more) continue;  // only a user's files are left
     const auto used = std::chrono::seconds(info->st_mtim.tv_sec) +
                       std::chrono::nanoseconds(info->st_mtim.tv_nsec);
     entries.push_back({.sha256 = name,
                        .file_name = read_file(folder / "name").value_or(name),
-                       .size = disk_usage(folder),
+                       .size = disk_usage(paths),
                        .complete = is_regular(folder / "archive") || is_regular(folder / "record"),
                        .last_used = Clock::time_point(used)});
   }
   std::stable_sort(entries.begin(), entries.end(),
                    [](const auto& a, const auto& b) { return a.last_used < b.last_used; });
   return entries;
+}
+
+std::set<std::string> stored_file_names(Store& store) {
+  std::set<std::string> names;
+  for (const Store* each : store.with_overflow()) {
+    for (const std::string& sha256 : list_folder(each->area(StoreArea::entries))) {
+      const fs::path entry = each->area(StoreArea::entries) / sha256;
+      if (is_regular(entry / "archive")) names.insert(read_file(entry / "name").value_or(""));
+    }
+  }
+  return names;
 }
 
 std::vector<Damage> verify_entries(Store& store, const std::vector<EntryInfo>& entries) {
@@ -96,20 +156,15 @@ Collected collect(Store& store, const Collection& collection) {
                           (result.size_left > *collection.max_size || *collection.max_size == 0);
     if (entry.complete && !too_old && !too_much) continue;
     const File claim = store.try_claim(entry.sha256);
-    if (!claim) {
+    if (!claim || !collection.release(entry)) {
       ++result.in_use;
       continue;
     }
-    if (!collection.dry_run) {
-      if (collection.before_removal) collection.before_removal(entry);
-      // The record goes first: without it, whatever a kill leaves behind is not trusted.
-      remove_tree(store.entries_folder() / entry.sha256 / "record");
-      remove_tree(store.entries_folder() / entry.sha256);
-    }
+    if (!collection.dry_run) remove_entry(store.area(StoreArea::entries) / entry.sha256);
     result.size_left -= entry.size;
     result.removed.push_back(entry);
   }
-  if (!collection.dry_run) remove_leftovers(store);
+  if (!collection.dry_run) remove_leftovers(store, collection.leftovers_age());
   return result;
 }
 

@@ -18,6 +18,8 @@ struct EntryInfo {
 
 std::vector<EntryInfo> list_entries(const Store& store);  // least recently used first
 
+std::set<std::string> stored_file_names(Store& store);  // of whole archives
+
 struct Damage {
   EntryInfo entry;
   Strings paths;  // in the archive; its own file name if the archive is what is damaged
@@ -27,11 +29,19 @@ struct Damage {
 std::vector<Damage> verify_entries(Store& store, const std::vector<EntryInfo>& entries);
 
 struct Collection {
+  static constexpr std::chrono::days kUsualAge{30};
+
   std::optional<uint64_t> max_size;
   std::optional<std::chrono::seconds> older_than;
   bool dry_run = false;
-  // Removes what shares an entry's files. It comes first, so that a kill cannot orphan that.
-  std::function<void(const EntryInfo&)> before_removal;
+  // Removes what shares an entry's files, before the entry, so that a kill cannot orphan that.
+  // False if a running program has it, and then the entry stays too.
+  std::function<bool(const EntryInfo&)> release = [](const EntryInfo&) { return true; };
+
+  // Notes and run folders are tiny, so they are kept for a month at least.
+  [[nodiscard]] std::chrono::seconds leftovers_age() const {
+    return std::max<std::chrono::seconds>(kUsualAge, older_than.value_or(kUsualAge));
+  }
 };
 
 struct Collected {
@@ -40,7 +50,7 @@ struct Collected {
   uint64_t size_left = 0;
 };
 
-// Writes nothing, so it works on a full disk. Prefixes keep their files.
+// Writes nothing, so it works on a full disk. Prefixes keep their files, and so does a user.
 Collected collect(Store& store, const Collection& collection);
 
 }  // namespace curig

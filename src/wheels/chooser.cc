@@ -1,8 +1,12 @@
 #include "wheels/chooser.h"
 
+#include <gnu/libc-version.h>
+
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
+#include "store/upkeep.h"
 
 namespace curig {
 namespace {
@@ -31,13 +35,56 @@ WheelLock::key_type WheelChooser::key_of(const WheelRequest& request) const {
   const std::string key = request.file && request.file->url && request.file->url->is_file()
                               ? request.file->name.file
                               : request.key;
-  return {takes_other ? strf("{} for Python 3.{}", key, python_.minor.value_or(0)) : key,
-          std::string(python_.platform.cpu)};
+  const std::string cpu(python_.platform.cpu);
+  const auto locked = lock_.find({key, cpu});
+  const auto is_usable = [&](const ChosenWheel& wheel) { return python_.preference(wheel.name); };
+  const bool is_for_another = locked != lock_.end() && !request.file &&
+                              !std::all_of(locked->second.begin(), locked->second.end(), is_usable);
+  return {takes_other || is_for_another ? strf("{} for Python 3.{}", key, python_.minor.value_or(0))
+                                        : key,
+          cpu};
+}
+
+// A wheel that curig put in a wheelhouse says nothing of what this index has under that name. It is
+// taken only offline, or where the store has lost it, as when CI keeps the wheelhouse alone.
+bool WheelChooser::is_cached_copy(const Location& copy) const {
+  const auto status = link_status(copy.url.local_path());
+  if (fetcher_.origins().net.offline || !status ||
+      !looks_untouched(*status, {static_cast<uint64_t>(status->st_size)}))
+    return false;
+  return stored_names_.get("", [&] { return stored_file_names(fetcher_.store()); })
+      .contains(copy.file_name);
+}
+
+WheelFiles WheelChooser::users_wheels(const std::string& project) {
+  WheelFiles files = fetcher_.folder_wheels(project);
+  std::erase_if(files, [&](const WheelFile& file) { return is_cached_copy(file.location); });
+  return files;
+}
+
+// All that the answer depends on besides the request's key and the Python.
+std::string WheelChooser::origin_of(const WheelRequest& request) {
+  const std::string& sources = sources_key_.get("", [&] {
+    std::string key = strf("glibc {}\n", ::gnu_get_libc_version());
+    for (const fs::path& folder : fetcher_.origins().folders) {
+      for (const std::string& name : list_folder(folder)) {
+        const auto status = name.ends_with(".whl") ? file_status(folder / name) : std::nullopt;
+        if (status && !looks_untouched(*status, {static_cast<uint64_t>(status->st_size)}))
+          key += strf("{} {} {}.{}\n", name, status->st_size, status->st_mtim.tv_sec,
+                      status->st_mtim.tv_nsec);
+      }
+    }
+    return key;
+  });
+  const bool by_url = request.file && request.file->url;
+  return strf("{}{}\n{} {}", sources,
+              by_url ? request.file->url->request_target() : fetcher_.index_key(),
+              request.takes_itself, request.takes_its_pins);
 }
 
 Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
   // Through pip, a lock's addresses are not used, since pip may have a mirror or credentials.
-  const bool is_stored = is_regular(fetcher_.store().entries_folder() / wheel.sha256 / "archive");
+  const bool is_stored = fetcher_.store().find_archive(wheel.sha256).has_value();
   const bool by_url =
       wheel.url && (!wheel.url_is_optional || is_stored || fetcher_.origins().index);
   const auto needed = [unpacked](const Members& members) {
@@ -54,8 +101,8 @@ Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
                        .platform = python_.platform,
                        .location = wheel.name.file,
                        .sha256 = wheel.sha256,
-                       .size = wheel.size},
-          .address = by_url ? wheel.url : std::nullopt,
+                       .size = wheel.size,
+                       .address = by_url ? wheel.url : std::nullopt},
           .selection = {needed, [](const Member& /*member*/) { return true; }},
           .needs_archive = true};
 }
@@ -69,14 +116,18 @@ std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest&
   if (const auto locked = lock_.find(key); locked != lock_.end() && fits(locked->second))
     return locked->second;
   Store& store = fetcher_.store();
-  const auto note =
-      is_exact(request) ? store.recall(strf("wheels {} {}", key.first, key.second)) : std::nullopt;
+  if (!is_exact(request)) return std::nullopt;
+  const std::string name = strf("wheels {} {}", key.first, key.second);
+  auto note = store.recall(strf("{}\n{}\n{}", name, origin_of(request), python_.key()));
+  if (!note) note = store.recall(strf("{}\n{}", name, origin_of(request)));
+  // The first release did not record where its answers came from.
+  if (!note && fetcher_.origins().net.offline) note = store.recall(name);
   const auto text = note ? store.read(*note) : std::nullopt;
   if (!text) return std::nullopt;
   std::vector<ChosenWheel> wheels = parse_wheel_lock(*text, "a stored answer")[key];
   // Once the file is gone, its origin has the say again.
   const auto is_stored = [&](const ChosenWheel& wheel) {
-    return store.holds_archive(wheel.sha256);
+    return store.find_archive(wheel.sha256).has_value();
   };
   return fits(wheels) && std::all_of(wheels.begin(), wheels.end(), is_stored)
              ? std::optional(wheels)
@@ -85,9 +136,12 @@ std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest&
 
 void WheelChooser::remember(const WheelRequest& request, const std::vector<ChosenWheel>& wheels) {
   const auto key = key_of(request);
-  Store& store = fetcher_.store().writable();
+  Store& store = fetcher_.store();
+  const bool suits_any_python =
+      !request.takes_its_pins && wheels.size() == 1 && contains(wheels[0].name.file, "-py3-none-");
   const std::string label = request.file ? request.file->name.project : request.requirement.project;
-  store.remember(strf("wheels {} {}", key.first, key.second),
+  store.remember(strf("wheels {} {}\n{}{}", key.first, key.second, origin_of(request),
+                      suits_any_python ? "" : "\n" + python_.key()),
                  store.put(label + ".wheels.toml", print_wheel_lock({{key, wheels}})));
 }
 
@@ -101,7 +155,7 @@ std::vector<ChosenWheel> WheelChooser::choose(const WheelRequest& request) {
     return {wheel};
   }
   std::vector<ChosenWheel> wheels = look_up(request);
-  if (is_exact(request)) remember(request, wheels);
+  if (is_exact(request) && !fetcher_.origins().net.offline) remember(request, wheels);
   return wheels;
 }
 
@@ -149,6 +203,7 @@ WheelFile WheelChooser::in_index(const Requirement& requirement, const Strings& 
 
 std::optional<ChosenWheel> WheelChooser::adopt_copy(const WheelName& name, const Strings& sha256s) {
   for (const Location& copy : fetcher_.in_folders(name.file)) {
+    if (sha256s.empty() && is_cached_copy(copy)) continue;
     try {
       const std::string sha256 =
           fetcher_.take_unpinned(copy, name.project + " " + name.version.str());
@@ -162,8 +217,9 @@ std::optional<ChosenWheel> WheelChooser::adopt_copy(const WheelName& name, const
 }
 
 ChosenWheel WheelChooser::settle(const Requirement& requirement, const Strings& sha256s) {
-  if (const auto copy =
-          best_of(fetcher_.folder_wheels(requirement.project), requirement, sha256s)) {
+  const WheelFiles copies = sha256s.empty() ? users_wheels(requirement.project)
+                                            : fetcher_.folder_wheels(requirement.project);
+  if (const auto copy = best_of(copies, requirement, sha256s)) {
     if (auto wheel = adopt_copy(copy->name, sha256s)) return std::move(*wheel);
   }
   const WheelFile file = in_index(requirement, sha256s);
@@ -182,8 +238,7 @@ ChosenWheel WheelChooser::settle(ChosenWheel wheel, const Strings& sha256s) {
     wheel.sha256 = adopt_copy(wheel.name, sha256s).value_or(wheel).sha256;
   if (wheel.sha256.empty()) {
     const Want want = want_for(wheel, false);
-    wheel.sha256 =
-        fetcher_.take_unpinned(fetcher_.locate(want.artifact, want.address), wheel.title());
+    wheel.sha256 = fetcher_.take_unpinned(fetcher_.locate(want.artifact), wheel.title());
   }
   if (is_allowed(sha256s, wheel.sha256)) return wheel;
   throw Error(ErrorKind::integrity,
@@ -193,7 +248,7 @@ ChosenWheel WheelChooser::settle(ChosenWheel wheel, const Strings& sha256s) {
 }
 
 std::string WheelChooser::metadata_of(const Requirement& requirement) {
-  if (!best_of(fetcher_.folder_wheels(requirement.project), requirement, {})) {
+  if (!best_of(users_wheels(requirement.project), requirement, {})) {
     const Location from = in_index(requirement, {}).location;
     const auto beside =
         from.through_pip ? std::nullopt : Url::parse(from.url.str() + ".metadata");  // PEP 658
@@ -204,7 +259,7 @@ std::string WheelChooser::metadata_of(const Requirement& requirement) {
       return page.body;
     }
   }
-  const Present present =
+  const Stored present =
       std::move(materialize({want_for(settle(requirement, {}), false)}, fetcher_).at(0));
   for (const Member& member : present.entry.members()) {
     if (is_metadata(member)) return read_file(present.entry.file(member.content).path).value_or("");

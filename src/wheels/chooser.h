@@ -22,6 +22,9 @@ class WheelChooser {
   Want want_for(const ChosenWheel& wheel, bool unpacked);
 
  private:
+  [[nodiscard]] bool is_cached_copy(const Location& copy) const;
+  WheelFiles users_wheels(const std::string& project);
+  std::string origin_of(const WheelRequest& request);
   std::optional<std::vector<ChosenWheel>> recall(const WheelRequest& request);
   void remember(const WheelRequest& request, const std::vector<ChosenWheel>& wheels);
   std::vector<ChosenWheel> look_up(const WheelRequest& request);
@@ -37,6 +40,8 @@ class WheelChooser {
   Fetcher& fetcher_;
   const Python& python_;
   const WheelLock& lock_;
+  mutable Memo<std::set<std::string>> stored_names_;
+  Memo<std::string> sources_key_;
 };
 
 }  // namespace curig

@@ -1,9 +1,11 @@
 #include "wheels/python.h"
 
 #include <gnu/libc-version.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "base/process.h"
 #include "base/rel_path.h"
 #include "host/machine.h"
 
@@ -13,6 +15,33 @@ namespace {
 std::optional<uint64_t> python_minor_in(std::string_view name) {
   eat_suffix(name, "t");
   return eat_prefix(name, "python3.") ? parse_unsigned(name) : std::nullopt;
+}
+
+// What the environment recorded when it was made: "3.11.7". Empty if it is not known.
+std::string recorded_version(const Python& python) {
+  if (python.site.empty()) return "";
+  const fs::path top = fs::path(python.site).parent_path().parent_path().parent_path();
+  const std::string settings = read_file(top / "pyvenv.cfg").value_or("");
+  for (const std::string_view line : words(settings, '\n')) {
+    const auto sides = split(line, '=');
+    const auto parts = split(trim(sides.back()), '.');
+    if (holds(words("version version_info"), trim(sides[0])) && parts.size() >= 3)
+      return strf("{}.{}.{}", parts[0], parts[1], parts[2]);
+  }
+  for (const std::string& name : list_folder(top / "conda-meta")) {
+    if (name.starts_with("python-3.")) return std::string(split(name, '-')[1]);
+  }
+  return "";
+}
+
+// The record goes stale when the system's Python is updated, so it is the second choice.
+std::string ask_version(const Python& python) {
+  if (::access(python.interpreter.c_str(), X_OK) != 0) return recorded_version(python);
+  const Outcome outcome = run_child({.arguments = {python.interpreter, "-I", "-S", "-c",
+                                                   "import sys; print(sys.version.split()[0])"},
+                                     .time_limit = std::chrono::seconds(10)});
+  const std::string said(trim(outcome.output));
+  return Version::parse(said) ? said : recorded_version(python);
 }
 
 }  // namespace
@@ -36,8 +65,10 @@ Python Python::find(const std::optional<std::string>& named) {
       (is_regular(*top + "/pyvenv.cfg") || is_folder(*top + "/conda-meta"))) {
     python.site = sites[0];
     python.minor = python_minor_in(base_name(dir_name(python.site)));
+    python.interpreter = *top + "/bin/python";
   } else if (const auto program = named ? path : survey.find_on_path("python3")) {
     python.minor = python_minor_in(base_name(survey.root().real(*program).value_or("")));
+    if (is_regular(*program)) python.interpreter = *program;
   }
   return python;
 }
@@ -63,6 +94,12 @@ std::optional<uint64_t> Python::preference(const WheelName& wheel) const {
 bool Python::applies(std::string_view marker, const std::optional<Strings>& extras) const {
   MarkerValues values = linux_marker_values(platform.cpu, "");
   if (minor) values["python_version"] = values["python_full_version"] = strf("3.{}", *minor);
+  if ((contains(marker, "python_full_version") || contains(marker, "implementation_version")) &&
+      (!minor || contains(marker, strf("3.{}", *minor)))) {
+    const std::string& full = full_version->get("", [&] { return ask_version(*this); });
+    values.erase("python_full_version");
+    if (!full.empty()) values["python_full_version"] = values["implementation_version"] = full;
+  }
   if (!extras) values.erase("extra");
   const auto is_true = [&] {
     return marker.empty() || evaluate_marker(marker, values).value_or(true);
@@ -74,9 +111,9 @@ bool Python::applies(std::string_view marker, const std::optional<Strings>& extr
   });
 }
 
-bool is_nvidia_project(std::string_view project) {
-  return project.starts_with("nvidia-") || project.starts_with("cutensor-cu") ||
-         (project.starts_with("tensorrt-") && project.ends_with("-libs"));
+std::string Python::key() const {
+  return strf("3.{} {} {}", minor.value_or(0), site.ends_with("t/site-packages"),
+              recorded_version(*this));
 }
 
 uint64_t cuda_major_of_wheel(std::string_view project, const Version& version) {

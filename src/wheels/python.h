@@ -1,6 +1,10 @@
-// The Python that wheels are for. It is read from its environment's folders, and never run.
+// The Python that wheels are for. It is read from its environment's folders, and run only if a
+// marker asks for the last number of its version.
 #pragma once
 
+#include <memory>
+
+#include "base/memo.h"
 #include "catalog/platform.h"
 #include "pyenv/requirement.h"
 #include "pyenv/wheel_name.h"
@@ -12,6 +16,7 @@ struct Python {
   std::string program;            // as --python gave it; may be empty
   std::string site;               // empty unless it is a virtualenv or conda environment
   std::optional<uint64_t> minor;  // 11 for 3.11
+  std::string interpreter;        // may be empty
 
   // --python, else the active environment. Throws a usage error if `named` is not there.
   static Python find(const std::optional<std::string>& named);
@@ -21,9 +26,11 @@ struct Python {
   // With `extras`, one of those must bring it. A marker that cannot be judged applies.
   [[nodiscard]] bool applies(std::string_view marker,
                              const std::optional<Strings>& extras = {}) const;
-};
+  // All of it that a choice of wheels can depend on.
+  [[nodiscard]] std::string key() const;
 
-bool is_nvidia_project(std::string_view project);
+  std::shared_ptr<Memo<std::string>> full_version = std::make_shared<Memo<std::string>>();
+};
 
 // The CUDA major that a wheel of NVIDIA's is for, by its name and version; 0 for any.
 uint64_t cuda_major_of_wheel(std::string_view project, const Version& version);

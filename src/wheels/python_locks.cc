@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "project/toml_tree.h"
 #include "wheels/sources.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "catalog/frameworks.h"
 #include "fetch/simple_index.h"
 #include "project/toml_tree.h"
@@ -49,7 +50,7 @@ std::optional<WheelRequest> request_for_line(std::string_view text, const fs::pa
     request = {.key = requirement->project + extras + versions,
                .requirement = std::move(*requirement)};
   } else {
-    throw Error(ErrorKind::usage, strf("{} is not a requirement", ticked(redact_urls(text))),
+    throw Error(ErrorKind::usage, strf("{} is not a requirement", ticked(text)),
                 "write it like nvidia-cublas-cu12==12.4.5.8");
   }
   request->requirement.marker = marker;
@@ -76,8 +77,7 @@ class SourceReader {
          source.ends_with(".toml") || source.ends_with(".in"));
     auto request = is_like_a_file ? std::nullopt : request_for_line(source, ".");
     if (!request) {
-      throw Error(ErrorKind::usage,
-                  strf("{} is no file, wheel or requirement", ticked(redact_urls(source))),
+      throw Error(ErrorKind::usage, strf("{} is no file, wheel or requirement", ticked(source)),
                   "give a requirements or lock file, a wheel's URL, or name==version");
     }
     if (!request->file && !is_nvidia_project(request->requirement.project)) {
@@ -93,6 +93,7 @@ class SourceReader {
  private:
   void read_path(const fs::path& path) {
     std::vector<WheelRequest> found;
+    sources.files.push_back(path);
     if (path.filename() == kLockFile) {
       found = requests_in_curig_lock(parse_lock(read_file(path).value_or(""), path), filter_);
     } else if (path.extension() == ".toml" ||
@@ -142,9 +143,10 @@ class SourceReader {
     const fs::path real = fs::weakly_canonical(path);
     if (holds(seen_, real)) return;
     seen_.push_back(real);
+    sources.files.push_back(real);
     const auto bytes = depth < kDeepestInclude && !is_folder(path) ? read_file(path) : std::nullopt;
     if (!bytes) throw Error(ErrorKind::usage, strf("cannot read the requirements file {}", path));
-    for (const RequirementLine& line : parse_requirements_file(decode_text(*bytes))) {
+    for (const RequirementLine& line : parse_requirements_file(decode_text(*bytes, path))) {
       try {
         read_line(line, path.parent_path(), depth, found);
       } catch (const Error& error) {

@@ -31,6 +31,7 @@ struct WheelSources {
   std::vector<WheelRequest> requests;
   std::optional<std::string> index;  // that a requirements file names
   std::vector<fs::path> folders;     // likewise
+  std::vector<fs::path> files;       // that were read
 };
 
 struct SourceFilter {

@@ -6,6 +6,7 @@ from support.archives import sha256
 from support.host import Host
 from support.nvidia import Index, Redist
 from support.user import User
+from support.venvs import demo_wheel, new_venv
 
 
 @pytest.fixture
@@ -31,6 +32,16 @@ def synced(user):
     """A project with a lock and a prefix that a failure must leave as they are."""
     user.run("add", "cudart", "--cuda", "13.0")
     user.run("sync")
+    return user
+
+
+@pytest.fixture
+def demo(user, index):
+    """Two releases of a wheel whose files have equal sizes, and an active virtualenv."""
+    for version in ("1.0", "1.1"):
+        index.add("nvidia-demo", *demo_wheel(version))
+    user.site, user.python = new_venv(user.home / "venv"), user.home / "venv/bin/python"
+    user.env["VIRTUAL_ENV"] = str(user.home / "venv")
     return user
 
 

@@ -1,7 +1,8 @@
 """Broken machines, drawn from public bug reports, each with the one finding that it must get.
 
-A case builds the machine, and returns what mends it. If it returns nothing, the fix that doctor
-prints is run. Either way the machine must then be healthy.
+A case builds the machine, and returns what takes the cause away, unless variables are the cure. The
+fix that doctor prints is run too, where it sets variables or installs wheels. Either way the
+machine must then be healthy.
 """
 
 import subprocess
@@ -9,6 +10,7 @@ import subprocess
 import pytest
 
 from support.elf import driver, fatbin, foreign, program, so
+from support.fixes import run_fix
 from support.machine import (
     CUDNN_PARTS,
     NV,
@@ -135,7 +137,12 @@ def no_runtime_anywhere(m):
 def renamed_cudnn_8_with_cudnn_9_installed(m):
     renamed_front(m, "8.9.7", "libcudnn_ops_infer.so.8")
     m.folder(SYS, cudnn("9.5.1"), "9.5.1")
-    return lambda: m.so(f"{SYS}/libcudnn_ops_infer.so.8")
+
+    def mend():
+        m.wheel("nvidia-cudnn-cu12", "8.9.7.29", "nvidia/cudnn/lib", plain("libcudnn_ops_infer.so.8"))
+        m.env[LLP] = f"/{NV}/cudnn/lib"
+
+    return mend
 
 
 @case("cudnn-sublibrary-missing", f"/{NV}/cudnn/lib")
@@ -366,7 +373,7 @@ def builtins_of_another_release(m):
     m.put(f"{NV}/cu13/lib/libnvrtc.so.13", files["libnvrtc.so.13"])
     m.so(f"{SYS}/libnvrtc-builtins.so.12.8")
     m.extension("app/_C.so", "libnvrtc.so.13", runpath="$ORIGIN/../nvidia/cu13/lib")
-    return lambda: m.folder(f"{NV}/cu13/lib", files)
+    return lambda: m.wheel("nvidia-cuda-nvrtc", "13.0.88", "nvidia/cu13/lib", files)
 
 
 @case("nvrtc-builtins-missing", f"/{NV}/cu13/lib/libnvrtc-builtins.so.13.0")
@@ -590,14 +597,20 @@ def old_ptxas_first_on_the_path(m):
 def no_ptxas(m):
     xla(m)
     m.put(f"{NV}/cuda_nvcc/nvvm/libdevice/libdevice.10.bc")
-    return lambda: ptxas(m, f"{NV}/cuda_nvcc/bin/ptxas", "12.8")
+
+    def mend():
+        ptxas(m, "ptxas", "12.6")
+        files = {"bin/ptxas": (m.top / "ptxas").read_bytes()}
+        m.wheel("nvidia-cuda-nvcc-cu12", "12.6.85", "nvidia/cuda_nvcc", files)
+
+    return mend
 
 
 @case("headers-missing", "vector_types.h", "nvidia-cuda-runtime-cu12==12.4.*")
 def cupy_without_headers(m):
     m.wheel("nvidia-cuda-nvrtc-cu12", "12.4.127", "nvidia/cuda_nvrtc/lib", nvrtc("12.4", "$ORIGIN"))
     m.extension("cupy/_nvrtc.so", "libnvrtc.so.12", runpath="$ORIGIN/../nvidia/cuda_nvrtc/lib")
-    return lambda: m.put(f"{NV}/cuda_runtime/include/vector_types.h")
+    return lambda: m.wheel("nvidia-cuda-runtime-cu12", "12.4.127", "nvidia/cuda_runtime/include", {"vector_types.h": b""})
 
 
 @case("ptx-newer-than-driver", "PTX 8.7", "CUDA 12.8", "CUDA 12.2", "535.183.01")
@@ -694,8 +707,8 @@ def two_majors_that_both_resolve(m):
 
 def onnxruntime(m, gpu):
     files = {"state.so": so("state.so", strings=["gpu" if gpu else "cpu"])}
+    m.folder(SYS, plain("libcudart.so.12"))
     if gpu:
-        m.folder(SYS, plain("libcudart.so.12"))
         files["libonnxruntime_providers_cuda.so"] = so("provider.so", ["libcudart.so.12"])
     m.wheel("onnxruntime" + "-gpu" * gpu, "1.22.0", "onnxruntime/capi", files)
     m.target = "/venv"
@@ -763,8 +776,8 @@ def old_cudnn_with_new_cublas_on_two_gpus(m):
 
 
 @pytest.mark.parametrize(("build", "code", "severity", "named"), CASES)
-def test_one_cause_gives_one_finding_and_its_fix_mends_it(tmp_path, build, code, severity, named):
-    machine = Machine(tmp_path)
+def test_one_cause_gives_one_finding_which_goes_with_it(tmp_path, build, code, severity, named):
+    machine = Machine(tmp_path / "first")
     mend = build(machine)
     report = machine.doctor()
     first = report["findings"][0]
@@ -776,9 +789,19 @@ def test_one_cause_gives_one_finding_and_its_fix_mends_it(tmp_path, build, code,
     subprocess.run(["sh", "-n", "-c", first["fix"]], check=True)
     assert f"{severity}[{code}]: {first['message']}" in machine.run().stdout
 
+    def require_health(mended):
+        report = mended.doctor()
+        assert codes(report) == [] and code not in codes(report, severity)
+
     mend() if mend else machine.apply(first["fix"])
-    report = machine.doctor()
-    assert codes(report) == [] and code not in codes(report, severity)
+    require_health(machine)
+    if mend and first["fix"].startswith(("export ", "unset ", "/venv/bin/python", "curig wheels")):
+        broken = Machine(tmp_path / "again")
+        build(broken)
+        run_fix(first["fix"], broken, wheels_of=machine)
+        if machine.env != broken.env:  # the wheel lies where the loader does not look
+            broken.apply(broken.doctor()["findings"][0]["fix"])
+        require_health(broken)
 
 
 def test_a_device_that_cannot_be_opened(tmp_path, mounts):

@@ -42,3 +42,32 @@ def test_no_two_modules_define_one_type():
     pattern = re.compile(r"^(?:struct|class|enum class) (\w+) [{:]", re.M)
     names = [name for path in SOURCE.glob("*/*.h") for name in pattern.findall(path.read_text())]
     assert len(names) > 50 and {name for name in names if names.count(name) > 1} == set()
+
+
+def holders(pattern, *modules):
+    paths = [path for module in modules or ["*"] for path in SOURCE.glob(f"{module}/**/*.[ch]*")]
+    assert paths
+    return {str(path.relative_to(SOURCE)) for path in paths if re.search(pattern, code_of(path))}
+
+
+def code_of(path):
+    return re.sub(r"//.*", "", path.read_text())
+
+
+def test_only_cli_knows_the_command_line():
+    types = r"\b(CLI|Terminal|Syntax|Subcommand|CommonOptions|Invocation|Typed)\b"
+    assert {path.split("/")[0] for path in holders(types)} == {"cli"}
+
+
+def test_cli_only_parses_calls_and_renders():
+    work = r"\b(Survey|Fetcher|Prefix|Guard|File|Replacement|read_file|list_folder|make_folders)\b"
+    assert holders(work, "cli") == set()
+
+
+def test_only_the_store_knows_its_paths():
+    assert holders(r'"v1["/]') == {"base/store_paths.cc"}
+
+
+def test_no_use_case_deletes_or_replaces_a_path_by_itself():
+    verbs = "remove_tree|discard_tree|rename_path|unlink|rmdir|rename|remove|remove_all|Replacement"
+    assert holders(rf"\b({verbs})\(|O_TRUNC|O_WRONLY", "app", "cli", "doctor", "plan") == set()

@@ -46,8 +46,10 @@ def test_sync_restores_exactly_the_locked_set(synced, damage):
     subprocess.run(damage, shell=True, cwd=synced.prefix, check=True)
     said = synced.run("sync", "--offline").stderr
     assert snapshot(synced.prefix) == expected and not (synced.prefix / "stray").exists()
-    assert ("curig had not put" in said) == ("stray" in damage)
-    assert sorted(os.listdir(synced.project)) == [".curig", "curig.lock", "curig.toml"]
+    only_deleted = damage in (f"rm {LIBRARY}", "rm -r include")
+    assert ("curig had not put" in said) != only_deleted
+    saved = [] if only_deleted else [".curig.saved"]
+    assert sorted(os.listdir(synced.project)) == [".curig", *saved, "curig.lock", "curig.toml"]
 
 
 def test_files_are_read_only_and_links_relative(synced):

@@ -116,6 +116,19 @@ def test_valgrind_sees_allocations_and_its_client_gets_the_set(host, before):
     assert re.search(r"total heap usage: \d+ allocs", said) and "definitely lost: 77 bytes" in said
 
 
+@pytest.mark.skipif(bool(sanitizers()), reason="valgrind is slow to start a sanitized curig")
+@pytest.mark.parametrize("before", [[], ["bash", "-c", '"$@"; exit', "bash"]])
+def test_memcheck_faults_only_a_faulty_program_in_a_project(synced, before):
+    def check(body):
+        path = synced.home / "app"
+        path.write_bytes(program([], f"char *malloc(); int main() {{ {body} return 0; }}"))
+        path.chmod(0o755)
+        return synced.run("run", "--", *before, "valgrind", path).stderr
+
+    assert "ERROR SUMMARY: 0 errors" in check("")
+    assert "Invalid write" in check("((volatile char *)malloc(4))[5] = 1;")
+
+
 def test_a_tools_private_library_is_left_alone(host):
     host.driver()
     for folder in ("set", "tool"):

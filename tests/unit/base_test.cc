@@ -83,6 +83,15 @@ TEST(Text, NothingThatATerminalActsOnGetsThrough) {
   EXPECT_EQ(redact_urls("see http://u:p@h/a@b?key=1 now"), "see http://h/a@b now");
 }
 
+TEST(Text, APasswordIsHiddenHoweverItIsTyped) {
+  for (const char* password : {"S3CRET", "a/S3CRET", "a@S3CRET", "a?S3CRET", "a#S3CRET", "a S3CRET",
+                               "a@b/S3CRET", "12/S3CRET", "a:S3CRET"}) {
+    EXPECT_EQ(redact_urls(strf("at https://bob:{}@host.example/x", password)),
+              "at https://host.example/x");
+  }
+  EXPECT_EQ(redact_urls("http://host.example:80/a@b"), "http://host.example:80/a@b");
+}
+
 TEST(Text, SizesRoundIntoTheNextUnit) {
   EXPECT_EQ(human_size(999), "999 B");
   EXPECT_EQ(human_size(423'133'236), "423 MB");
@@ -105,11 +114,14 @@ TEST(Child, GivesItsStatusAndBothStreams) {
 TEST(ScratchDir, SweepsOnlyWhatNobodyHolds) {
   const ScratchDir parent(testing::TempDir());
   const ScratchDir held(parent.path());
-  const fs::path abandoned = parent.path() / ".curig-tmp-abandoned";
+  const fs::path abandoned = parent.path() / ".curig-tmp-0123456789abcdef";
+  const fs::path users = parent.path() / ".curig-tmp-notes";
+  make_folders(users);
   make_folders(abandoned / "inside");
   ScratchDir::sweep(parent.path());
   EXPECT_TRUE(is_folder(held.path()));
   EXPECT_FALSE(is_folder(abandoned));
+  EXPECT_TRUE(is_folder(users));
 }
 
 TEST(WorkPool, RunsTheHeaviestFirstAndStopsAtAFailure) {

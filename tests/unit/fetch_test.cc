@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/progress.h"
-#include "cli/settings.h"
+#include "cli/values.h"
 #include "fetch/pip.h"
 #include "fetch/simple_index.h"
 

@@ -15,7 +15,7 @@ Findings check_missing_modules(const Diagnosis& d) {
   for (const ImportStatement& statement : *d.subject.imports) {
     const std::string top(split(statement.module, '.')[0]);
     const Framework* framework = framework_holding(top);
-    if (statement.level > 0 || statement.guard != Guard::none || framework == nullptr ||
+    if (statement.level > 0 || statement.guard != ImportGuard::none || framework == nullptr ||
         d.python->modules().find(top))
       continue;
     found.push_back(

@@ -199,7 +199,7 @@ std::optional<Finding> half_replaced(const Diagnosis& d, const PythonPackage& pa
     const auto reached = d.python->modules().follow({{.module = module}}, is_own, gone);
     std::erase_if(absent, [&](const std::string& path) {
       const auto found = reached.find(module_of(path));
-      return found == reached.end() || found->second != Guard::none;
+      return found == reached.end() || found->second != ImportGuard::none;
     });
   }
   if (absent.empty() && changed.size() <= kMostPatched) return std::nullopt;

@@ -190,9 +190,12 @@ __attribute__((constructor)) void begin(int /*count*/, char** argv, char** envp)
     char** const path = find_variable("LD_LIBRARY_PATH=");
     record("start", real_program(), path != nullptr ? std::strchr(*path, '=') + 1 : "");
   }
-  if (config.mode == AuditorMode::ask && starts_with(file_in(program_path), "valgrind") &&
+  if (starts_with(file_in(program_path), "valgrind") &&
       starts_with(file_in(real_program()), "valgrind") && !is_under_valgrind()) {
-    hand_over_valgrind();
+    if (config.mode == AuditorMode::ask) hand_over_valgrind();
+    // Even one that unloads at once makes memcheck report an invalid free in its client.
+    static char no_auditor[] = "LD_AUDIT=";
+    if (audit_entry != nullptr) *audit_entry = no_auditor;
   }
 
   const char* end = audit_entry != nullptr ? std::strstr(*audit_entry, kOwnName) : nullptr;

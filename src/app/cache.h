@@ -1,0 +1,45 @@
+// Looks after the store and the remote.
+#pragma once
+
+#include "app/session.h"
+#include "store/upkeep.h"
+
+namespace curig {
+
+std::vector<EntryInfo> list_store(Session& session);  // by file name
+
+struct VerifyReport {
+  std::vector<EntryInfo> entries;
+  std::vector<Damage> damages;
+  bool is_mended = true;  // false if some of it is in a store that cannot be written
+};
+
+VerifyReport verify_store(Session& session);
+
+struct GcRequest {
+  std::optional<uint64_t> max_size;
+  std::optional<std::chrono::seconds> older_than;  // 30 days, if neither is given
+  bool dry_run = false;
+};
+
+// Leaves what a running program uses, and anything that curig did not write.
+Collected gc(Session& session, const GcRequest& request);
+
+struct PushReport {
+  enum class State { pushed, present, not_stored };
+  struct Archive {
+    std::string name;
+    std::string sha256;
+    State state = State::not_stored;
+  };
+
+  std::string remote;
+  std::vector<Archive> files;
+
+  [[nodiscard]] size_t count(State state) const;
+};
+
+// The project's archives, or all that are stored.
+PushReport push(Session& session, bool all);
+
+}  // namespace curig

@@ -1,0 +1,71 @@
+#include "app/diagnose.h"
+
+#include "base/rel_path.h"
+#include "doctor/trace.h"
+#include "pyenv/wheel_name.h"
+
+namespace curig {
+namespace {
+
+std::unique_ptr<Survey> survey_for(const DiagnoseRequest& request) {
+  if (request.root && !is_folder(*request.root))
+    throw Error(ErrorKind::usage, strf("--root {} is not a folder", ticked(*request.root)));
+  auto survey = request.pid    ? survey_process(*request.pid)
+                : request.root ? std::make_unique<Survey>(Root(*request.root), Environment())
+                               : std::make_unique<Survey>(Root(), this_environment());
+  for (const auto& [name, value] : request.variables) survey->environment[name] = value;
+  return survey;
+}
+
+Subject subject_for(const DiagnoseRequest& request, Survey& survey) {
+  if (!request.program.empty()) {
+    if (request.target || !request.imports.empty())
+      throw Error(ErrorKind::usage,
+                  "--trace takes a program to run, or an environment, and not both");
+    return subject_of_command(survey, request.program[0]);
+  }
+  Subject subject =
+      request.pid ? process_subject(survey) : find_subject(survey, request.target.value_or(""));
+  if (!request.imports.empty()) narrow_to_imports(survey, subject, request.imports);
+  return subject;
+}
+
+void warn_of_idle_ignores(const DiagnoseRequest& request, const Diagnosis& diagnosis,
+                          Reporter& reporter) {
+  Strings known = code_names();
+  known.emplace_back(base_name(diagnosis.subject.path));
+  for (const PythonPackage* package : diagnosis.packages(PythonPackage::Use::none))
+    known.push_back(package->name);
+  for (const std::string& word : request.ignored) {
+    if (holds(known, word) || holds(known, normalize_project(word))) continue;
+    const auto similar = closest(word, known);
+    reporter.warn(strf("--ignore {} names no code and no package here{}", ticked(word),
+                       similar ? strf("; did you mean `{}`?", *similar) : ""));
+  }
+}
+
+}  // namespace
+
+Report diagnose(Session& session, const DiagnoseRequest& request) {
+  const auto survey = survey_for(request);
+  const Subject subject = subject_for(request, *survey);
+  const Diagnosis foreseen = gather(*survey, subject, request.assumptions);
+  const auto on_start = [&](const std::string& what) {
+    session.reporter.note(strf("Tracing `{}`", what));
+  };
+  const Diagnosis diagnosis =
+      request.trace ? trace(foreseen, {request.program, request.on_output, on_start}) : foreseen;
+  warn_of_idle_ignores(request, diagnosis, session.reporter);
+  Report report = report_on(diagnosis, request.ignored);
+  if (request.redact) {
+    std::map<std::string, std::string> folders{{diagnosis.subject.environment, "<env>"}};
+    if (!subject.script.empty()) folders.emplace(parent_of(subject.script), "<target>");
+    if (subject.environment.empty())
+      folders[survey->root().is_folder(subject.path) ? subject.path : parent_of(subject.path)] =
+          "<target>";
+    redact(report, *survey, folders);
+  }
+  return report;
+}
+
+}  // namespace curig

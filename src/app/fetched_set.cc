@@ -1,0 +1,168 @@
+#include "app/fetched_set.h"
+
+#include <algorithm>
+
+#include "app/lock.h"
+#include "app/sync.h"
+#include "app/this_machine.h"
+#include "base/digest.h"
+#include "catalog/components.h"
+#include "store/holds.h"
+
+namespace curig {
+namespace {
+
+constexpr std::string_view kSetPrefix = "prefix";
+
+Version choose_release(const SetRequest& request, Source source, Fetcher& fetcher) {
+  const Driver& driver = request.driver;
+  if (request.cuda_major == 0 && !driver.cuda) {
+    throw Error(ErrorKind::usage, "cannot choose a CUDA release: there is no usable GPU to go by",
+                "name one with --cuda 13.0");
+  }
+  if (!driver.cuda) return parse_cuda(std::to_string(request.cuda_major));
+  const auto release = release_for(driver, request.cuda_major, source, fetcher);
+  if (release) return *release;
+  // Any minor runs on a driver of the same major, which is better than none.
+  if (request.cuda_major != 0) return parse_cuda(std::to_string(request.cuda_major));
+  throw Error(ErrorKind::usage,
+              "cannot choose a CUDA release: none of those listed suits this GPU and driver",
+              "name one with --cuda 13.0");
+}
+
+// The first release's sets are named by the request alone. They are used where nothing else can be.
+fs::path set_folder(Session& session, const std::optional<Project>& base, const SetRequest& request,
+                    Fetcher& fetcher) {
+  std::string key =
+      strf("{}\n{} {} {}", join(request.packages, " "), request.cuda ? request.cuda->str() : "",
+           request.cuda_major, request.driver.cuda ? request.driver.cuda->str() : "");
+  for (const Gpu& gpu : request.driver.gpus) key += strf(" {}", gpu.capability.value_or(0));
+  if (base) key += redact_urls(base->text) + (base->lock ? print_lock(*base->lock) : "");
+  const Origins& origins = fetcher.origins();
+  std::string sources = strf("\n{}\n{}", fetcher.index_key(), origins.redist.request_target());
+  for (const fs::path& folder : origins.folders) sources += "\n" + folder.native();
+  Strings names{short_key(key + sources)};
+  if (origins.net.offline) names.push_back(short_key(key));
+  for (const std::string& name : names) {
+    for (const Store* store : session.store().with_overflow()) {
+      const fs::path folder = store->area(StoreArea::sets) / name;
+      if (is_regular(folder / kSetPrefix / kPrefixManifest)) return folder;
+    }
+  }
+  return session.store().area_to_write(StoreArea::sets) / names[0];
+}
+
+// A front library that a wheel has renamed takes parts of its own release.
+std::optional<Version> version_of_renamed_front(Survey& survey, const FamilyWant& want) {
+  for (const Need& need : want.needs) {
+    const auto asker = LibraryName::parse(need.asker);
+    if (asker && asker->renamed && asker->package == want.package)
+      return survey.identify(need.asker).version;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Its curig.toml is never written, since the project's may have a password in it.
+FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
+                     const SetRequest& request) {
+  const Stopwatch watch;
+  Edit edit{.cuda = request.cuda};
+  for (const std::string& package : request.packages)
+    edit.additions.push_back(Addition::parse(package));
+  Project project = base.value_or(Project{.folder = fs::current_path()});
+  if (!base) project.config = project.parse("");
+  Fetcher fetcher = session.fetcher(project.config, project.folder);
+  project.folder = set_folder(session, base, request, fetcher);
+
+  File hold;
+  while (!hold || !is_folder(project.folder)) {  // gc may take it before it is held
+    make_folders(project.folder);
+    hold = hold_folder(project.folder);
+    if (!hold && errno != ENOENT) throw io_error("open", project.folder, errno);
+  }
+  const File turn =
+      is_regular(project.lock_path()) ? File() : session.store().lock_key(project.folder.native());
+  const bool is_locked = is_regular(project.lock_path()) && !is_blank(project.lock_path());
+  if (is_locked) project.read_lock();
+  if (!edit.cuda && !project.config.cuda) {
+    edit.cuda = is_locked ? parse_cuda(project.lock->requested_cuda)
+                          : choose_release(request, project.config.source, fetcher);
+  }
+  Reporter silent;
+  cap_for_gpus(edit, request.driver.gpus, is_locked ? silent : session.reporter);
+  project.config = project.parse(edit_config(project.text, project.config, edit));
+  if (project.why_stale()) write_lock(session, project, fetcher);
+
+  SyncReport report = sync_locked(
+      session, project, {.target = project.folder / kSetPrefix, .strays = Strays::leave}, fetcher);
+  report.took = watch.elapsed();
+  if (report.changed) session.reporter.note(report.summary("the store"));
+  return {report.prefix, std::move(hold)};
+}
+
+Place fetched_place(const fs::path& prefix) {
+  return {"prefix", prefix, "fetched by curig", {prefix / "lib"}};
+}
+
+Places fetched_places(Session& session, Survey& survey) {
+  Places places;
+  if (!session.has_store()) return places;
+  for (const Store* store : session.store().with_overflow()) {
+    for (const std::string& set : survey.files.children(store->area(StoreArea::sets)))
+      places.push_back(fetched_place(fs::path(set) / kSetPrefix));
+  }
+  return places;
+}
+
+File use_place(Session& session, const Place& place) {
+  const fs::path folder = fs::path(place.path).parent_path();
+  if (!session.has_store()) return {};
+  for (const Store* store : session.store().with_overflow()) {
+    if (std::error_code ignored;
+        !fs::equivalent(folder.parent_path(), store->area(StoreArea::sets), ignored))
+      continue;
+    const PrefixManifest manifest = PrefixManifest::load(place.path).value_or(PrefixManifest());
+    for (const PrefixManifest::Package& package : manifest.packages) {
+      if (is_sha256(package.sha256)) store->mark_used(package.sha256);
+    }
+    return hold_folder(folder);
+  }
+  return {};
+}
+
+std::vector<fs::path> sets_with(const Store& store, const std::string& sha256) {
+  std::vector<fs::path> folders;
+  for (const std::string& name : list_folder(store.area(StoreArea::sets))) {
+    const fs::path folder = store.area(StoreArea::sets) / name;
+    if (!is_hex(name, 32) || Guard::detour(folder.parent_path(), folder / kSetPrefix)) continue;
+    const auto manifest = PrefixManifest::load(folder / kSetPrefix);
+    const auto is_it = [&](const PrefixManifest::Package& one) { return one.sha256 == sha256; };
+    if (manifest && manifest->recipe.kind == PrefixKind::project &&
+        std::any_of(manifest->packages.begin(), manifest->packages.end(), is_it))
+      folders.push_back(folder);
+  }
+  return folders;
+}
+
+void remove_set(const fs::path& folder) {
+  discard_prefix(folder, kSetPrefix, {kLockFile, kConfigFile});
+}
+
+Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least) {
+  Strings packages;
+  for (const Gap& gap : plan.gaps) {
+    const FamilyWant& want = gap.want;
+    if (want.necessity < at_least) continue;
+    const auto version = version_of_renamed_front(survey, want);
+    const bool has_generations =
+        family_of_package(want.package)->has_generations && want.generation != 0;
+    packages.push_back(want.package + (version           ? "@" + version->str()
+                                       : has_generations ? strf("@{}", want.generation)
+                                                         : ""));
+  }
+  return packages;
+}
+
+}  // namespace curig

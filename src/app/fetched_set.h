@@ -1,0 +1,39 @@
+// Sets that are fetched for `run` and `pin`, outside any project. Each is a lock and a prefix in
+// the store, named by what was asked for, so that asking again needs no network.
+#pragma once
+
+#include "app/project.h"
+#include "plan/planner.h"
+
+namespace curig {
+
+struct SetRequest {
+  Strings packages;  // PKG[@VERSION]
+  std::optional<Version> cuda;
+  uint64_t cuda_major = 0;  // where neither `cuda` nor the project says; 0 for any
+  Driver driver;            // the release must suit it and its GPUs
+};
+
+struct FetchedSet {
+  fs::path prefix;
+  File hold;  // keeps gc away
+};
+
+// On top of `base`, if there is one.
+FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
+                     const SetRequest& request);
+
+Place fetched_place(const fs::path& prefix);
+Places fetched_places(Session& session, Survey& survey);
+
+// If the place is a fetched set, marks its packages as used and holds it.
+File use_place(Session& session, const Place& place);
+
+// The folders of those that have this package. gc removes one only if it has nothing of a user's.
+std::vector<fs::path> sets_with(const Store& store, const std::string& sha256);
+void remove_set(const fs::path& folder);
+
+// What would fill the plan's gaps of at least this necessity.
+Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least);
+
+}  // namespace curig

@@ -1,0 +1,15 @@
+// The use cases that change nothing: `env` and `list`.
+#pragma once
+
+#include "app/session.h"
+#include "output/environment.h"
+#include "plan/inventory.h"
+
+namespace curig {
+
+// The variables for the project's prefix, or for `target`. Warns if it is stale or not whole.
+Variables environment_for(Session& session, const std::optional<fs::path>& target);
+
+std::vector<Install> list_installs(Session& session);
+
+}  // namespace curig

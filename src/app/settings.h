@@ -1,0 +1,20 @@
+// What every use case may be told. Each value beats the environment, which beats curig.toml.
+#pragma once
+
+#include "fetch/origin.h"
+#include "project/config.h"
+
+namespace curig {
+
+struct Settings {
+  std::optional<std::string> project;  // absent: the nearest upward
+  std::optional<std::string> index;
+  bool offline = false;
+};
+
+bool env_flag(const char* name, bool fallback = false);
+
+// `home` is what the config's paths start from.
+Origins read_origins(const Settings& settings, const Config& config, const fs::path& home);
+
+}  // namespace curig

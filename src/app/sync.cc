@@ -1,0 +1,178 @@
+#include "app/sync.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "app/lock.h"
+#include "catalog/components.h"
+#include "host/machine.h"
+#include "store/hash.h"
+
+namespace curig {
+namespace {
+
+// Raise it when the same lock and curig.toml come to give another prefix, so that old ones are
+// remade.
+constexpr int kLayoutRevision = 1;
+
+std::vector<Slicer> slicers_for(const Project& project, const Platform& platform,
+                                bool only_runtime) {
+  std::vector<Slicer> slicers;
+  for (const Artifact& artifact : artifacts_of(project, platform)) {
+    if (only_runtime && is_build_only(artifact.name)) continue;
+    const Package* package = project.config.find(artifact.name);
+    slicers.emplace_back(artifact, package != nullptr ? package->slice : Slice(),
+                         project.lock->cuda_major(artifact.name), only_runtime);
+  }
+  return slicers;
+}
+
+std::string fingerprint(const std::vector<Slicer>& slicers) {
+  std::string text = std::to_string(kLayoutRevision);
+  for (const Slicer& slicer : slicers) text += "\n" + slicer.describe();
+  return hash_text<Checksum>(text);
+}
+
+// On the prefix's own filesystem, so that files are linked and not copied.
+fs::path scratch_parent(const fs::path& prefix) {
+  make_folders(prefix.parent_path());
+  const auto self = file_status(prefix);
+  const bool is_beside =
+      !self || (!is_mount_point(prefix) && ::access(prefix.parent_path().c_str(), W_OK) == 0);
+  return is_beside ? prefix.parent_path() : prefix;
+}
+
+std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetcher) {
+  std::vector<Part> parts(slicers.size());
+  std::vector<Want> wants;
+  for (size_t i = 0; i < slicers.size(); ++i) {
+    const Slicer* slicer = &slicers[i];
+    const auto needed = [slicer, part = &parts[i]](const Members& members) {
+      *part = slicer->cut(members);
+      return part->contents();
+    };
+    const auto likely = [slicer](const Member& member) { return slicer->likely(member); };
+    wants.push_back({slicer->artifact(), {needed, likely}});
+  }
+  std::vector<Stored> stored = materialize(wants, fetcher);
+  std::vector<Unpacked> packages;
+  for (size_t i = 0; i < stored.size(); ++i) {
+    for (const std::string& warning : parts[i].warnings) fetcher.reporter().warn(warning);
+    packages.push_back({std::move(stored[i]), std::move(parts[i])});
+  }
+  return packages;
+}
+
+void name_new_licences(const std::vector<Unpacked>& packages, const fs::path& prefix,
+                       Reporter& reporter) {
+  std::map<std::string, Strings> licences;
+  for (const Unpacked& package : packages) {
+    if (package.is_new) licences[package.licence()].push_back(package.artifact.name);
+  }
+  licences.erase("");
+  for (const auto& [licence, names] : licences) {
+    reporter.note(strf("Licence of {}: {} (see {})", join(names, ", "),
+                       replace_all(licence, "\n", " "), shown(prefix / "licenses")));
+  }
+}
+
+SyncReport fill(Prefix& prefix, const Project& project, const SyncRequest& request,
+                Fetcher& fetcher, const Stopwatch& watch) {
+  const auto& old = prefix.manifest();
+  SyncReport report{prefix.folder(), request.platform.value_or(this_platform())};
+  PrefixManifest manifest{
+      .recipe = {.platform = std::string(report.platform.name),
+                 .only_runtime = request.only_runtime.value_or(old && old->recipe.only_runtime),
+                 .copied = request.copy.value_or(old && old->recipe.copied)},
+      // An image is run in other boots, and should not have to be rehashed in each.
+      .boot = request.no_cache ? std::string(kFlushed) : fetcher.store().boot()};
+  const auto slicers = slicers_for(project, report.platform, manifest.recipe.only_runtime);
+  manifest.recipe.fingerprint = fingerprint(slicers);
+  for (const Slicer& slicer : slicers) {
+    const Artifact& artifact = slicer.artifact();
+    report.packages.push_back({artifact});
+    manifest.packages.push_back(
+        {artifact.name, artifact.version, std::string(name_of(artifact.source)), artifact.sha256});
+    fetcher.store().mark_used(artifact.sha256);
+  }
+  if (!prefix.is_current(manifest.recipe)) {
+    prefix.unlock();  // fetching may take minutes, and takes locks of its own
+    std::vector<Unpacked> packages = unpack(slicers, fetcher);
+    manifest.layout = lay_out(packages);
+    name_new_licences(packages, prefix.folder(), fetcher.reporter());
+    for (auto& package : report.packages)
+      package.fetched = fetcher.has_fetched(package.artifact.sha256);
+    if (const size_t copies = prefix.write(manifest); copies > 0 && !manifest.recipe.copied) {
+      fetcher.reporter().note(
+          strf("Copied {}: with CURIG_CACHE on the prefix's filesystem they would be linked",
+               counted(copies, "file")));
+    }
+    report.changed = true;
+    report.fetched_bytes = fetcher.fetched_bytes();
+  }
+  report.took = watch.elapsed();
+  return report;
+}
+
+}  // namespace
+
+std::vector<Artifact> artifacts_of(const Project& project, const Platform& platform) {
+  std::vector<Artifact> artifacts;
+  for (const Artifact& artifact : project.lock.value().artifacts) {
+    if (artifact.platform != platform) continue;
+    artifacts.push_back(artifact);
+    const Package* package = project.config.find(artifact.name);
+    if (const HashedUrl* given = package != nullptr ? package->url_for(platform) : nullptr)
+      artifacts.back().address = given->url;
+  }
+  return artifacts;
+}
+
+std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
+                                     bool only_runtime, Fetcher& fetcher) {
+  return unpack(slicers_for(project, platform, only_runtime), fetcher);
+}
+
+bool is_made_from(const PrefixManifest& manifest, const Project& project) {
+  const Recipe& recipe = manifest.recipe;
+  const auto is_for = [&](const Platform& platform) {
+    return platform.name == recipe.platform &&
+           recipe.fingerprint == fingerprint(slicers_for(project, platform, recipe.only_runtime));
+  };
+  const Platforms& platforms = project.config.platforms;
+  return !project.why_stale() && std::any_of(platforms.begin(), platforms.end(), is_for);
+}
+
+SyncReport sync(Session& session, Project& project, const SyncRequest& request) {
+  const Stopwatch watch;
+  project.require_platform(request.platform.value_or(this_platform()));
+  if (!request.no_cache) session.store();  // so that the guard knows of it
+  Prefix prefix(session.guard, project.prefix(request.target), PrefixKind::project, request.strays);
+  std::optional<ScratchDir> scratch;
+  if (request.no_cache) session.use_store(scratch.emplace(scratch_parent(prefix.folder())).path());
+  Fetcher fetcher = session.fetcher(project.config, project.folder);
+  lock_if_stale(session, project, fetcher, request.locked);
+  return fill(prefix, project, request, fetcher, watch);
+}
+
+SyncReport sync_locked(Session& session, const Project& project, const SyncRequest& request,
+                       Fetcher& fetcher) {
+  const Stopwatch watch;
+  project.require_platform(request.platform.value_or(this_platform()));
+  Prefix prefix(session.guard, project.prefix(request.target), PrefixKind::project, request.strays);
+  return fill(prefix, project, request, fetcher, watch);
+}
+
+std::string SyncReport::summary(const std::string& where) const {
+  const auto fetched = static_cast<size_t>(std::count_if(
+      packages.begin(), packages.end(), [](const Package& package) { return package.fetched; }));
+  const std::string counts = strf("{} fetched{}, {} reused", fetched,
+                                  fetched_bytes > 0 ? strf(" ({})", human_size(fetched_bytes)) : "",
+                                  packages.size() - fetched);
+  return changed ? strf("Synced {} into {} in {}: {}", counted(packages.size(), "package"), where,
+                        human_duration(took), counts)
+                 : strf("{} is up to date, checked in {}: {}", where, human_duration(took), counts);
+}
+
+}  // namespace curig

@@ -1,0 +1,73 @@
+// A command declares its own options, calls one use case of app/, and renders the report.
+#pragma once
+
+#include <memory>
+
+#include "app/session.h"
+#include "cli/syntax.h"
+#include "cli/terminal.h"
+
+namespace curig {
+
+struct CommonOptions {
+  Settings settings;
+  bool quiet = false;
+  bool verbose = false;
+  bool json = false;
+};
+
+struct Context {
+  const CommonOptions& options;
+  Terminal& terminal;
+  Session& session;
+};
+
+class Subcommand {
+ public:
+  virtual ~Subcommand() = default;
+
+  virtual void declare(Syntax& /*syntax*/) {}
+  // Returns the exit code, or throws an Error.
+  virtual int run(const Context& context) = 0;
+  // The exit code after an error, which may have come before its options were all read.
+  virtual int failed(const Error& error, const Strings& /*arguments*/) {
+    return static_cast<int>(error.kind());
+  }
+
+  // For those that run a program: whether these words leave what follows `--` to it.
+  [[nodiscard]] virtual bool takes_program(const Strings& /*words*/) const { return false; }
+  Strings program;
+};
+
+struct CommandRow {
+  std::string_view name;  // "sync", "cache gc"
+  std::string_view description;
+  std::string_view example;
+  std::unique_ptr<Subcommand> (*make)();  // null if it only holds other commands
+  bool has_json = true;
+};
+
+// In the order of the help.
+const std::vector<CommandRow>& command_table();
+
+std::unique_ptr<Subcommand> add_command();
+std::unique_ptr<Subcommand> remove_command();
+std::unique_ptr<Subcommand> lock_command();
+std::unique_ptr<Subcommand> sync_command();
+std::unique_ptr<Subcommand> run_command();
+std::unique_ptr<Subcommand> env_command();
+std::unique_ptr<Subcommand> list_command();
+std::unique_ptr<Subcommand> pin_command();
+std::unique_ptr<Subcommand> doctor_command();
+std::unique_ptr<Subcommand> wheels_command();
+std::unique_ptr<Subcommand> bundle_command();
+std::unique_ptr<Subcommand> export_command();
+std::unique_ptr<Subcommand> cache_dir_command();
+std::unique_ptr<Subcommand> cache_list_command();
+std::unique_ptr<Subcommand> cache_verify_command();
+std::unique_ptr<Subcommand> cache_push_command();
+std::unique_ptr<Subcommand> cache_gc_command();
+std::unique_ptr<Subcommand> completions_command();
+std::unique_ptr<Subcommand> man_command();
+
+}  // namespace curig

@@ -1,0 +1,55 @@
+// One package's share of the prefix, from its archive's list of members. It reads no file.
+#pragma once
+
+#include <map>
+
+#include "archive/member.h"
+#include "layout/placement.h"
+
+namespace curig {
+
+struct Part {
+  struct Item {
+    std::string target;            // of a link, from the prefix's top; empty for a file
+    std::vector<size_t> contents;  // several members may land here, and must then be equal
+    Strings patches;               // patchelf's options and their values, in pairs
+  };
+
+  std::map<std::string, Item> items;
+  std::optional<size_t> metadata;  // a wheel's METADATA, which names its licence
+  Strings warnings;
+
+  [[nodiscard]] std::vector<size_t> contents() const;
+};
+
+class Slicer {
+ public:
+  Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, bool only_runtime);
+
+  [[nodiscard]] const Artifact& artifact() const { return artifact_; }
+  // All that its cut depends on, but for `only_runtime`.
+  [[nodiscard]] std::string describe() const;
+
+  // Throws a usage error if an entry of `files` that is not a glob matches nothing.
+  [[nodiscard]] Part cut(const Members& members) const;
+  // Whether cut() is likely to want a file, judged by its name alone.
+  [[nodiscard]] bool likely(const Member& member) const;
+
+ private:
+  using Items = std::map<std::string, Part::Item>;
+
+  [[nodiscard]] Items place_all(const Members& members) const;
+  [[nodiscard]] bool wanted_without_a_pattern(const std::string& path) const;
+  [[nodiscard]] Strings matches(const std::string& pattern, std::string_view key,
+                                const Items& items, Part& part) const;
+  void apply_patch(Part& part) const;
+  void warn_of_gaps(const Members& members, Part& part) const;
+
+  Artifact artifact_;
+  Slice slice_;
+  Placement place_;
+  uint64_t cuda_major_;
+  bool only_runtime_;
+};
+
+}  // namespace curig

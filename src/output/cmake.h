@@ -1,0 +1,10 @@
+#pragma once
+
+#include "output/unpacked.h"
+
+namespace curig {
+
+// curigConfig.cmake, for a prefix in the folder `prefix` beside it.
+std::string cmake_config(const std::vector<Unpacked>& packages);
+
+}  // namespace curig

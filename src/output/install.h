@@ -1,0 +1,27 @@
+// Installs wheels by linking their files from the store.
+//
+// A wheel's files are placed first, each in one step, and its dist-info last. So a kill never
+// leaves a wheel that looks installed and is not, and running it again finishes the job.
+#pragma once
+
+#include "fetch/materialize.h"
+#include "output/guard.h"
+
+namespace curig {
+
+// False if it has scripts, data folders or links, which take a real installer.
+bool can_be_linked(const Stored& held);
+
+struct Installed {
+  size_t added = 0;
+  size_t repaired = 0;
+  size_t copies = 0;  // files that could not be linked
+};
+
+// Throws a usage error before it changes anything if two wheels, new or installed, own one path,
+// or if a link or a mount is in the way. A file that no wheel owns, or that was edited, is moved
+// aside.
+Installed install_wheels(const Guard& guard, const std::string& site,
+                         const std::vector<const Stored*>& wheels);
+
+}  // namespace curig

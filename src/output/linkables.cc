@@ -1,0 +1,91 @@
+#include "output/linkables.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/rel_path.h"
+#include "catalog/libraries.h"
+#include "elf/elf.h"
+#include "host/site.h"
+
+namespace curig {
+namespace {
+
+bool is_linked_by_default(const std::string& file) {
+  const auto name = LibraryName::parse(file);
+  if (!name) return false;
+  return name->package == "cudnn" || name->package == "npp" || name->stem == "libnvrtc-builtins" ||
+         holds(core_stems(name->package, 0), name->stem);
+}
+
+// As the loader will ask for it. A patch may set it to the file's own name.
+std::string soname_of(const Unpacked& package, const Part::Item& item, const std::string& file) {
+  if (holds(item.patches, "--set-soname"))
+    return *(std::find(item.patches.begin(), item.patches.end(), "--set-soname") + 1);
+  const StoredFile stored = package.entry.file(item.contents.at(0));
+  Reader reader(File::open(stored.path, O_RDONLY), stored.stamp.size);
+  const std::string soname = read_elf(reader).soname;
+  return !soname.empty() && file_behind(package.part, "lib/" + soname) == &item ? soname : file;
+}
+
+}  // namespace
+
+const Part::Item* file_behind(const Part& part, std::string path) {
+  for (int hops = 0; hops < 40; ++hops) {
+    const auto item = part.items.find(path);
+    if (item == part.items.end()) break;
+    if (item->second.target.empty()) return &item->second;
+    path = item->second.target;
+  }
+  return nullptr;
+}
+
+std::vector<Linkable> linkables_of(const Unpacked& package) {
+  std::map<std::string, Linkable> found;
+  for (const auto& [path, item] : package.part.items) {
+    std::string file(base_name(path));
+    const bool is_static = file.ends_with(".a");
+    if (dir_name(path) != "lib" || !item.target.empty() || !file.starts_with("lib") ||
+        !(is_static || is_shared_object_name(file)))
+      continue;
+    if (!is_static) file = soname_of(package, item, file);
+    std::string name = file.substr(3, (is_static ? file.size() - 2 : file.find(".so")) - 3);
+    if (is_static && !name.ends_with("_static")) name += "_static";
+    if (!is_made_of(file, "-_.+") || !file.starts_with("lib") || name.empty()) continue;
+    found.emplace(
+        name, Linkable{name, "lib/" + file, is_static, !is_static && is_linked_by_default(file)});
+  }
+  std::vector<Linkable> all;
+  const bool is_known = std::any_of(found.begin(), found.end(),
+                                    [](const auto& one) { return one.second.is_default; });
+  for (auto& [name, linkable] : found) {
+    linkable.is_default = is_known ? linkable.is_default : !linkable.is_static;
+    all.push_back(std::move(linkable));
+  }
+  return all;
+}
+
+Strings shipping_warnings(const std::vector<Unpacked>& packages) {
+  Strings warnings;
+  for (const Unpacked& package : packages) {
+    Strings patched;
+    Strings tools;
+    for (const auto& [path, item] : package.part.items) {
+      if (!item.patches.empty()) patched.push_back(path);
+      if (contains("/" + path, "/bin/")) tools.push_back(path);
+    }
+    const std::string& name = package.artifact.name;
+    if (package.artifact.source == Source::url) continue;
+    if (!patched.empty())
+      warnings.push_back(
+          strf("{} has patched files, such as {}; NVIDIA's licence covers only unmodified ones",
+               name, patched[0]));
+    if (!tools.empty())
+      warnings.push_back(strf(
+          "{} has developer tools, such as {}, which may not be redistributable", name, tools[0]));
+  }
+  return warnings;
+}
+
+}  // namespace curig

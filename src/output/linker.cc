@@ -1,0 +1,84 @@
+#include "output/linker.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace curig {
+namespace {
+
+constexpr uint64_t kLargestDatedCopy = uint64_t{8} << 20U;  // more than any header of NVIDIA's
+
+void copy_bytes(const File& from, File& to, uint64_t size) {
+  to.reserve(size);
+  uint64_t done = 0;
+  for (ssize_t got = 1; got > 0 && done < size;) {
+    got = ::copy_file_range(from.descriptor(), nullptr, to.descriptor(), nullptr, size - done, 0);
+    if (got > 0) done += got;
+  }
+  // The kernel cannot copy between all filesystems. Real errors come up again here.
+  std::string buffer(std::min<uint64_t>(kChunkSize, size - done), '\0');
+  while (done < size) {
+    const size_t got = from.read_at(done, buffer.data(), buffer.size());
+    if (got == 0) throw io_error("read", from.path(), EIO);
+    to.write({buffer.data(), got});
+    done += got;
+  }
+}
+
+}  // namespace
+
+void Linker::place(const StoredFile& stored, const fs::path& path, uint64_t bytes_left) {
+  if (!can_reflink_ && can_link_) {
+    if (::link(stored.path.c_str(), path.c_str()) == 0) return;
+    if (errno == ENOSPC) throw io_error("create", path, errno);
+    can_link_ = errno == EMLINK;
+  }
+  const File from = File::open(stored.path, O_RDONLY);
+  File to = File::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  const bool tries_reflink = can_reflink_;
+  can_reflink_ = can_reflink_ && ::ioctl(to.descriptor(), FICLONE, from.descriptor()) == 0;
+  if (!can_reflink_ && tries_reflink && can_link_) {
+    remove_tree(path);
+    return place(stored, path, bytes_left);
+  }
+  if (!can_reflink_) {
+    if (copies_++ == 0 && !can_link_) require_space(path.parent_path(), bytes_left);
+    copy_bytes(from, to, stored.stamp.size);
+  }
+  seal(to, stored.stamp);
+  to.close();
+}
+
+void Linker::place_dated(const StoredFile& stored, const fs::path& path, uint64_t bytes_left,
+                         const std::optional<struct stat>& replaced) {
+  const time_t second = replaced ? replaced->st_mtim.tv_sec : 0;
+  if (stored.stamp.size > kLargestDatedCopy) {
+    place(stored, path, bytes_left);
+    if (date(path, stored.stamp, second)) return;
+    remove_tree(path);
+  }
+  Linker(true).place(stored, path, stored.stamp.size);
+  date(path, stored.stamp, second);
+}
+
+void Linker::replace(const StoredFile& stored, const fs::path& path, uint64_t bytes_left,
+                     const std::optional<struct stat>& replaced) {
+  // The folder's lock is held, so this name is ours, and what a kill left under it can go.
+  const fs::path beside = path.parent_path() / ".curig-new-5f0c9e7a41d8b263";
+  if (swept_.insert(beside.native()).second) ::unlink(beside.c_str());
+  if (!replaced && !can_reflink_ && can_link_ && ::link(stored.path.c_str(), path.c_str()) == 0)
+    return;
+  try {
+    replaced ? place_dated(stored, beside, bytes_left, replaced)
+             : place(stored, beside, bytes_left);
+    rename_path(beside, path);
+  } catch (const Error&) {
+    ::unlink(beside.c_str());
+    throw;
+  }
+  ::unlink(beside.c_str());  // renaming onto another name of the same file leaves both
+}
+
+}  // namespace curig
