@@ -1,5 +1,6 @@
 #include "app/diagnose.h"
 
+#include "app/project.h"
 #include "base/rel_path.h"
 #include "doctor/trace.h"
 #include "pyenv/wheel_name.h"
@@ -48,7 +49,8 @@ void warn_of_idle_ignores(const DiagnoseRequest& request, const Diagnosis& diagn
 
 Report diagnose(Session& session, const DiagnoseRequest& request) {
   const auto survey = survey_for(request);
-  const Subject subject = subject_for(request, *survey);
+  Subject subject = subject_for(request, *survey);
+  if (!request.root && !request.pid) subject.project_dirs = project_dirs(session.settings);
   const Diagnosis foreseen = gather(*survey, subject, request.assumptions);
   const auto on_start = [&](const std::string& what) {
     session.reporter.note(strf("Tracing `{}`", what));

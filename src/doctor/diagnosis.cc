@@ -46,6 +46,7 @@ Diagnosis::Diagnosis(Survey& surveyed, Subject judged, Assumptions given)
       copies_(std::make_shared<std::optional<std::vector<Copy>>>()) {
   hints.target = subject.path;
   hints.sites = subject.sites;
+  hints.dirs = subject.project_dirs;
   for (const std::string& site : subject.sites) {
     for (const Distribution& wheel : survey.distributions(site)) wheels_.push_back(&wheel);
   }

@@ -21,6 +21,7 @@ struct Subject {
   std::optional<std::vector<ImportStatement>> imports;
   std::string script;
   std::string enforced_folder;  // wins over any search, as under a bundle's launcher
+  Strings project_dirs;         // not searched by the loader, but a cure may be there
 };
 
 // Which machine to judge for.

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.archives import tar
 from support.elf import fatbin, program, so
 from support.machine import SP, SYS, Machine, codes, cublas, cudnn, cusparse, nvjitlink, plain
 from support.user import ROOT, snapshot
@@ -268,3 +269,12 @@ def test_gates(machine):
 def test_gpus_by_name_and_in_lists(machine, given, archs):
     machine.options = [f"--gpu={gpu}" for gpu in given]
     assert [gpu["arch"] for gpu in machine.doctor()["gpus"]] == [f"sm_{arch}" for arch in archs]
+
+
+def test_a_library_in_the_projects_prefix_is_not_called_missing(host, pinned):
+    host.write(f"x = {pinned('x.tar.xz', tar({'lib/libcudart.so.13': so('libcudart.so.13')}))}")
+    host.run("sync")
+    app = host.put("app", program(["libcudart.so.13"]))
+    (finding,) = host.json("doctor", "--no-driver", app, code=1)["findings"]
+    assert finding["code"] == "not-on-search-path"
+    host.execute("sh", "-c", f"{finding['fix']}; {app}")

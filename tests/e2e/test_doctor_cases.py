@@ -139,7 +139,9 @@ def renamed_cudnn_8_with_cudnn_9_installed(m):
     m.folder(SYS, cudnn("9.5.1"), "9.5.1")
 
     def mend():
-        m.wheel("nvidia-cudnn-cu12", "8.9.7.29", "nvidia/cudnn/lib", plain("libcudnn_ops_infer.so.8"))
+        m.wheel(
+            "nvidia-cudnn-cu12", "8.9.7.29", "nvidia/cudnn/lib", plain("libcudnn_ops_infer.so.8")
+        )
         m.env[LLP] = f"/{NV}/cudnn/lib"
 
     return mend
@@ -610,7 +612,12 @@ def no_ptxas(m):
 def cupy_without_headers(m):
     m.wheel("nvidia-cuda-nvrtc-cu12", "12.4.127", "nvidia/cuda_nvrtc/lib", nvrtc("12.4", "$ORIGIN"))
     m.extension("cupy/_nvrtc.so", "libnvrtc.so.12", runpath="$ORIGIN/../nvidia/cuda_nvrtc/lib")
-    return lambda: m.wheel("nvidia-cuda-runtime-cu12", "12.4.127", "nvidia/cuda_runtime/include", {"vector_types.h": b""})
+    return lambda: m.wheel(
+        "nvidia-cuda-runtime-cu12",
+        "12.4.127",
+        "nvidia/cuda_runtime/include",
+        {"vector_types.h": b""},
+    )
 
 
 @case("ptx-newer-than-driver", "PTX 8.7", "CUDA 12.8", "CUDA 12.2", "535.183.01")

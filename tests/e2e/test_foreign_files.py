@@ -56,7 +56,9 @@ def test_doctors_fix_for_a_damaged_pin_mends_it(kinds):
     kinds.run("pin", kinds.top / "pin")
     whole = snapshot(kinds.top / "pin/lib")
     kinds.put("pin/lib/libcublasLt.so.12", b"")
-    (fix, *_) = (f["fix"] for f in kinds.json("doctor", "--no-driver", kinds.top / "pin", code=1)["findings"])
+    (fix, *_) = (
+        f["fix"] for f in kinds.json("doctor", "--no-driver", kinds.top / "pin", code=1)["findings"]
+    )
     assert fix.startswith("curig pin")
     kinds.execute("sh", "-c", f'curig() {{ "{kinds.program}" "$@"; }}; {fix}')
     assert snapshot(kinds.top / "pin/lib") == whole
@@ -93,7 +95,9 @@ def test_pins_at_once_all_arrive(host):
         assert set(files) <= set(snapshot(host.project / f"pin{attempt}/lib"))
 
 
-@pytest.mark.parametrize("name", ["lib/libplugin.so", "notes/a.txt", ".curig-tmp-mine", "lib/libcudart.so.13"])
+@pytest.mark.parametrize(
+    "name", ["lib/libplugin.so", "notes/a.txt", ".curig-tmp-mine", "lib/libcudart.so.13"]
+)
 def test_run_leaves_a_users_file_and_sync_moves_it_aside(synced, name):
     (synced.prefix / name).unlink(missing_ok=True)
     mine = put(synced.prefix / name)
@@ -228,9 +232,13 @@ def test_gc_and_verify_leave_a_users_files_in_the_store(synced):
 
 @pytest.mark.parametrize("closes", ["", "exec 200<&- 201<&-;"])
 def test_gc_leaves_the_set_of_a_running_program(user, closes):
-    script = f'{closes} echo up; read _ <go; cat "$CUDA_HOME/lib/libnvrtc.so.13" "$LD_AUDIT" >/dev/null'
+    script = (
+        f'{closes} echo up; read _ <go; cat "$CUDA_HOME/lib/libnvrtc.so.13" "$LD_AUDIT" >/dev/null'
+    )
     os.mkfifo(user.project / "go")
-    running = user.start("run", "--with", "nvrtc", "--cuda", "13.0", "--no-driver", "bash", "-c", script)
+    running = user.start(
+        "run", "--with", "nvrtc", "--cuda", "13.0", "--no-driver", "bash", "-c", script
+    )
     assert running.stdout.readline() == "up\n"
     for folder in user.store.glob("v1/runs/*"):
         os.utime(folder, (1, 1))

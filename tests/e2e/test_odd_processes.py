@@ -84,7 +84,9 @@ def test_pip_ends_with_curig(demo, index, site, ending):
     site.plans[site.path("nvidia_demo-1.0")] = [gate]
     tools = {"PATH": f"{Path(sys.executable).parent}:/usr/bin", "PIP_CONFIG_FILE": os.devnull}
     wrap = ["env", "--default-signal"]
-    curig = demo.start("wheels", "nvidia-demo==1.0", wrap=wrap, CURIG_INDEX="pip", PIP_INDEX_URL=index.url, **tools)
+    curig = demo.start(
+        "wheels", "nvidia-demo==1.0", wrap=wrap, CURIG_INDEX="pip", PIP_INDEX_URL=index.url, **tools
+    )
     assert gate.reached.wait(60)
     lists = Path(f"/proc/{curig.pid}/task").glob("*/children")
     (pip,) = " ".join(path.read_text() for path in lists).split()

@@ -15,10 +15,35 @@ from support.venvs import demo_wheel, new_venv
 
 SEEDS = int(os.environ.get("CURIG_TEST_SEEDS", 8))
 PLACES = [".curig", "a", "b", "a/lib", "b/prefix", "alias", "a/out", "curig.toml", "."]
-NAMES = """notes.txt lib/libmine.so lib/libcudart.so.12 lib/libcudart.so.13 lib/libcudart.so include
-    licenses bin/app libexec/app .gitignore .curig-tmp-mine simple simple/index.html out BUILD.bazel
-    extension.bzl curigConfig.cmake prefix/mine demo demo/__init__.py archive v1/sets/mine
-    v1/tmp/mine v1/runs/mine v1/notes/mine v1/entries/mine v1/wheelhouse/mine.whl""".split()
+NAMES = [
+    "notes.txt",
+    "lib/libmine.so",
+    "lib/libcudart.so.12",
+    "lib/libcudart.so.13",
+    "lib/libcudart.so",
+    "include",
+    "licenses",
+    "bin/app",
+    "libexec/app",
+    ".gitignore",
+    ".curig-tmp-mine",
+    "simple",
+    "simple/index.html",
+    "out",
+    "BUILD.bazel",
+    "extension.bzl",
+    "curigConfig.cmake",
+    "prefix/mine",
+    "demo",
+    "demo/__init__.py",
+    "archive",
+    "v1/sets/mine",
+    "v1/tmp/mine",
+    "v1/runs/mine",
+    "v1/notes/mine",
+    "v1/entries/mine",
+    "v1/wheelhouse/mine.whl",
+]
 NAMES.append(demo_wheel("1.0")[0])
 
 
@@ -68,7 +93,12 @@ class Field:
                 ["sync"],
                 ["sync", "--target", place, *pick([[], ["--link=copy"], ["--only=runtime"]])],
                 ["sync", "--target", place, "--no-cache"],
-                ["run", *pick([[], ["--target", place], ["--with=cusparse"]]), "--no-driver", "true"],
+                [
+                    "run",
+                    *pick([[], ["--target", place], ["--with=cusparse"]]),
+                    "--no-driver",
+                    "true",
+                ],
                 [pick(["add", "remove"]), "nvrtc"],
                 ["lock", "--upgrade"],
                 ["pin", place, "--from", top / "found", "--with", pick(["cublas", "cudart"])],

@@ -22,7 +22,9 @@ def holders(folder):
 def test_none_reaches_the_store_the_lock_or_the_log(host, index, site, pinned):
     name, data = demo_wheel("1.0")
     package = with_password(pinned(name, data))
-    host.write(f'cudart = "*"\ndemo = {package}', f'cuda = "13.0"\nindex = "{with_password(index.url)}"')
+    host.write(
+        f'cudart = "*"\ndemo = {package}', f'cuda = "13.0"\nindex = "{with_password(index.url)}"'
+    )
     host.env["CURIG_INDEX"] = None
     elsewhere = {"cwd": host.home}
     said = [
@@ -30,9 +32,23 @@ def test_none_reaches_the_store_the_lock_or_the_log(host, index, site, pinned):
         host.run("sync", "-v", "--json"),
         host.run("export", "bazel", "-v", "-o", "out"),
         host.run("export", "sbom", "-v", "-o", "out/sbom.json"),
-        host.run("wheels", "-v", "--env", "--lock", "out/wheels.lock", "nvidia-cublas==13.0.82",
-                 with_password(f"{site.url}/pinned/{name}?token={SECRET}")),
-        host.run("run", "-v", "--index", with_password(index.url), host.put("app", program([])), **elsewhere),
+        host.run(
+            "wheels",
+            "-v",
+            "--env",
+            "--lock",
+            "out/wheels.lock",
+            "nvidia-cublas==13.0.82",
+            with_password(f"{site.url}/pinned/{name}?token={SECRET}"),
+        ),
+        host.run(
+            "run",
+            "-v",
+            "--index",
+            with_password(index.url),
+            host.put("app", program([])),
+            **elsewhere,
+        ),
     ]
     assert not any(SECRET in result.stdout + result.stderr for result in said)
     assert holders(host.store) == [] and holders(host.project) == ["curig.toml"]
@@ -46,7 +62,15 @@ def test_none_is_repeated_in_an_error(user, site, password):
         user.start("add", f"{url}/x.whl", "--cuda", "13.0"),
         user.start("add", "nvrtc", "--cuda", url),
         user.start("add", "nvrtc", "--cuda", "13.0", "--index", f"{url}/none"),
-        user.start("add", "nvrtc", "--cuda", "13.0", http_proxy=f"{url}/", no_proxy="", CURIG_INDEX="http://127.0.0.1:9"),
+        user.start(
+            "add",
+            "nvrtc",
+            "--cuda",
+            "13.0",
+            http_proxy=f"{url}/",
+            no_proxy="",
+            CURIG_INDEX="http://127.0.0.1:9",
+        ),
         user.start("wheels", f"--index-url={url}"),
         user.start("wheels", "r.txt", "--all"),
         user.start("wheels", f"{url}/r.txt"),

@@ -22,7 +22,9 @@ def test_each_index_has_its_own_answer(user, new_site):
         index = Index(new_site())
         index.add_release(release)
         pin = (name, f"{release[:4]}.81")
-        index.add("torch", *wheel("torch", "2.9.0", {}, "any", ["Requires-Dist: {}=={}".format(*pin)]))
+        index.add(
+            "torch", *wheel("torch", "2.9.0", {}, "any", ["Requires-Dist: {}=={}".format(*pin)])
+        )
         assert versions(user, "torch==2.9.0", "--index", index.url) == [pin]
 
 
