@@ -45,7 +45,7 @@ fs::path set_folder(Session& session, const std::optional<Project>& base, const 
   if (origins.net.offline) names.push_back(short_key(key));
   for (const std::string& name : names) {
     for (const Store* store : session.store().with_overflow()) {
-      const fs::path folder = store->area(StoreArea::sets) / name;
+      fs::path folder = store->area(StoreArea::sets) / name;
       if (is_regular(folder / kSetPrefix / kPrefixManifest)) return folder;
     }
   }

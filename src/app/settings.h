@@ -14,7 +14,7 @@ struct Settings {
 
 bool env_flag(const char* name, bool fallback = false);
 
-// `home` is what the config's paths start from.
-Origins read_origins(const Settings& settings, const Config& config, const fs::path& home);
+// `project` is what the config's paths start from.
+Origins read_origins(const Settings& settings, const Config& config, const fs::path& project);
 
 }  // namespace curig

@@ -66,7 +66,7 @@ std::string printable(std::string_view text);
 // Without the credentials and queries of the URLs in it, even of those that are malformed.
 std::string redact_urls(std::string_view text);
 // Someone else's text inside a message: redacted, in backticks, on one line, not too long.
-std::string ticked(std::string_view text);
+std::string ticked(std::string_view whole);
 // One word for a POSIX shell.
 std::string shell_quote(std::string_view text);
 
