@@ -1,13 +1,19 @@
-# The exports' fixed text is kept in files of its own language, and compiled in as strings.
-foreach(name extension.bzl config.cmake)
-  file(READ output/templates/${name} text_of_${name})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS output/templates/${name})
-endforeach()
-set(bazel "${text_of_extension.bzl}")
-set(cmake "${text_of_config.cmake}")
-file(CONFIGURE OUTPUT templates.cc @ONLY CONTENT [[
-#include "output/templates.h"
-std::string_view curig::bazel_template() { return R"curig(@bazel@)curig"; }
-std::string_view curig::cmake_template() { return R"curig(@cmake@)curig"; }
+# Text in another language is kept in a file of its own, and compiled in as a function that gives it.
+function(curig_embed module function path)
+  file(READ ${module}/${path} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${module}/${path})
+  file(CONFIGURE OUTPUT ${function}.cc @ONLY CONTENT [[
+#include <string_view>
+namespace curig {
+std::string_view @function@();
+std::string_view @function@() { return R"curig(@text@)curig"; }
+}  // namespace curig
 ]])
-target_sources(curig_output PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/templates.cc)
+  target_sources(curig_${module} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cc)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${function}.cc
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+curig_embed(output bazel_template templates/extension.bzl)
+curig_embed(output cmake_template templates/config.cmake)
+curig_embed(wheels ask_pip_script ask_pip.py)

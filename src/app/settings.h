@@ -14,7 +14,10 @@ struct Settings {
 
 bool env_flag(const char* name, bool fallback = false);
 
+enum class DefaultIndex { nvidia, pip };  // where no setting names one
+
 // `project` is what the config's paths start from.
-Origins read_origins(const Settings& settings, const Config& config, const fs::path& project);
+Origins read_origins(const Settings& settings, const Config& config, const fs::path& project,
+                     DefaultIndex fallback = DefaultIndex::nvidia);
 
 }  // namespace curig

@@ -3,11 +3,18 @@
 #include <algorithm>
 
 #include "app/project.h"
+#include "app/wheel_requests.h"
 #include "base/process.h"
+#include "catalog/frameworks.h"
+#include "fetch/pip.h"
 #include "output/install.h"
+#include "output/wheel_files.h"
 #include "output/wheelhouse.h"
 #include "project/toml_tree.h"
+#include "pyenv/dist_info.h"
+#include "pyenv/index_setting.h"
 #include "wheels/chooser.h"
+#include "wheels/uv_settings.h"
 
 namespace curig {
 namespace {
@@ -30,19 +37,31 @@ class WheelsJob {
   WheelsJob(Session& session, const WheelsRequest& request)
       : session_(session),
         request_(request),
-        filter_{Python::find(request.python), request.all, request.cuda} {
+        filter_{Python::find(request.python),
+                request.all,
+                request.cuda,
+                request.extras,
+                request.groups,
+                request.overrides} {
     report_.folder = request.folder ? real_path(*request.folder)
                                     : session.store().area_to_write(StoreArea::wheelhouse);
     read_requests();
     if (!request.lock_file) return;
     if (is_regular(*request.lock_file)) lock_ = read_wheel_lock(*request.lock_file);
     session.guard.admit_file(*request.lock_file, wheel_lock_rule());
+    if (request.refresh) lock_.clear();
   }
 
   WheelsReport run() && {
     const Stopwatch watch;
+    const InstalledVersions installed = installed_versions();
+    Fetcher fetcher([&] { return origins(); }, session_.store(), session_.reporter);
+    const Inquiry inquiry{sources_, filter_, fetcher.origins(), report_.folder, request_.installer};
+    wanted_ = settle_requests(request_, inquiry, lock_, installed, fetcher);
+    if (wanted_.answer_key) answers_[*wanted_.answer_key] = {};
     hold_all();
-    fill_wheelhouse(session_.guard, report_.folder, held_);
+    fill_wheelhouse(session_.guard, report_.folder, held_, request_.copy && request_.folder);
+    take_stock(installed);
     write_lock();
     if (request_.install) install();
     if (request_.wants_variables) report_.variables = exports();
@@ -69,17 +88,58 @@ class WheelsJob {
   }
 
   [[nodiscard]] Origins origins() const {
-    Origins origins = read_origins(session_.settings, config_, home_);
+    const auto& projects = sources_.question.projects;
+    Origins origins = read_origins(session_.settings, config_, home_, DefaultIndex::pip);
+    origins.extra_indexes = sources_.extra_indexes;
+    for (const UvIndex& index :
+         UvSettings::read(projects.empty() ? fs::path(".") : projects[0]).indexes) {
+      if (!index.is_default || !projects.empty()) origins.extra_indexes.push_back(index.url);
+    }
+    const std::string pips = pip_setting("extra-index-url").value_or("");
+    for (const std::string_view url : words(pips))
+      origins.extra_indexes.push_back(Url::from_setting("pip's extra-index-url", url, "."));
     origins.folders.insert(origins.folders.begin(), report_.folder);
     origins.folders.insert(origins.folders.end(), sources_.folders.begin(), sources_.folders.end());
     return origins;
+  }
+
+  [[nodiscard]] InstalledVersions installed_versions() const {
+    InstalledVersions versions;
+    for (const std::string& name :
+         filter_.python.site.empty() ? Strings() : list_folder(filter_.python.site)) {
+      if (const auto installed = DistName::parse(name))
+        versions[installed->project] = installed->version.str();
+    }
+    return versions;
+  }
+
+  void take_stock(const InstalledVersions& installed) {
+    for (const Stored& wheel : held_)
+      report_.spared_bytes += file_status(wheel.entry.archive_path()).value().st_size;
+    if (!wanted_.others) return;
+    auto& remaining = report_.remaining.emplace();
+    for (const PlannedPackage& package : *wanted_.others) {
+      const auto present = installed.find(package.project);
+      if (package.folder.empty() &&
+          (present == installed.end() || present->second != package.version))
+        remaining.push_back(
+            {package.project, package.version, package.wheel ? package.wheel->size : std::nullopt});
+    }
+    std::stable_partition(remaining.begin(), remaining.end(),
+                          [](auto& one) { return framework_of_project(one.name) != nullptr; });
+    std::stable_sort(remaining.begin(), remaining.end(),
+                     [](auto& a, auto& b) { return a.size > b.size; });
   }
 
   void hold(const std::vector<WheelRequest>& requests) {
     Fetcher fetcher([&] { return origins(); }, session_.store(), session_.reporter);
     WheelChooser chooser(fetcher, filter_.python, lock_);
     std::vector<std::vector<ChosenWheel>> answers(requests.size());
-    parallel_for(requests.size(), Fetcher::kConnections, [&](size_t i) {
+    const auto is_settled = [](const WheelRequest& one) {
+      return one.file && !one.file->sha256.empty();
+    };
+    const bool may_wait = !std::all_of(requests.begin(), requests.end(), is_settled);
+    parallel_for(requests.size(), may_wait ? Fetcher::kConnections : 1, [&](size_t i) {
       try {
         answers[i] = chooser.choose(requests[i]);
       } catch (const Error& error) {
@@ -108,22 +168,26 @@ class WheelsJob {
     report_.fetched_bytes += fetcher.fetched_bytes();
     for (size_t i = 0; i < requests.size(); ++i) {
       const bool has_its_hash = requests[i].file && !requests[i].file->sha256.empty();
-      if (!has_its_hash) answers_[chooser.key_of(requests[i])] = answers[i];
+      if (!requests[i].is_from_answer && !has_its_hash)
+        answers_[chooser.key_of(requests[i])] = answers[i];
+      if (requests[i].is_from_answer && wanted_.answer_key)
+        answers_[*wanted_.answer_key].push_back(answers[i].at(0));
     }
   }
 
   // One failure cancels the rest, so --best-effort then takes each on its own.
   void hold_all() {
     try {
-      return hold(sources_.requests);
+      return hold(wanted_.requests);
     } catch (const Error&) {
-      if (!request_.best_effort || sources_.requests.size() == 1) throw;
+      if (!request_.best_effort || wanted_.requests.size() == 1) throw;
     }
-    for (const WheelRequest& request : sources_.requests) {
+    for (const WheelRequest& request : wanted_.requests) {
       try {
         hold({request});
       } catch (const Error& error) {
         session_.reporter.warn(error.what());
+        if (request.is_from_answer) is_answer_whole_ = false;
       }
     }
   }
@@ -135,7 +199,12 @@ class WheelsJob {
     make_folders(folder);
     const File turn = lock_folder(folder);
     WheelLock lock = read_wheel_lock(*request_.lock_file);
-    for (const auto& [key, wheels] : answers_) lock[key] = wheels;
+    if (wanted_.answer_key && !is_answer_whole_) answers_.erase(*wanted_.answer_key);
+    for (const auto& answer : answers_) {
+      std::erase_if(lock,
+                    [&](const auto& old) { return is_same_question(old.first, answer.first); });
+      lock.insert_or_assign(answer.first, answer.second);
+    }
     session_.guard.write(fs::absolute(*request_.lock_file), print_wheel_lock(lock),
                          wheel_lock_rule(), Replacement::Flush::yes);
   }
@@ -146,7 +215,8 @@ class WheelsJob {
   }
 
   void install_with_pip(const Strings& files) {
-    const std::string program = env_value("PIP_CMD").value_or("pip");
+    const std::string program =
+        env_value("PIP_CMD").value_or(!has_pip() && find_program("uv") ? "uv pip" : "pip");
     const std::string suffix = env_value("PIP_INSTALL_SUFFIX").value_or("");
     Command command;
     for (const std::string_view word : words(program)) command.arguments.emplace_back(word);
@@ -178,17 +248,25 @@ class WheelsJob {
         others.push_back(report_.folder / held.artifact.location);
       }
     }
-    const Installed result = linked_.empty()
-                                 ? Installed()
-                                 : install_wheels(session_.guard, filter_.python.site, linked_);
+    const Installed result = linked_.empty() ? Installed()
+                                             : install_wheels(session_.guard, filter_.python.site,
+                                                              linked_, request_.copy);
     if (!others.empty()) install_with_pip(others);
-    if (result.copies > 0) {
+    if (result.copies > 0 && !request_.copy) {
       session_.reporter.note(
           strf("Copied {}: with CURIG_CACHE on the environment's filesystem they would be linked",
                counted(result.copies, "file")));
     }
     report_.installed = result.added + others.size();
     report_.repaired = result.repaired;
+    for (const Stored& held : held_) {
+      if (!holds(wanted_.overridden, held.artifact.name) || sources_.question.sources.empty())
+        continue;
+      session_.reporter.note(
+          strf("{} is overridden; pip will put back the version that is required, so run this "
+               "again after pip",
+               held.artifact.title()));
+    }
   }
 
   // A wheel that has been linked in needs no constraint, and one would make uv unpack it again.
@@ -198,7 +276,8 @@ class WheelsJob {
       if (!request_.no_constraints && !holds(linked_, &held) && is_only_version(held.artifact))
         constrained.push_back(held.artifact);
     }
-    return wheelhouse_variables(session_.guard, report_.folder, constrained, env_value);
+    return wheelhouse_variables(session_.guard, report_.folder,
+                                {constrained, wanted_.overridden, request_.overrides}, env_value);
   }
 
   Session& session_;
@@ -207,6 +286,8 @@ class WheelsJob {
   fs::path home_;
   Config config_;
   WheelSources sources_;
+  WheelRequests wanted_;
+  bool is_answer_whole_ = true;
   WheelLock lock_;
   WheelLock answers_;
   std::vector<Stored> held_;

@@ -3,6 +3,7 @@
 
 #include "app/session.h"
 #include "output/environment.h"
+#include "wheels/installer.h"
 
 namespace curig {
 
@@ -12,6 +13,12 @@ struct WheelsRequest {
   std::optional<std::string> python;
   std::optional<fs::path> lock_file;
   std::optional<Version> cuda;
+  Strings extras;
+  Strings groups;
+  std::vector<fs::path> overrides;
+  std::optional<InstallerKind> installer;
+  bool refresh = false;
+  bool copy = false;
   bool all = false;
   bool install = false;
   bool wants_variables = false;
@@ -25,9 +32,18 @@ struct WheelsReport {
     bool fetched = false;
   };
 
+  struct Remaining {
+    std::string name;
+    std::string version;
+    std::optional<uint64_t> size;
+  };
+
   fs::path folder;
   std::vector<Wheel> wheels;
   uint64_t fetched_bytes = 0;
+  uint64_t spared_bytes = 0;
+  // What the installer will still download, largest first. Absent if that is not known.
+  std::optional<std::vector<Remaining>> remaining;
   size_t installed = 0;
   size_t repaired = 0;
   Variables variables;

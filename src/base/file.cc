@@ -324,7 +324,7 @@ File renumbered(const File& file, int least) {
 }
 
 fs::path real_path(const fs::path& path) {
-  const fs::path real = fs::weakly_canonical(fs::absolute(path));
+  const fs::path real = fs::weakly_canonical(fs::absolute(path.empty() ? "." : path));
   return real.has_filename() ? real : real.parent_path();
 }
 

@@ -154,6 +154,11 @@ Url Url::child(std::string_view path) const {
 fs::path Url::local_path() const { return percent_decode(path_); }
 std::string Url::file_name() const { return percent_decode(base_name(path_)); }
 std::string Url::str() const { return strf("{}://{}{}", scheme_, host_, path_); }
+std::string Url::with_credentials() const {
+  return userinfo_.empty() ? request_target()
+                           : strf("{}://{}@{}{}{}", scheme_, userinfo_, host_, path_, query_);
+}
+
 std::string Url::user() const { return percent_decode(split(userinfo_, ':')[0]); }
 
 std::string Url::password() const {

@@ -32,6 +32,8 @@ class Url {
   // For messages and locks: without credentials, and without the query, which may be a signature.
   [[nodiscard]] std::string str() const;
   [[nodiscard]] std::string request_target() const { return str() + query_; }
+  // For a child process that is to fetch it, and never for a message.
+  [[nodiscard]] std::string with_credentials() const;
   [[nodiscard]] bool has_credentials() const { return !userinfo_.empty(); }
   [[nodiscard]] std::string user() const;
   [[nodiscard]] std::string password() const;

@@ -103,6 +103,15 @@ bool Version::same_release(const Version& other) const {
   return std::is_eq(compare_release(other));
 }
 
+bool Version::is_prerelease_of(const Version& other) const {
+  if (!is_prerelease() || other.is_prerelease() || !same_release(other)) return false;
+  return other.post_ ? !pre_ && post_ == other.post_ : pre_ || !post_;
+}
+
+bool Version::is_postrelease_of(const Version& other) const {
+  return post_ && !other.post_ && !other.dev_ && same_release(other) && pre_ == other.pre_;
+}
+
 Version Version::without_local() const {
   Version result = *this;
   result.local_.clear();

@@ -28,6 +28,8 @@ class Version {
   // Compares the first `parts` numbers; by default all that `prefix` has.
   [[nodiscard]] bool starts_with(const Version& prefix, size_t parts = 0) const;
   [[nodiscard]] bool same_release(const Version& other) const;
+  [[nodiscard]] bool is_prerelease_of(const Version& other) const;
+  [[nodiscard]] bool is_postrelease_of(const Version& other) const;
   [[nodiscard]] Version without_local() const;
 
   std::strong_ordering operator<=>(const Version& other) const;

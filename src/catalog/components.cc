@@ -120,6 +120,10 @@ bool is_nvidia_project(std::string_view project) {
          (project.starts_with("tensorrt-") && project.ends_with("-libs"));
 }
 
+bool is_cuda_wheel(std::string_view project) {
+  return is_nvidia_project(project) && find_component(project) != nullptr;
+}
+
 bool is_build_only(std::string_view name) {
   return holds(words("cccl crt culibos nvml_dev nvptxcompiler profiler_api"), name);
 }

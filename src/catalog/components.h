@@ -22,6 +22,8 @@ std::string package_identity(std::string_view spelling);
 std::optional<uint64_t> spelled_major(std::string_view spelling);
 
 bool is_nvidia_project(std::string_view project);  // by its normalized name
+// A component's wheel. nvidia-ml-py and nvidia-cutlass-dsl-libs-cu12 are NVIDIA's, and are not.
+bool is_cuda_wheel(std::string_view project);
 
 Strings short_names();
 // The short name that `spelling` is probably a typo of.

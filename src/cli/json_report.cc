@@ -122,9 +122,17 @@ std::string wheels_json(const WheelsReport& wheels) {
                     {"sha256", wheel.sha256},
                     {"fetched", fetched}});
   }
+  Json remaining = wheels.remaining ? Json::array() : Json();
+  for (const auto& package : wheels.remaining.value_or(std::vector<WheelsReport::Remaining>())) {
+    remaining.push_back({{"name", package.name},
+                         {"version", text_or_null(package.version)},
+                         {"size", package.size ? Json(*package.size) : Json()}});
+  }
   return report({{"dir", wheels.folder.native()},
                  {"wheels", list},
-                 {"env", variables_json(wheels.variables)}});
+                 {"env", variables_json(wheels.variables)},
+                 {"spared_bytes", wheels.spared_bytes},
+                 {"remaining", remaining}});
 }
 
 std::string cache_push_json(const PushReport& push) {

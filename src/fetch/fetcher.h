@@ -27,7 +27,9 @@ class Fetcher {
 
   const WheelFiles& folder_wheels(const std::string& project);
   const WheelFiles& index_wheels(const std::string& project);
-  std::string describe_index();
+  // For what the index lacks: the extra indexes', or pip's.
+  const WheelFiles& other_wheels(const std::string& project);
+  std::string describe_index();  // it says so if the index has refused a request
   // Changes when the index may give other answers. It holds no credentials, which come and go.
   std::string index_key();
 
@@ -77,6 +79,8 @@ class Fetcher {
     return *state_.get("", [&] { return std::make_unique<State>(read_origins_(), reporter_); });
   }
   WheelFiles list_index(const std::string& project);
+  WheelFiles read_index(const Url& index, const std::string& project);
+  WheelFiles list_through_pip(const std::string& project);
   void require_online_for_pip(const std::string& what);
   Arrival receive(const Location& from, const std::function<fs::path()>& resumable_path,
                   const std::string& expected, std::optional<uint64_t> locked_size,
@@ -88,6 +92,8 @@ class Fetcher {
   Memo<std::unique_ptr<State>> state_;
   Memo<WheelFiles> folder_wheels_;
   Memo<WheelFiles> index_wheels_;
+  Memo<WheelFiles> other_wheels_;
+  std::atomic<bool> was_refused_ = false;
   Budget connections_{kConnections};
   std::atomic<uint64_t> fetched_bytes_ = 0;
   mutable std::mutex mutex_;

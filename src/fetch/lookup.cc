@@ -26,8 +26,23 @@ const WheelFiles& Fetcher::index_wheels(const std::string& project) {
   return index_wheels_.get(project, [&] { return list_index(project); });
 }
 
+const WheelFiles& Fetcher::other_wheels(const std::string& project) {
+  return other_wheels_.get(project, [&] {
+    WheelFiles files;
+    if (state().uses_pip) return files;
+    for (const Url& index : origins().extra_indexes) {
+      for (WheelFile& file : read_index(index, project)) files.push_back(std::move(file));
+    }
+    if (!origins().pip_if_lacking || origins().net.offline || !has_pip()) return files;
+    for (WheelFile& file : list_through_pip(project)) files.push_back(std::move(file));
+    return files;
+  });
+}
+
+// An index on S3 answers 403 for a project that it does not have, so that is no error by itself.
 std::string Fetcher::describe_index() {
-  return state().uses_pip ? "pip's index" : Location{.url = *origins().index}.describe();
+  return (state().uses_pip ? "pip's index" : Location{.url = *origins().index}.describe()) +
+         (was_refused_ ? " (which refused access with HTTP 403; check its credentials)" : "");
 }
 
 std::string Fetcher::index_key() {
@@ -45,16 +60,33 @@ void Fetcher::require_online_for_pip(const std::string& what) {
               "run it once without --offline or CURIG_OFFLINE");
 }
 
+WheelFiles Fetcher::read_index(const Url& index, const std::string& project) {
+  Page page = client().get(index.child(project + "/"), kIndexTypes);
+  if (!page.found() && index.is_file()) {  // a flat folder of wheels
+    page = client().get(index);
+    if (!page.found()) throw page.failure();
+  }
+  if (page.status == 403) was_refused_ = true;
+  WheelFiles files = page.found() ? wheels_on_page(page, project) : WheelFiles();
+  if (page.found() && files.empty() && is_login_page(page)) {
+    throw Error(ErrorKind::network,
+                strf("{} answered with a login page, and not with a list of files", index.str()),
+                "sign in to the network, or put credentials in the index's URL or in ~/.netrc");
+  }
+  return files;
+}
+
+WheelFiles Fetcher::list_through_pip(const std::string& project) {
+  require_online_for_pip(project);
+  PipListing listing = pip_list(project, origins().extra_indexes, reporter_);
+  if (listing.was_refused) was_refused_ = true;
+  return std::move(listing.files);
+}
+
 WheelFiles Fetcher::list_index(const std::string& project) {
   if (!state().uses_pip) {
-    const Url& index = *origins().index;
     try {
-      Page page = client().get(index.child(project + "/"), kIndexTypes);
-      if (!page.found() && index.is_file()) {  // a flat folder of wheels
-        page = client().get(index);
-        if (!page.found()) throw page.failure();
-      }
-      return page.found() ? wheels_on_page(page, project) : WheelFiles();
+      return read_index(*origins().index, project);
     } catch (const Error& error) {
       client().throw_if_cancelled();
       if (!origins().pip_if_unreachable || origins().net.offline ||
@@ -67,8 +99,7 @@ WheelFiles Fetcher::list_index(const std::string& project) {
       }
     }
   }
-  require_online_for_pip(project);
-  return pip_list(project, reporter_);
+  return list_through_pip(project);
 }
 
 std::vector<Location> Fetcher::in_folders(const std::string& file_name) {
@@ -92,13 +123,17 @@ Location Fetcher::locate(const Artifact& artifact) {
   }
   location.through_pip = true;
   if (state().uses_pip) return location;
-  const WheelFile* named = nullptr;
-  for (const WheelFile& file : index_wheels(WheelName::parse(artifact.location).value().project)) {
-    if (file.sha256 == artifact.sha256 && file.name.file == artifact.location) return file.location;
-    if (file.name.file == artifact.location) named = &file;
+  const std::string project = WheelName::parse(artifact.location).value().project;
+  for (const auto listing : {&Fetcher::index_wheels, &Fetcher::other_wheels}) {
+    const WheelFile* named = nullptr;
+    for (const WheelFile& file : (this->*listing)(project)) {
+      if (file.name.file != artifact.location) continue;
+      if (file.sha256 == artifact.sha256) return file.location;
+      named = &file;
+    }
+    // If the index gives another hash, the download shows whether the index or the file is wrong.
+    if (named != nullptr) return named->location;
   }
-  // If the index gives another hash, the download shows whether the index or the file is wrong.
-  if (named != nullptr) return named->location;
   throw Error(ErrorKind::network, strf("{} does not have {}", describe_index(), artifact.location),
               "name another index with CURIG_INDEX, or run `curig lock --upgrade`");
 }

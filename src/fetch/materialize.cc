@@ -144,13 +144,23 @@ std::vector<Stored> materialize(const std::vector<Want>& wants, Fetcher& fetcher
   std::vector<Job> jobs;
   for (const Want& want : wants) {
     on_behalf_of(want, [&] {
-      Stored& stored =
-          result.emplace_back(Stored{want.artifact, fetcher.store().open(want.artifact.sha256)});
-      fetcher.store().mark_used(want.artifact.sha256);
-      if (!stored.entry.is_ready(want.selection) ||
-          (want.needs_archive && !stored.entry.has_checked_archive()))
-        jobs.push_back({want, stored});
+      result.push_back({want.artifact, fetcher.store().open(want.artifact.sha256)});
     });
+  }
+  constexpr size_t kWantsForAThread = 8;
+  std::vector<char> is_ready(wants.size());
+  parallel_for(wants.size(), std::min<size_t>(usable_cpus(), 1 + wants.size() / kWantsForAThread),
+               [&](size_t i) {
+                 on_behalf_of(wants[i], [&] {
+                   Entry& entry = result[i].entry;
+                   fetcher.store().mark_used(entry.sha256());
+                   is_ready[i] =
+                       static_cast<char>(entry.is_ready(wants[i].selection) &&
+                                         (!wants[i].needs_archive || entry.has_checked_archive()));
+                 });
+               });
+  for (size_t i = 0; i < wants.size(); ++i) {
+    if (is_ready[i] == 0) jobs.push_back({wants[i], result[i]});
   }
   if (jobs.empty()) return result;
 

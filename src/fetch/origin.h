@@ -19,9 +19,13 @@ struct RemoteSetting {
 // Where this run may get things from. None of it goes into a lock.
 struct Origins {
   std::vector<fs::path> folders;
-  std::optional<Url> index;  // absent: let pip do it
-  bool pip_if_unreachable = false;
-  Url redist;  // what `<product>/redist/` follows
+  std::optional<Url> index;         // absent: let pip do it
+  bool pip_if_unreachable = false;  // nobody named this index to curig
+  bool is_index_a_guess = false;    // nor to pip or uv
+  bool pip_if_lacking = false;
+  bool is_pip_asked_for = false;   // also for a file whose URL is known
+  std::vector<Url> extra_indexes;  // for what `index` lacks
+  Url redist;                      // what `<product>/redist/` follows
   std::optional<RemoteSetting> remote;
   NetOptions net;
 };

@@ -5,11 +5,13 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "fetch/simple_index.h"
+#include "pyenv/index_setting.h"
 
 namespace curig {
 namespace {
 
-Command pip_command(const Strings& arguments, Reporter& reporter) {
+Command pip_command(const Strings& arguments, const std::vector<Url>& extra_indexes,
+                    Reporter& reporter) {
   Command command;
   if (find_program("pip")) {
     command.arguments = {"pip"};
@@ -30,6 +32,8 @@ Command pip_command(const Strings& arguments, Reporter& reporter) {
                          {"PIP_REQUIRE_HASHES", "0"},  // curig checks the hash
                          {"PIP_REQUIRE_VIRTUALENV", "0"},
                          {"COLUMNS", "4000"}};
+  if (!extra_indexes.empty())
+    command.environment["PIP_EXTRA_INDEX_URL"] = with_extra_indexes(extra_indexes);
   return command;
 }
 
@@ -86,26 +90,44 @@ WheelFiles wheels_in_pip_log(std::string_view log, std::string_view project) {
   return files;
 }
 
-WheelFiles pip_list(const std::string& project, Reporter& reporter) {
-  const Outcome outcome = run_child(
-      pip_command({"index", "versions", "-vv", "--only-binary", ":all:", project}, reporter));
+bool has_pip() { return find_program("pip") || find_program("pip3"); }
+
+std::string with_extra_indexes(const std::vector<Url>& indexes) {
+  std::string list = pip_setting("extra-index-url").value_or("");
+  for (const Url& index : indexes) list += " " + index.with_credentials();
+  return std::string(trim(list));
+}
+
+PipListing pip_list(const std::string& project, const std::vector<Url>& extra_indexes,
+                    Reporter& reporter) {
+  const Outcome outcome = run_child(pip_command(
+      {"index", "versions", "-vv", "--only-binary", ":all:", project}, extra_indexes, reporter));
   WheelFiles files = wheels_in_pip_log(outcome.output, project);
   const bool absent =
       contains(outcome.output, "No matching distribution") && !could_not_reach(outcome.output);
-  if (!files.empty() || absent) return files;
+  if (!files.empty() || absent) return {std::move(files), contains(outcome.output, ": 403 ")};
   throw Error(ErrorKind::network, strf("pip cannot list {}{}", project, complaint(outcome.output)),
               strf("see what `pip index versions {}` says; it needs pip 21.2 or later", project));
 }
 
-fs::path pip_download(const WheelName& wheel, const fs::path& scratch, Reporter& reporter,
+fs::path pip_download(const WheelName& wheel, const std::vector<Url>& extra_indexes,
+                      const fs::path& scratch, Reporter& reporter,
                       const std::function<void(uint64_t)>& on_progress) {
   const fs::path destination = scratch / "wheel";
   Strings arguments{"download",       "--no-deps",      "--only-binary", ":all:",
                     "--no-cache-dir", "--progress-bar", "off",           "--ignore-requires-python",
                     "--dest",         destination};
   for (const std::string& tag : wheel.platforms) arguments.push_back("--platform=" + tag);
+  // The wheel may be for another Python than pip's own.
+  const auto parts = split(wheel.file, '-');
+  if (std::string_view tag = split(parts[parts.size() - 3], '.')[0];
+      eat_prefix(tag, "cp3") || (eat_prefix(tag, "py3") && !tag.empty())) {
+    arguments.insert(arguments.end(), {strf("--python-version=3.{}", tag), "--implementation=cp"});
+    for (const std::string_view abi : split(wheel.abi, '.'))
+      arguments.push_back(strf("--abi={}", abi));
+  }
   arguments.push_back(strf("{}=={}", wheel.project, wheel.version.str()));
-  Command command = pip_command(arguments, reporter);
+  Command command = pip_command(arguments, extra_indexes, reporter);
   command.environment["TMPDIR"] = scratch;
   command.on_tick = [&] { on_progress(largest_file(scratch)); };
   const Outcome outcome = run_child(command);

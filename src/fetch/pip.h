@@ -8,7 +8,17 @@
 
 namespace curig {
 
-WheelFiles pip_list(const std::string& project, Reporter& reporter);
+struct PipListing {
+  WheelFiles files;
+  bool was_refused = false;  // with HTTP 403
+};
+
+bool has_pip();
+PipListing pip_list(const std::string& project, const std::vector<Url>& extra_indexes,
+                    Reporter& reporter);
+
+// PIP_EXTRA_INDEX_URL, with these added to the user's own.
+std::string with_extra_indexes(const std::vector<Url>& indexes);
 
 // pip has no command that lists files. `pip index versions -vv` logs every link that it weighs,
 // for all platforms, and this reads them from the log.
@@ -16,7 +26,8 @@ WheelFiles wheels_in_pip_log(std::string_view log, std::string_view project);
 
 // Returns the file, which lies under the empty folder `scratch`. `on_progress` gets the bytes so
 // far, and may throw to stop pip.
-fs::path pip_download(const WheelName& wheel, const fs::path& scratch, Reporter& reporter,
+fs::path pip_download(const WheelName& wheel, const std::vector<Url>& extra_indexes,
+                      const fs::path& scratch, Reporter& reporter,
                       const std::function<void(uint64_t)>& on_progress);
 
 }  // namespace curig

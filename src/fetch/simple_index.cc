@@ -52,6 +52,13 @@ WheelFiles from_json(const Page& page) {
 
 }  // namespace
 
+bool is_login_page(const Page& page) {
+  const std::string text = lower(page.body);
+  const auto signs = split("<form|password|sign in|log in|login", '|');
+  return !contains(text, ".tar.gz") && !contains(text, ".whl") &&
+         std::any_of(signs.begin(), signs.end(), [&](auto sign) { return contains(text, sign); });
+}
+
 std::optional<WheelFile> wheel_at(const Url& url) {
   const auto name = WheelName::parse(url.file_name());
   if (!name) return std::nullopt;

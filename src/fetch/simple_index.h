@@ -12,6 +12,8 @@ inline constexpr std::string_view kIndexTypes =
 // Only wheels of `project`: an sdist is never used, since building one runs its code.
 WheelFiles wheels_on_page(const Page& page, std::string_view project);
 
+bool is_login_page(const Page& page);
+
 // The wheel that a link leads to, with the hash from its fragment.
 std::optional<WheelFile> wheel_at(const Url& url);
 

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <unordered_map>
 
 #include "base/digest.h"
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "host/site.h"
 #include "output/linker.h"
+#include "output/wheel_files.h"
 
 namespace curig {
 namespace {
@@ -21,27 +23,26 @@ namespace {
 constexpr std::string_view kSourceNote = "curig.sha256";
 constexpr std::string_view kRetired = ".curig-old";  // ends a dist-info that is being uninstalled
 
-std::string_view top_of(const Member& member) {
-  return std::string_view(member.path).substr(0, member.path.find('/'));
-}
+struct Wheel {
+  const Stored* held = nullptr;
+  std::string info;
+  std::vector<WheelItem> items;
 
-std::string dist_info_of(const Stored& held) {
-  for (const Member& member : held.entry.members()) {
-    const auto name = DistName::parse(top_of(member));
-    if (name && name->project == held.artifact.name) return std::string(top_of(member));
+  [[nodiscard]] bool is_info(const WheelItem& item) const { return is_under(item.path, info); }
+  [[nodiscard]] bool is_written_here(const WheelItem& item) const {
+    const std::string_view name = base_name(item.path);
+    return dir_name(item.path) == info &&
+           (name == "RECORD" || name == "INSTALLER" || name == kSourceNote);
   }
-  return "";
-}
-
-std::string member_text(const Stored& held, const std::string& path) {
-  for (const Member& member : held.entry.members()) {
-    if (member.path == path) return read_file(held.entry.file(member.content).path).value_or("");
+  [[nodiscard]] uint64_t size() const {
+    uint64_t total = 0;
+    for (const WheelItem& item : items) total += item.stamp.size;
+    return total;
   }
-  return "";
-}
+};
 
 std::string csv_field(const std::string& text) {
-  return text.find_first_of(",\"") == std::string::npos
+  return !contains(text, ",") && !contains(text, "\"")
              ? text
              : strf("\"{}\"", replace_all(text, "\"", "\"\""));
 }
@@ -54,30 +55,48 @@ Error shared_path(const std::string& one, const std::string& other, const std::s
 
 class Installer {
  public:
-  Installer(const Guard& guard, const std::string& site)
-      : guard_(guard),
+  Installer(const Guard& guard, const std::string& site, bool copy)
+      : linker(copy),
+        guard_(guard),
         site_(site),
+        copy_(copy),
         files_(Root(), {}),
         installed_(read_distributions(files_, site)) {}
 
-  void refuse_conflicts(const std::vector<const Stored*>& wheels) {
-    std::map<std::string_view, std::pair<const Stored*, std::string>> owners;
-    for (const Stored* held : wheels) {
-      for (const Member& member : held->entry.members()) {
-        const std::string checksum = held->entry.file(member.content).stamp.checksum;
-        const auto& [other, its] = owners.try_emplace(member.path, held, checksum).first->second;
-        if (its == checksum) continue;
-        throw shared_path(held->artifact.title(), other->artifact.title(), member.path,
-                          "an environment can hold only one of them; --cuda chooses from a lock");
+  Wheel read(const Stored& held) {
+    const auto scratch = [&] {
+      const std::lock_guard guard(scripts_mutex_);
+      return scripts_ ? scripts_->path() : scripts_.emplace(site_).path();
+    };
+    return {&held, dist_info_of(held), items_of(held, site_, scratch)};
+  }
+
+  // Of two other wheels that own one path, the later one has it, as with pip.
+  void settle_conflicts(std::vector<Wheel>& wheels) {
+    std::unordered_map<std::string_view, std::pair<const Stored*, const WheelItem*>> owners;
+    size_t count = 0;
+    for (const Wheel& wheel : wheels) count += wheel.items.size();
+    owners.reserve(count);
+    for (auto wheel = wheels.rbegin(); wheel != wheels.rend(); ++wheel) {
+      const Stored& held = *wheel->held;
+      for (WheelItem& item : wheel->items) {
+        const auto [other, its] = owners.try_emplace(item.path, &held, &item).first->second;
+        if (its->stamp.checksum == item.stamp.checksum) continue;
+        if (is_cuda_wheel(held.artifact.name) && is_cuda_wheel(other->artifact.name)) {
+          throw shared_path(other->artifact.title(), held.artifact.title(), item.path,
+                            "an environment can hold only one of them; --cuda chooses from a lock");
+        }
+        item.source = its->source;
+        item.stamp = its->stamp;
+        item.hash = its->hash;
       }
-      bytes_left_ += size_of(*held);
+      bytes_left_ += wheel->size();
     }
     for (const Distribution& other : installed_) {
-      const auto replaces_it = [&](const Stored* held) {
-        return held->artifact.name == other.project;
+      const auto replaces_it = [&](const Wheel& wheel) {
+        return wheel.held->artifact.name == other.project;
       };
-      if (!is_nvidia_project(other.project) ||
-          std::any_of(wheels.begin(), wheels.end(), replaces_it))
+      if (!is_cuda_wheel(other.project) || std::any_of(wheels.begin(), wheels.end(), replaces_it))
         continue;
       for (const RecordRow& row : other.shared_objects()) {
         const auto owner = owners.find(row.path);
@@ -89,7 +108,8 @@ class Installer {
   }
 
   // An editable install may be a link to its source tree. The link is its own, and the tree is not.
-  void refuse_detours(const Stored& held) {
+  void refuse_detours(const Wheel& wheel) {
+    const Stored& held = *wheel.held;
     for (const std::string& name : list_folder(site_)) {
       const auto other = DistName::parse(name);
       if (!other || other->project != held.artifact.name || is_installed(held, name)) continue;
@@ -97,39 +117,48 @@ class Installer {
         replaced_[(site_ / row.path).lexically_normal()] = std::move(row);
     }
     std::set<std::string_view> folders;
-    for (const Member& member : held.entry.members()) {
-      if (!folders.insert(dir_name(member.path)).second) continue;
-      const fs::path folder = site_ / dir_name(member.path);
-      const auto detour = Guard::detour(site_, folder);
+    std::set<std::string_view> direct;
+    std::map<std::string_view, bool> top_is_there;
+    for (const WheelItem& item : wheel.items) {
+      const std::string_view name = dir_name(item.path);
+      if (!folders.insert(name).second) continue;
+      const auto [top, is_new] = top_is_there.try_emplace(name.substr(0, name.find('/')));
+      if (is_new) top->second = examine(site_ / top->first).has_value();
+      if (!top->second) continue;
+      const fs::path folder = place_of(item).parent_path();
+      const bool has_direct_parent =
+          direct.contains(dir_name(name)) && !name.empty() && !name.starts_with("..");
+      const auto detour =
+          Guard::detour(has_direct_parent ? folder.parent_path() : top_above(folder), folder);
+      if (!detour) direct.insert(name);
       if (detour && replaced_.contains(*detour) && fs::is_symlink(*detour)) {
         own_links_.insert(*detour);
       } else if (detour) {
-        Guard::require_direct(site_, folder);
+        Guard::require_direct(top_above(folder), folder);
       }
     }
   }
 
-  void install(const Stored& held) {
-    const std::string info = dist_info_of(held);
-    const bool was_ours = is_installed(held, info);
-    retire_others(held, was_ours ? info : "");
-    std::vector<const Member*> lacking;
-    for (const Member& member : held.entry.members()) {
-      if (top_of(member) == info && (!was_ours || is_written_here(member))) continue;
+  void install(const Wheel& wheel) {
+    const bool was_ours = is_installed(*wheel.held, wheel.info);
+    const std::string& info = wheel.info;
+    retire_others(*wheel.held, was_ours ? info : "");
+    std::vector<const WheelItem*> lacking;
+    for (const WheelItem& item : wheel.items) {
+      if (wheel.is_info(item) && (!was_ours || wheel.is_written_here(item))) continue;
       // Another release's file can have the same size and seal.
-      if (!was_ours || !looks_untouched(site_ / member.path, held.entry.file(member.content).stamp))
-        lacking.push_back(&member);
+      const auto status = was_ours ? link_status(place_of(item)) : std::nullopt;
+      if (!status || !looks_untouched(*status, item.stamp) || (copy_ && status->st_nlink > 1))
+        lacking.push_back(&item);
     }
-    make_way(held, lacking);
-    for (const Member* member : lacking)
-      place(held.entry.file(member->content), site_, member->path);
-    bytes_left_ -= size_of(held);
+    place_all(lacking);
+    bytes_left_ -= wheel.size();
     if (was_ours) {
       result.repaired += lacking.empty() ? 0 : 1;
       return;
     }
     const ScratchDir scratch(site_);
-    write_dist_info(held, info, scratch.path());
+    write_dist_info(wheel, scratch.path());
     rename_path(scratch.path() / info, site_ / info);
     ++result.added;
   }
@@ -147,12 +176,11 @@ class Installer {
       if (!DistName::parse(name)) continue;
       for (RecordRow& row : record_of(name)) kept.insert(std::move(row.path));
     }
-    const fs::path environment = site_.parent_path().parent_path().parent_path();
     for (const std::string& name : names) {
       if (!is_retired(name)) continue;
       for (const RecordRow& row : record_of(name)) {
         const fs::path path = (site_ / row.path).lexically_normal();
-        const fs::path& top = is_under(path.native(), site_.native()) ? site_ : environment;
+        const fs::path top = top_above(path);
         if (!kept.contains(row.path) && is_under(path.native(), top.native()) &&
             !Guard::detour(top, path.parent_path()) && !was_edited(path, row))
           remove_with_empty_folders(path);
@@ -162,13 +190,19 @@ class Installer {
   }
 
   Installed result;
-  Linker linker{false};
+  Linker linker;
 
  private:
-  static uint64_t size_of(const Stored& held) {
-    uint64_t size = 0;
-    for (const Member& member : held.entry.members()) size += member.size;
-    return size;
+  [[nodiscard]] fs::path place_of(const WheelItem& item) const {
+    return item.path.starts_with("../") ? (site_ / item.path).lexically_normal()
+                                        : fs::path(site_.native() + "/" + item.path);
+  }
+
+  // site-packages, or the environment.
+  [[nodiscard]] fs::path top_above(const fs::path& path) const {
+    return path == site_ || is_under(path.native(), site_.native())
+               ? site_
+               : site_.parent_path().parent_path().parent_path();
   }
 
   // An environment that cannot be written, as in an image, could not be healed.
@@ -177,11 +211,6 @@ class Installer {
     const auto lines = words(note, '\n');
     return lines.size() == 2 && lines[0] == held.artifact.sha256 &&
            (survives(lines[1], boot_) || ::access(site_.c_str(), W_OK) != 0);
-  }
-
-  static bool is_written_here(const Member& member) {
-    const std::string_view name = std::string_view(member.path).substr(top_of(member).size() + 1);
-    return name == "RECORD" || name == "INSTALLER" || name == kSourceNote;
   }
 
   [[nodiscard]] bool is_installed(const Stored& held, const std::string& info) const {
@@ -224,25 +253,47 @@ class Installer {
   }
 
   // What is the user's goes beside site-packages if it can, where Python does not import it.
-  void make_way(const Stored& held, const std::vector<const Member*>& members) {
+  void make_way(const std::vector<const WheelItem*>& items) {
     Strings taken;
-    for (const Member* member : members) {
-      const fs::path place = site_ / member->path;
+    for (const WheelItem* item : items) {
+      const fs::path place = place_of(*item);
       std::erase_if(own_links_, [&](const fs::path& link) {
         if (!is_under(place.native(), link.native())) return false;
         remove_tree(link);
         return true;
       });
       const auto old = examine(place);
-      if (!old || is_replaceable(place, *old, held.entry.file(member->content).stamp)) continue;
-      taken.push_back(member->path);
+      if (!old || is_replaceable(place, *old, item->stamp)) continue;
+      item->path.starts_with("../") ? guard_.set_aside(place) : taken.push_back(item->path);
       remove_bytecode(place);
     }
     guard_.set_aside(site_, taken, Guard::aside_of(site_));
   }
 
-  void place(const StoredFile& stored, const fs::path& top, const std::string& path) {
-    const fs::path place = top / path;
+  void place_all(std::vector<const WheelItem*> items) {
+    // The first file shows what the filesystem can do.
+    if (!items.empty() && !has_placed_ && !copy_ && own_links_.empty() &&
+        !examine(place_of(*items.back()))) {
+      place(items.back()->file(), place_of(*items.back()));
+      items.pop_back();
+    }
+    if (!items.empty() && linker.makes_hard_links() && own_links_.empty()) {
+      std::vector<NewLink> links;
+      links.reserve(items.size());
+      for (const WheelItem* item : items) links.push_back({item->source, item->path});
+      link_where_free(site_, links);
+      std::vector<const WheelItem*> left;
+      for (size_t i = 0; i < items.size(); ++i) {
+        if (!links[i].is_made) left.push_back(items[i]);
+      }
+      items = std::move(left);
+    }
+    make_way(items);
+    for (const WheelItem* item : items) place(item->file(), place_of(*item));
+  }
+
+  void place(const StoredFile& stored, const fs::path& place) {
+    has_placed_ = true;
     if (made_.insert(place.parent_path().native()).second) make_folders(place.parent_path());
     auto old = examine(place);
     if (old) remove_bytecode(place);
@@ -250,17 +301,13 @@ class Installer {
     linker.replace(stored, place, bytes_left_, old);
   }
 
-  // The wheel's own hashes are kept, since rehashing is most of what an installer spends.
-  void write_dist_info(const Stored& held, const std::string& info, const fs::path& stage) {
-    std::map<std::string, std::string> hashes;
-    for (RecordRow& row : parse_record(member_text(held, info + "/RECORD")))
-      hashes[row.path] = std::move(row.hash);
+  void write_dist_info(const Wheel& wheel, const fs::path& stage) {
+    const std::string& info = wheel.info;
     std::string record;
-    for (const Member& member : held.entry.members()) {
-      if (top_of(member) == info && is_written_here(member)) continue;
-      if (top_of(member) == info) place(held.entry.file(member.content), stage, member.path);
-      record +=
-          strf("{},{},{}\n", csv_field(member.path), csv_field(hashes[member.path]), member.size);
+    for (const WheelItem& item : wheel.items) {
+      if (wheel.is_written_here(item)) continue;
+      if (wheel.is_info(item)) place(item.file(), stage / item.path);
+      record += strf("{},{},{}\n", csv_field(item.path), csv_field(item.hash), item.stamp.size);
     }
     for (const std::string_view name :
          {std::string_view("INSTALLER"), kSourceNote, std::string_view("RECORD")}) {
@@ -272,7 +319,7 @@ class Installer {
       file.close();
     };
     write("INSTALLER", "curig\n");
-    write(kSourceNote, strf("{}\n{}\n", held.artifact.sha256, boot_));
+    write(kSourceNote, strf("{}\n{}\n", wheel.held->artifact.sha256, boot_));
     write("RECORD", record);
   }
 
@@ -300,6 +347,10 @@ class Installer {
 
   const Guard& guard_;
   fs::path site_;
+  bool copy_;
+  bool has_placed_ = false;
+  std::mutex scripts_mutex_;
+  std::optional<ScratchDir> scripts_;
   std::string boot_ = current_boot();
   Files files_;
   std::vector<Distribution> installed_;
@@ -311,26 +362,20 @@ class Installer {
 
 }  // namespace
 
-bool can_be_linked(const Stored& held) {
-  const std::string info = dist_info_of(held);
-  const Members& members = held.entry.members();
-  const auto takes_more = [](const Member& member) {
-    return member.is_link() || top_of(member).ends_with(".data");
-  };
-  return !info.empty() && std::none_of(members.begin(), members.end(), takes_more) &&
-         !member_text(held, info + "/METADATA").empty() &&
-         !contains(member_text(held, info + "/entry_points.txt"), "_scripts]");
-}
-
 Installed install_wheels(const Guard& guard, const std::string& site,
-                         const std::vector<const Stored*>& wheels) {
+                         const std::vector<const Stored*>& stored, bool copy) {
   const File lock = lock_folder(site);
-  Installer installer(guard, site);
-  installer.refuse_conflicts(wheels);
-  for (const Stored* held : wheels) installer.refuse_detours(*held);
+  Installer installer(guard, site, copy);
+  constexpr size_t kWheelsForAThread = 8;
+  std::vector<Wheel> wheels(stored.size());
+  parallel_for(stored.size(),
+               std::min<size_t>(usable_cpus(), 1 + stored.size() / kWheelsForAThread),
+               [&](size_t i) { wheels[i] = installer.read(*stored[i]); });
+  installer.settle_conflicts(wheels);
+  for (const Wheel& wheel : wheels) installer.refuse_detours(wheel);
   ScratchDir::sweep(site);
   installer.remove_retired();  // by a run that was killed
-  for (const Stored* held : wheels) installer.install(*held);
+  for (const Wheel& wheel : wheels) installer.install(wheel);
   installer.remove_retired();
   installer.result.copies = installer.linker.copies();
   return installer.result;

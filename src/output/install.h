@@ -9,19 +9,16 @@
 
 namespace curig {
 
-// False if it has scripts, data folders or links, which take a real installer.
-bool can_be_linked(const Stored& held);
-
 struct Installed {
   size_t added = 0;
   size_t repaired = 0;
   size_t copies = 0;  // files that could not be linked
 };
 
-// Throws a usage error before it changes anything if two wheels, new or installed, own one path,
-// or if a link or a mount is in the way. A file that no wheel owns, or that was edited, is moved
-// aside.
+// Throws a usage error before it changes anything if two CUDA wheels, new or installed, own one
+// path, or if a link or a mount is in the way. A file that no wheel owns, or that was edited, is
+// moved aside.
 Installed install_wheels(const Guard& guard, const std::string& site,
-                         const std::vector<const Stored*>& wheels);
+                         const std::vector<const Stored*>& stored, bool copy);
 
 }  // namespace curig

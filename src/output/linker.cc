@@ -5,6 +5,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <map>
+
+#include "base/parallel.h"
+#include "base/rel_path.h"
+
 namespace curig {
 namespace {
 
@@ -28,6 +33,42 @@ void copy_bytes(const File& from, File& to, uint64_t size) {
 }
 
 }  // namespace
+
+void link_where_free(const fs::path& top, std::vector<NewLink>& links) {
+  constexpr size_t kLinksForAThread = 200;
+  std::map<std::string_view, std::vector<NewLink*>> by_folder;
+  for (NewLink& link : links) by_folder[dir_name(link.path)].push_back(&link);
+  const std::vector<std::pair<std::string_view, std::vector<NewLink*>>> folders(by_folder.begin(),
+                                                                                by_folder.end());
+  const File base = File::try_open(top, O_PATH | O_DIRECTORY);
+  const File source = File::try_open(dir_name(links.at(0).source), O_PATH | O_DIRECTORY);
+  const std::string source_start = source.path().native() + "/";
+  const std::function<void(const std::string&)> make = [&](const std::string& folder) {
+    if (::mkdirat(base.descriptor(), folder.c_str(), 0777) == 0 || errno != ENOENT ||
+        !contains(folder, "/"))
+      return;
+    make(std::string(dir_name(folder)));
+    ::mkdirat(base.descriptor(), folder.c_str(), 0777);
+  };
+  // Each thread takes a run of folders, since neighbours share their parent's lock.
+  const size_t threads = std::min<size_t>(usable_cpus(), 1 + links.size() / kLinksForAThread);
+  const size_t runs = std::min(folders.size(), 8 * threads);
+  parallel_for(runs, threads, [&](size_t run) {
+    for (size_t i = run * folders.size() / runs; i < (run + 1) * folders.size() / runs; ++i) {
+      const std::string folder(folders[i].first.empty() ? "." : folders[i].first);
+      make(folder);
+      const File to(::openat(base.descriptor(), folder.c_str(),
+                             O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                    {});
+      for (NewLink* link : folders[i].second) {
+        std::string_view from = link->source;
+        eat_prefix(from, source_start);
+        link->is_made = ::linkat(source.descriptor(), std::string(from).c_str(), to.descriptor(),
+                                 std::string(base_name(link->path)).c_str(), 0) == 0;
+      }
+    }
+  });
+}
 
 void Linker::place(const StoredFile& stored, const fs::path& path, uint64_t bytes_left) {
   if (!can_reflink_ && can_link_) {

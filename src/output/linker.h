@@ -25,6 +25,8 @@ class Linker {
   void replace(const StoredFile& stored, const fs::path& path, uint64_t bytes_left,
                const std::optional<struct stat>& replaced = {});
 
+  // Whether place() would make a plain hard link, which is known after the first file.
+  [[nodiscard]] bool makes_hard_links() const { return can_link_ && !can_reflink_; }
   [[nodiscard]] size_t copies() const { return copies_; }
 
  private:
@@ -33,5 +35,15 @@ class Linker {
   size_t copies_ = 0;
   std::set<std::string> swept_;
 };
+
+struct NewLink {
+  std::string_view source;
+  std::string_view path;  // from the top
+  bool is_made = false;
+};
+
+// Many hard links at once, on all cores, with their folders. It replaces nothing and reports no
+// failure: what is not made is left to a Linker.
+void link_where_free(const fs::path& top, std::vector<NewLink>& links);
 
 }  // namespace curig

@@ -117,6 +117,20 @@ std::string with_item(const std::optional<std::string>& list, char separator,
   return join(items, std::string(1, separator));
 }
 
+// pip and uv split their lists of files at spaces, and have no way to quote one.
+bool has_space(const fs::path& path) {
+  return path.native().find_first_of(" \t\n") != std::string::npos;
+}
+
+std::string write_list(const Guard& guard, const fs::path& folder, const std::string& text) {
+  const fs::path path =
+      (has_space(folder) ? private_temporary_folder() : folder) /
+      strf("{}{}.txt", kConstraintsPrefix, hash_text<Checksum>(text).substr(0, 16));
+  guard.write(path, text,
+              {[](const fs::path& /*file*/) { return false; }, FileRule::Foreign::set_aside});
+  return path;
+}
+
 }  // namespace
 
 void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name) {
@@ -125,8 +139,8 @@ void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name
     remove_tree(folder / file_name);
 }
 
-void fill_wheelhouse(const Guard& guard, const fs::path& folder,
-                     const std::vector<Stored>& wheels) {
+void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<Stored>& wheels,
+                     bool copy) {
   make_folders(folder);
   const File lock = lock_folder(folder);
   const FileRule page_rule{is_own_page, FileRule::Foreign::refuse, kOtherFolder};
@@ -154,7 +168,7 @@ void fill_wheelhouse(const Guard& guard, const fs::path& folder,
   const std::string boot = current_boot() + "\n";
   std::string checked = read_file(folder / kChecked).value_or("");
   if (!checked.starts_with(boot)) checked = boot;
-  Linker linker(false);
+  Linker linker(copy);
   for (size_t i = 0; i < wheels.size(); ++i) {
     const Artifact& wheel = wheels[i].artifact;
     auto hashes = listed_hashes(folder, wheel.name);
@@ -163,7 +177,8 @@ void fill_wheelhouse(const Guard& guard, const fs::path& folder,
     const StoredFile archive{stored, {static_cast<uint64_t>(file_status(stored).value().st_size)}};
     const bool is_checked = !can_write || contains(checked, wheel.sha256);
     const bool is_good = hashes[wheel.location] == wheel.sha256 &&
-                         is_good_copy(path, archive.path, wheel.sha256, is_checked);
+                         is_good_copy(path, archive.path, wheel.sha256, is_checked) &&
+                         !(copy && fs::equivalent(path, stored));
     const bool is_users_link =
         !link_text(path).empty() && hash_file<Sha256>(File::open(path, O_RDONLY)) == wheel.sha256;
     if (!is_good && !is_users_link) {
@@ -186,35 +201,48 @@ void fill_wheelhouse(const Guard& guard, const fs::path& folder,
   if (can_write) guard.write(folder / kChecked, checked, checklist_rule);
 }
 
-Variables wheelhouse_variables(const Guard& guard, const fs::path& folder,
-                               const std::vector<Artifact>& constrained, const Lookup& current) {
+Variables wheelhouse_variables(const Guard& guard, const fs::path& folder, const Steering& steering,
+                               const Lookup& current) {
   Variables variables{
       {"PIP_FIND_LINKS", with_item(current("PIP_FIND_LINKS"), ' ', file_url(folder), {})},
       {"UV_FIND_LINKS", with_item(current("UV_FIND_LINKS"), ',', file_url(folder), {})}};
-  if (constrained.empty()) return variables;
-  std::string text;
-  for (const Artifact& wheel : constrained)
-    text +=
-        strf("{} @ {}#sha256={}\n", wheel.name, file_url(folder / wheel.location), wheel.sha256);
-  // pip and uv split their lists of constraints files at spaces, and have no way to quote one.
-  const bool has_space = folder.native().find_first_of(" \t\n") != std::string::npos;
-  const fs::path path =
-      (has_space ? private_temporary_folder() : folder) /
-      strf("{}{}.txt", kConstraintsPrefix, hash_text<Checksum>(text).substr(0, 16));
-  guard.write(path, text,
-              {[](const fs::path& /*file*/) { return false; }, FileRule::Foreign::set_aside});
   // Two files that tie one project to different wheels would make every install fail.
   const auto is_superseded = [&](std::string_view other) {
     if (!base_name(other).starts_with(kConstraintsPrefix)) return false;
     const std::string old = "\n" + read_file(other).value_or("");
+    const auto ties = [&](const std::string& project) {
+      return contains(old, strf("\n{} @ ", project));
+    };
+    const auto ties_to_another = [&](const Artifact& wheel) {
+      return ties(wheel.name) && !contains(old, strf("{}#", file_url(folder / wheel.location)));
+    };
     return old == "\n" ||
-           std::any_of(constrained.begin(), constrained.end(), [&](const Artifact& wheel) {
-             return contains(old, strf("\n{} @ ", wheel.name)) &&
-                    !contains(old, strf("{}#", file_url(folder / wheel.location)));
-           });
+           std::any_of(steering.overridden.begin(), steering.overridden.end(), ties) ||
+           std::any_of(steering.constrained.begin(), steering.constrained.end(), ties_to_another);
   };
-  for (const char* name : {"PIP_CONSTRAINT", "UV_CONSTRAINT"})
-    variables.emplace_back(name, with_item(current(name), ' ', path, is_superseded));
+  for (const std::string name : {"PIP_CONSTRAINT", "UV_CONSTRAINT"}) {
+    std::string text;
+    for (const Artifact& wheel : steering.constrained) {
+      if (!holds(steering.overridden, wheel.name) ||
+          (name == "UV_CONSTRAINT" && !steering.overrides.empty()))
+        text += strf("{} @ {}#sha256={}\n", wheel.name, file_url(folder / wheel.location),
+                     wheel.sha256);
+    }
+    const auto old = current(name.c_str());
+    std::string list =
+        with_item(old, ' ', text.empty() ? "" : write_list(guard, folder, text), is_superseded);
+    if (!text.empty() || list != old.value_or("")) variables.emplace_back(name, std::move(list));
+  }
+  auto overrides = current("UV_OVERRIDE");
+  for (const fs::path& file : steering.overrides) {
+    const fs::path real = real_path(file);
+    overrides = with_item(overrides, ' ',
+                          has_space(real) ? write_list(guard, private_temporary_folder(),
+                                                       read_file(real).value_or(""))
+                                          : real.native(),
+                          {});
+  }
+  if (!steering.overrides.empty()) variables.emplace_back("UV_OVERRIDE", overrides.value_or(""));
   return variables;
 }
 

@@ -9,14 +9,21 @@ namespace curig {
 
 // Adds to what is there, each file in one step. It changes nothing if a wheel or a page of the
 // user's is in the way; a file that is no valid wheel is moved aside.
-void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<Stored>& wheels);
+void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<Stored>& wheels,
+                     bool copy);
 
 // Only if curig put it there.
 void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name);
 
+struct Steering {
+  std::vector<Artifact> constrained;
+  Strings overridden;               // projects; pip has no overrides, so it is not tied to those
+  std::vector<fs::path> overrides;  // files, for uv
+};
+
 // The variables that make pip and uv take these wheels from the folder. Find-links alone loses to
-// an index, so `constrained` are also tied to their files by a constraints file.
-Variables wheelhouse_variables(const Guard& guard, const fs::path& folder,
-                               const std::vector<Artifact>& constrained, const Lookup& current);
+// an index, so those that are constrained are also tied to their files by a constraints file.
+Variables wheelhouse_variables(const Guard& guard, const fs::path& folder, const Steering& steering,
+                               const Lookup& current);
 
 }  // namespace curig

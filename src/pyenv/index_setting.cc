@@ -28,7 +28,7 @@ std::vector<fs::path> pip_conf_files() {
 
 }  // namespace
 
-std::optional<std::string> pip_conf_index(std::string_view text) {
+std::optional<std::string> pip_conf_value(std::string_view text, std::string_view name) {
   std::optional<std::string> global;
   std::optional<std::string> install;
   std::string section;
@@ -38,10 +38,11 @@ std::optional<std::string> pip_conf_index(std::string_view text) {
     if (line.starts_with('[')) section = line;
     const size_t separator = line.find_first_of("=:");
     if (separator == std::string_view::npos) continue;
-    if (replace_all(lower(trim(line.substr(0, separator))), "_", "-") != "index-url") continue;
-    std::string_view value = trim(line.substr(separator + 1));
-    const bool continues = i + 1 < lines.size() && lines[i + 1].find_first_of(" \t") == 0;
-    if (value.empty() && continues) value = trim(lines[i + 1]);
+    if (replace_all(lower(trim(line.substr(0, separator))), "_", "-") != name) continue;
+    std::string value(trim(line.substr(separator + 1)));
+    while (i + 1 < lines.size() && lines[i + 1].find_first_of(" \t") == 0 &&
+           !contains(lines[i + 1], " = "))
+      value = std::string(trim(strf("{} {}", value, trim(lines[++i]))));
     if (value.empty()) continue;
     if (section == "[global]") global = value;
     if (section == "[install]") install = value;
@@ -49,11 +50,13 @@ std::optional<std::string> pip_conf_index(std::string_view text) {
   return install ? install : global;
 }
 
-std::optional<std::string> pip_configured_index() {
-  if (auto url = env_value("PIP_INDEX_URL")) return url;
+std::optional<std::string> pip_setting(std::string_view name) {
+  std::string variable = "PIP_" + replace_all(name, "-", "_");
+  for (char& c : variable) c = static_cast<char>(std::toupper(c));
+  if (auto value = env_value(variable.c_str())) return value;
   for (const fs::path& file : pip_conf_files()) {
     if (!is_regular(file) || ::access(file.c_str(), R_OK) != 0) continue;
-    if (auto url = pip_conf_index(read_file(file).value_or(""))) return url;
+    if (auto value = pip_conf_value(read_file(file).value_or(""), name)) return value;
   }
   return std::nullopt;
 }
@@ -68,11 +71,16 @@ std::string pip_source_settings() {
       if (!word.ends_with("/wheelhouse")) settings += strf("{}={}\n", name, word);
     }
   }
+  return redact_urls(settings + pip_conf_text());
+}
+
+std::string pip_conf_text() {
+  std::string settings;
   for (const fs::path& file : pip_conf_files()) {
     if (is_regular(file) && ::access(file.c_str(), R_OK) == 0)
       settings += read_file(file).value_or("");
   }
-  return redact_urls(settings);
+  return settings;
 }
 
 std::optional<fs::path> user_config_folder() {

@@ -82,7 +82,7 @@ class MarkerReader {
     if (op.ends_with("in")) return contains(right, left) == (op == "in");
     const auto version = Version::parse(left);
     const auto specifier = Specifier::parse(std::string(op) + right);
-    if (version && specifier) return specifier->matches(*version);
+    if (version && specifier) return specifier->holds_for(*version);
     if (op == "!=") return left != right;
     return (op.ends_with('=') && left == right) || (op[0] == '<' && left < right) ||
            (op[0] == '>' && left > right);

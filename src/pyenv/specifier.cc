@@ -72,11 +72,9 @@ bool Specifier::Clause::matches(const Version& candidate) const {
     case Op::at_least:
       return tested >= version;
     case Op::below:  // `<2` does not admit 2's own pre-releases
-      return tested < version &&
-             (version.is_prerelease() || !tested.is_prerelease() || !tested.same_release(version));
+      return tested < version && !tested.is_prerelease_of(version);
     case Op::above:  // nor `>2` its post-releases
-      return tested > version && (version.is_postrelease() || !tested.is_postrelease() ||
-                                  !tested.same_release(version));
+      return tested > version && !tested.is_postrelease_of(version);
     case Op::identical:
       return lower(candidate.str()) == lower(version.str());
   }
@@ -91,6 +89,10 @@ bool Specifier::matches(const Version& version) const {
       std::none_of(clauses_.begin(), clauses_.end(), admits_prereleases)) {
     return false;
   }
+  return holds_for(version);
+}
+
+bool Specifier::holds_for(const Version& version) const {
   return std::all_of(clauses_.begin(), clauses_.end(),
                      [&](const Clause& clause) { return clause.matches(version); });
 }

@@ -22,6 +22,8 @@ class Specifier {
 
   // A pre-release matches only a specifier that names one.
   [[nodiscard]] bool matches(const Version& version) const;
+  // The comparisons alone, as in a marker, where a pre-release is a version like any other.
+  [[nodiscard]] bool holds_for(const Version& version) const;
   // True if a `!=` clause rules it out.
   [[nodiscard]] bool excludes(const Version& version) const;
 

@@ -105,6 +105,7 @@ std::vector<Version> Releases::matching(Source source, const Filter& accepts) {
   if (source == Source::wheel) {
     auto labels = labels_among(fetcher_.folder_wheels(meta_project()), accepts);
     if (labels.empty()) labels = labels_among(fetcher_.index_wheels(meta_project()), accepts);
+    if (labels.empty()) labels = labels_among(fetcher_.other_wheels(meta_project()), accepts);
     return labels;
   }
   std::vector<Version> labels = manifests_.labels(std::string(kToolkitProduct));
@@ -166,6 +167,7 @@ std::optional<std::string> Releases::fetch_meta_wheel(const Version& label) {
   }
   const WheelFile* file = newest_of_release(fetcher_.folder_wheels(meta_project()), label);
   if (file == nullptr) file = newest_of_release(fetcher_.index_wheels(meta_project()), label);
+  if (file == nullptr) file = newest_of_release(fetcher_.other_wheels(meta_project()), label);
   if (file == nullptr) return std::nullopt;
   const std::string title = strf("{} {}", meta_project(), label.str());
   const std::string sha256 = fetcher_.sha256_of(*file, title);

@@ -85,7 +85,9 @@ class WheelResolver {
   std::optional<Answer> find(const Search& search) {
     if (auto answer = find_among(sources_.fetcher.folder_wheels(search.project), search))
       return answer;
-    return find_among(sources_.fetcher.index_wheels(search.project), search);
+    if (auto answer = find_among(sources_.fetcher.index_wheels(search.project), search))
+      return answer;
+    return find_among(sources_.fetcher.other_wheels(search.project), search);
   }
 
   std::optional<Answer> find_among(const WheelFiles& files, const Search& search) {
@@ -112,8 +114,9 @@ class WheelResolver {
 
   WheelFiles everywhere(const std::string& project) {
     WheelFiles files = sources_.fetcher.folder_wheels(project);
-    const WheelFiles& listed = sources_.fetcher.index_wheels(project);
-    files.insert(files.end(), listed.begin(), listed.end());
+    for (const WheelFiles* listed :
+         {&sources_.fetcher.index_wheels(project), &sources_.fetcher.other_wheels(project)})
+      files.insert(files.end(), listed->begin(), listed->end());
     return files;
   }
 

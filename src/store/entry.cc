@@ -28,15 +28,36 @@ StoredFile Entry::named(const std::string& name) const {
   return {folder_.native() + "/files/" + name, record_.value().files.at(name)};
 }
 
+std::string Entry::path_at(size_t content) const {
+  return strf("{}/files/{}", folder_.native(), content);
+}
+
+const Stamp& Entry::stamp_at(size_t content) const {
+  return record_.value().files.at(std::to_string(content));
+}
+
 bool Entry::is_ready(const Selection& selection) {
   record_ = Record::load(folder_ / "record");
   if (!record_ || !survives(record_->boot, store_->boot())) return false;
-  for (const size_t content : selection.needed(record_->members)) {
-    if (!record_->files.contains(std::to_string(content))) return false;
-    const StoredFile stored = file(content);
-    if (!looks_untouched(stored.path, stored.stamp)) return false;
-  }
-  return true;
+  // A wheel may have thousands, and walking the whole path would be most of the work.
+  const File files = File::try_open(folder_ / "files", O_PATH | O_DIRECTORY);
+  const std::vector<size_t> needed = selection.needed(record_->members);
+  constexpr size_t kFilesForAThread = 1000;
+  const size_t threads = needed.size() < kFilesForAThread
+                             ? 1
+                             : std::min<size_t>(usable_cpus(), needed.size() / kFilesForAThread);
+  std::atomic<bool> is_whole = true;
+  parallel_for(threads, threads, [&](size_t first) {
+    for (size_t i = first; i < needed.size() && is_whole; i += threads) {
+      const auto known = record_->files.find(std::to_string(needed[i]));
+      struct stat status {};
+      if (known == record_->files.end() ||
+          ::fstatat(files.descriptor(), known->first.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+          !looks_untouched(status, known->second))
+        is_whole = false;
+    }
+  });
+  return is_whole;
 }
 
 bool Entry::has_checked_archive() const {

@@ -46,8 +46,9 @@ std::optional<Record> Record::load(const fs::path& path) {
     if (row[0] == "boot" && row.size() == 2) {
       record.boot = row[1];
     } else if (row[0] == "file" && row.size() == 5 && is_file_name(row[1])) {
-      record.files.emplace(
-          row[1], Stamp{parse_unsigned(row[2]).value_or(0), row[3] == "x", std::string(row[4])});
+      record.files.emplace_hint(
+          record.files.end(), row[1],
+          Stamp{parse_unsigned(row[2]).value_or(0), row[3] == "x", std::string(row[4])});
     } else if (row[0] != "member" || row.size() != 6 || !read_member(row, record.members)) {
       return std::nullopt;
     }

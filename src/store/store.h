@@ -65,6 +65,10 @@ class Entry {
   [[nodiscard]] const Members& members() const { return record_.value().members; }
   [[nodiscard]] StoredFile file(size_t content) const { return named(std::to_string(content)); }
 
+  // Its two parts.
+  [[nodiscard]] std::string path_at(size_t content) const;
+  [[nodiscard]] const Stamp& stamp_at(size_t content) const;
+
   // A changed copy of a file, made once for each `recipe`. `change` edits a private copy in place.
   StoredFile derive(size_t content, std::string_view recipe,
                     const std::function<void(const fs::path&)>& change);

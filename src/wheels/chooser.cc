@@ -82,11 +82,22 @@ std::string WheelChooser::origin_of(const WheelRequest& request) {
               request.takes_itself, request.takes_its_pins);
 }
 
+// Locks and installers leave the credentials out.
+Url WheelChooser::with_login(const Url& url) const {
+  std::vector<Url> known = fetcher_.origins().extra_indexes;
+  if (fetcher_.origins().index) known.push_back(*fetcher_.origins().index);
+  for (const Url& index : known) {
+    const auto same = url.has_credentials() ? std::nullopt : index.resolve(url.request_target());
+    if (same && same->has_credentials()) return *same;
+  }
+  return url;
+}
+
 Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
   // Through pip, a lock's addresses are not used, since pip may have a mirror or credentials.
   const bool is_stored = fetcher_.store().find_archive(wheel.sha256).has_value();
   const bool by_url =
-      wheel.url && (!wheel.url_is_optional || is_stored || fetcher_.origins().index);
+      wheel.url && (!wheel.url_is_optional || is_stored || !fetcher_.origins().is_pip_asked_for);
   const auto needed = [unpacked](const Members& members) {
     std::vector<size_t> contents;
     for (const Member& member : members) {
@@ -102,7 +113,7 @@ Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
                        .location = wheel.name.file,
                        .sha256 = wheel.sha256,
                        .size = wheel.size,
-                       .address = by_url ? wheel.url : std::nullopt},
+                       .address = by_url ? std::optional(with_login(*wheel.url)) : std::nullopt},
           .selection = {needed, [](const Member& /*member*/) { return true; }},
           .needs_archive = true};
 }
@@ -111,7 +122,8 @@ std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest&
   const auto key = key_of(request);
   const auto fits = [&](const std::vector<ChosenWheel>& wheels) {
     return !request.takes_itself ||
-           (!wheels.empty() && is_allowed(request.sha256s, wheels[0].sha256));
+           (wheels.empty() ? request.may_lack_a_wheel
+                           : is_allowed(request.sha256s, wheels[0].sha256));
   };
   if (const auto locked = lock_.find(key); locked != lock_.end() && fits(locked->second))
     return locked->second;
@@ -162,6 +174,10 @@ std::vector<ChosenWheel> WheelChooser::choose(const WheelRequest& request) {
 std::vector<ChosenWheel> WheelChooser::look_up(const WheelRequest& request) {
   if (request.file) return {settle(*request.file, request.sha256s)};
   std::vector<ChosenWheel> wheels;
+  if (request.may_lack_a_wheel && request.takes_itself &&
+      !best_of(fetcher_.folder_wheels(request.requirement.project), request.requirement, {}) &&
+      !best_listed(request.requirement, {}))
+    return wheels;
   if (request.takes_itself) wheels.push_back(settle(request.requirement, request.sha256s));
   if (request.takes_its_pins) add_pins(request.requirement, wheels);
   if (wheels.empty())
@@ -186,9 +202,15 @@ std::optional<WheelFile> WheelChooser::best_of(const WheelFiles& files,
   return best != nullptr ? std::optional(*best) : std::nullopt;
 }
 
+std::optional<WheelFile> WheelChooser::best_listed(const Requirement& requirement,
+                                                   const Strings& sha256s) {
+  auto best = best_of(fetcher_.index_wheels(requirement.project), requirement, sha256s);
+  return best ? best : best_of(fetcher_.other_wheels(requirement.project), requirement, sha256s);
+}
+
 WheelFile WheelChooser::in_index(const Requirement& requirement, const Strings& sha256s) {
+  if (auto best = best_listed(requirement, sha256s)) return std::move(*best);
   const WheelFiles& files = fetcher_.index_wheels(requirement.project);
-  if (auto best = best_of(files, requirement, sha256s)) return std::move(*best);
   std::vector<Version> versions;
   for (const WheelFile& file : files) {
     if (python_.preference(file.name)) versions.push_back(file.name.version);

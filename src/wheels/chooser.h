@@ -23,6 +23,7 @@ class WheelChooser {
 
  private:
   [[nodiscard]] bool is_cached_copy(const Location& copy) const;
+  [[nodiscard]] Url with_login(const Url& url) const;
   WheelFiles users_wheels(const std::string& project);
   std::string origin_of(const WheelRequest& request);
   std::optional<std::vector<ChosenWheel>> recall(const WheelRequest& request);
@@ -30,6 +31,7 @@ class WheelChooser {
   std::vector<ChosenWheel> look_up(const WheelRequest& request);
   std::optional<WheelFile> best_of(const WheelFiles& files, const Requirement& requirement,
                                    const Strings& sha256s) const;
+  std::optional<WheelFile> best_listed(const Requirement& requirement, const Strings& sha256s);
   WheelFile in_index(const Requirement& requirement, const Strings& sha256s);
   std::optional<ChosenWheel> adopt_copy(const WheelName& name, const Strings& sha256s);
   ChosenWheel settle(const Requirement& requirement, const Strings& sha256s);

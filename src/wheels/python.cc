@@ -1,12 +1,14 @@
 #include "wheels/python.h"
 
 #include <gnu/libc-version.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/process.h"
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "host/machine.h"
 
 namespace curig {
@@ -34,14 +36,28 @@ std::string recorded_version(const Python& python) {
   return "";
 }
 
-// The record goes stale when the system's Python is updated, so it is the second choice.
-std::string ask_version(const Python& python) {
-  if (::access(python.interpreter.c_str(), X_OK) != 0) return recorded_version(python);
-  const Outcome outcome = run_child({.arguments = {python.interpreter, "-I", "-S", "-c",
-                                                   "import sys; print(sys.version.split()[0])"},
-                                     .time_limit = std::chrono::seconds(10)});
-  const std::string said(trim(outcome.output));
-  return Version::parse(said) ? said : recorded_version(python);
+// Its version and its ABI. The record goes stale when the system's Python is updated, so it is the
+// second choice.
+const Strings& ask_python(const Python& python) {
+  return python.answers->get("", [&]() -> Strings {
+    if (::access(python.interpreter.c_str(), X_OK) != 0) return {recorded_version(python), ""};
+    // An environment's interpreter is a real file, and no shim that may change its mind.
+    const FactCache facts = python.site.empty() ? FactCache() : FactCache::in_cache();
+    const std::string key = "python " + file_key(file_status(python.interpreter).value());
+    auto text = facts.recall(key);
+    if (!text) {
+      const char* const code =
+          "import sys; print(sys.version.split()[0].rstrip('+'), sys.implementation.cache_tag + "
+          "sys.abiflags)";
+      const Outcome outcome = run_child({.arguments = {python.interpreter, "-I", "-S", "-c", code},
+                                         .time_limit = std::chrono::seconds(10)});
+      text = outcome.output;
+      if (outcome.status == 0) facts.remember(key, *text);
+    }
+    const auto said = words(trim(*text));
+    if (said.size() != 2 || !Version::parse(said[0])) return {recorded_version(python), ""};
+    return {said.begin(), said.end()};
+  });
 }
 
 }  // namespace
@@ -66,9 +82,17 @@ Python Python::find(const std::optional<std::string>& named) {
     python.site = sites[0];
     python.minor = python_minor_in(base_name(dir_name(python.site)));
     python.interpreter = *top + "/bin/python";
+    python.is_free_threaded = python.site.ends_with("t/site-packages");
   } else if (const auto program = named ? path : survey.find_on_path("python3")) {
-    python.minor = python_minor_in(base_name(survey.root().real(*program).value_or("")));
+    const std::string name(base_name(survey.root().real(*program).value_or("")));
+    python.minor = python_minor_in(name);
+    python.is_free_threaded = python.minor && name.ends_with('t');
     if (is_regular(*program)) python.interpreter = *program;
+    // A pyenv shim does not say which it is.
+    if (const auto version = python.minor ? std::nullopt : Version::parse(python.full_version())) {
+      python.minor = version->part(1);
+      python.is_free_threaded = python.abi().ends_with('t');
+    }
   }
   return python;
 }
@@ -84,7 +108,7 @@ std::optional<uint64_t> Python::preference(const WheelName& wheel) const {
     if (!is_cpython && !eat_prefix(tag, "py3")) continue;
     const uint64_t its = parse_unsigned(tag).value_or(0);
     const bool is_exact = is_cpython && wheel.abi != "abi3";
-    if (wheel.abi.ends_with('t') != site.ends_with("t/site-packages") && is_cpython) continue;
+    if (wheel.abi.ends_with('t') != is_free_threaded && is_cpython) continue;
     if (!minor || (is_exact ? its == *minor : its <= *minor)) fit = 2 * its + (is_exact ? 1 : 0);
   }
   return fit ? std::optional((*fit * 1000 + *glibc) * 1000 + std::min<uint64_t>(wheel.build, 999))
@@ -93,11 +117,16 @@ std::optional<uint64_t> Python::preference(const WheelName& wheel) const {
 
 bool Python::applies(std::string_view marker, const std::optional<Strings>& extras) const {
   MarkerValues values = linux_marker_values(platform.cpu, "");
-  if (minor) values["python_version"] = values["python_full_version"] = strf("3.{}", *minor);
-  if ((contains(marker, "python_full_version") || contains(marker, "implementation_version")) &&
-      (!minor || contains(marker, strf("3.{}", *minor)))) {
-    const std::string& full = full_version->get("", [&] { return ask_version(*this); });
-    values.erase("python_full_version");
+  if (minor) values["python_version"] = strf("3.{}", *minor);
+  if (contains(marker, "implementation") && !abi().empty()) {
+    const bool is_cpython = abi().starts_with("cpython");
+    values["implementation_name"] = is_cpython ? "cpython" : "pypy";
+    values["platform_python_implementation"] = is_cpython ? "CPython" : "PyPy";
+  }
+  if (utsname kernel{}; contains(marker, "platform_") && ::uname(&kernel) == 0)
+    values.insert({{"platform_release", kernel.release}, {"platform_version", kernel.version}});
+  if (contains(marker, "python_full_version") || contains(marker, "implementation_version")) {
+    const std::string full = full_version();
     if (!full.empty()) values["python_full_version"] = values["implementation_version"] = full;
   }
   if (!extras) values.erase("extra");
@@ -112,12 +141,14 @@ bool Python::applies(std::string_view marker, const std::optional<Strings>& extr
 }
 
 std::string Python::key() const {
-  return strf("3.{} {} {}", minor.value_or(0), site.ends_with("t/site-packages"),
-              recorded_version(*this));
+  return strf("3.{} {} {}", minor.value_or(0), is_free_threaded, recorded_version(*this));
 }
 
+std::string Python::full_version() const { return ask_python(*this)[0]; }
+std::string Python::abi() const { return ask_python(*this)[1]; }
+
 uint64_t cuda_major_of_wheel(std::string_view project, const Version& version) {
-  if (!is_nvidia_project(project)) return 0;
+  if (!is_cuda_wheel(project)) return 0;
   if (const auto major = spelled_major(project)) return *major;
   const Component* component = find_component(project);
   // The toolkit's wheels lost their suffix in CUDA 13, and cuFFT's own version is still 12.

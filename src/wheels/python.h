@@ -1,5 +1,5 @@
-// The Python that wheels are for. It is read from its environment's folders, and run only if a
-// marker asks for the last number of its version.
+// The Python that wheels are for. It is read from its environment's folders, and run only for what
+// those do not say.
 #pragma once
 
 #include <memory>
@@ -17,6 +17,7 @@ struct Python {
   std::string site;               // empty unless it is a virtualenv or conda environment
   std::optional<uint64_t> minor;  // 11 for 3.11
   std::string interpreter;        // may be empty
+  bool is_free_threaded = false;
 
   // --python, else the active environment. Throws a usage error if `named` is not there.
   static Python find(const std::optional<std::string>& named);
@@ -28,11 +29,14 @@ struct Python {
                              const std::optional<Strings>& extras = {}) const;
   // All of it that a choice of wheels can depend on.
   [[nodiscard]] std::string key() const;
+  // As the interpreter gives them now. Each is empty if it is not known.
+  [[nodiscard]] std::string full_version() const;
+  [[nodiscard]] std::string abi() const;  // "cpython-313t"
 
-  std::shared_ptr<Memo<std::string>> full_version = std::make_shared<Memo<std::string>>();
+  std::shared_ptr<Memo<Strings>> answers = std::make_shared<Memo<Strings>>();
 };
 
-// The CUDA major that a wheel of NVIDIA's is for, by its name and version; 0 for any.
+// The CUDA major that a CUDA wheel is for, by its name and version; 0 for any.
 uint64_t cuda_major_of_wheel(std::string_view project, const Version& version);
 
 }  // namespace curig

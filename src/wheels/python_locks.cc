@@ -20,7 +20,7 @@ std::string text_at(const TomlNode& table, std::string_view key) {
 std::optional<ChosenWheel> read_locked_file(const TomlNode& entry, const fs::path& folder) {
   std::optional<Url> url = Url::parse(text_at(entry, "url"));
   if (const std::string path = text_at(entry, "path"); !url && !path.empty())
-    url = Url::from_path(fs::absolute(folder / path));
+    url = Url::from_path(real_path(folder / dir_name(path)) / base_name(path));
   std::string file = url ? url->file_name() : "";
   for (const char* key : {"name", "file", "filename"}) {
     if (entry.find(key) != nullptr) file = text_at(entry, key);
@@ -77,13 +77,12 @@ std::optional<ChosenWheel> best_locked_file(const TomlNode& root, const TomlNode
   return best;
 }
 
-void keep_one_major(std::vector<ChosenWheel>& wheels, const fs::path& path,
-                    const SourceFilter& filter) {
-  const auto major_of = [](const ChosenWheel& wheel) {
-    return cuda_major_of_wheel(wheel.name.project, wheel.name.version);
+void keep_one_major(PlannedPackages& wheels, const fs::path& path, const SourceFilter& filter) {
+  const auto major_of = [](const PlannedPackage& package) {
+    return package.wheel ? cuda_major_of_wheel(package.project, package.wheel->name.version) : 0;
   };
   std::set<uint64_t> majors;
-  for (const ChosenWheel& wheel : wheels) majors.insert(major_of(wheel));
+  for (const PlannedPackage& wheel : wheels) majors.insert(major_of(wheel));
   majors.erase(0);
   if (majors.empty() ||
       (filter.cuda ? majors.contains(filter.cuda->part(0)) : majors.size() == 1)) {
@@ -99,7 +98,7 @@ void keep_one_major(std::vector<ChosenWheel>& wheels, const fs::path& path,
 }
 
 // Where uv has locked several releases of one major, the cuda-toolkit package says which is which.
-void keep_one_release(std::vector<ChosenWheel>& wheels, const std::vector<TomlNode>& packages,
+void keep_one_release(PlannedPackages& wheels, const std::vector<TomlNode>& packages,
                       const Version& cuda) {
   std::map<std::string, Strings> versions;
   for (const TomlNode& package : packages) {
@@ -115,37 +114,50 @@ void keep_one_release(std::vector<ChosenWheel>& wheels, const std::vector<TomlNo
       }
     }
   }
-  std::erase_if(wheels, [&](const ChosenWheel& wheel) {
-    const auto pinned = versions.find(wheel.name.project);
-    return pinned != versions.end() && !holds(pinned->second, wheel.name.version.str());
+  std::erase_if(wheels, [&](const PlannedPackage& package) {
+    const auto pinned = versions.find(package.project);
+    return pinned != versions.end() && !holds(pinned->second, package.version);
   });
+}
+
+const std::vector<TomlNode>& package_tables(const TomlNode& root, const fs::path& path) {
+  static const std::vector<TomlNode> none;
+  const TomlNode* packages =
+      root.find("packages") != nullptr ? root.find("packages") : root.find("package");
+  if (packages == nullptr && root.find("lock-version") != nullptr) return none;
+  if (packages == nullptr || packages->type != TomlNode::Type::array) {
+    throw Error(ErrorKind::usage,
+                strf("{} is not a pyproject.toml, uv.lock, pylock.toml or poetry.lock", path),
+                "a requirements file works too");
+  }
+  return packages->array();
 }
 
 }  // namespace
 
-std::vector<WheelRequest> requests_in_python_lock(const fs::path& path,
-                                                  const SourceFilter& filter) {
+PlannedPackages packages_in_python_lock(const TomlNode& root, const fs::path& path,
+                                        const Python& python) {
+  PlannedPackages packages;
+  for (const TomlNode& table : package_tables(root, path)) {
+    if (!is_for(table, python)) continue;
+    PlannedPackage package{normalize_project(table.at("name").string()), text_at(table, "version"),
+                           best_locked_file(root, table, path.parent_path(), python)};
+    if (const TomlNode* folder = table.find("directory"))
+      package.folder = real_path(path.parent_path() / text_at(*folder, "path"));
+    const bool is_for_other_platforms =
+        !package.wheel && table.find("sdist") == nullptr &&
+        (table.find("wheels") != nullptr || table.find("source") != nullptr);
+    if (!is_for_other_platforms) packages.push_back(std::move(package));
+  }
+  return packages;
+}
+
+PlannedPackages read_python_lock(const fs::path& path, const SourceFilter& filter) {
   const TomlNode root = parse_toml(read_file(path).value_or(""), path);
-  const TomlNode* packages =
-      root.find("packages") != nullptr ? root.find("packages") : root.find("package");
-  if (packages == nullptr || packages->type != TomlNode::Type::array) {
-    throw Error(ErrorKind::usage, strf("{} is not a uv.lock, pylock.toml or poetry.lock", path),
-                "a requirements file works too");
-  }
-  std::vector<ChosenWheel> wheels;
-  for (const TomlNode& package : packages->array()) {
-    const bool is_wanted =
-        filter.all || is_nvidia_project(normalize_project(package.at("name").string()));
-    if (!is_wanted || !is_for(package, filter.python)) continue;
-    if (auto wheel = best_locked_file(root, package, path.parent_path(), filter.python))
-      wheels.push_back(std::move(*wheel));
-  }
-  keep_one_major(wheels, path, filter);
-  if (filter.cuda) keep_one_release(wheels, packages->array(), *filter.cuda);
-  std::vector<WheelRequest> requests;
-  requests.reserve(wheels.size());
-  for (ChosenWheel& wheel : wheels) requests.push_back({wheel.name.file, std::move(wheel)});
-  return requests;
+  PlannedPackages packages = packages_in_python_lock(root, path, filter.python);
+  keep_one_major(packages, path, filter);
+  if (filter.cuda) keep_one_release(packages, package_tables(root, path), *filter.cuda);
+  return packages;
 }
 
 }  // namespace curig

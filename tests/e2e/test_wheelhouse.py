@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support.archives import sha256, wheel
-from support.nvidia import CPUS, HERE
+from support.nvidia import CPUS, HERE, Index
 from support.programs import TOOLS, from_conda, nginx
 from support.user import CURIG, ROOT, snapshot, tamper
 
@@ -382,3 +382,38 @@ def test_the_action_passes_actionlint_and_its_steps_work(user):
         json.loads(user.run("env", "--json").stdout)["env"]["CUDA_HOME"]
         in files["GITHUB_ENV"].read_text()
     )
+
+
+def test_only_cuda_components_decide_a_locks_major(job, index):
+    index.add_library("nvidia-cutlass-dsl-libs-cu12", "4.8.0", "libcute", "cutlass")
+    entries = [(pin, *link(index, pin)) for pin in (CUBLAS, "nvidia-cutlass-dsl-libs-cu12==4.8.0")]
+    table = '[[packages]]\nname = "{}"\nwheels = [{{ url = "{}", hashes = {{ sha256 = "{}" }} }}]\n'
+    text = "".join(table.format(pin.split("==")[0], url, digest) for pin, url, digest in entries)
+    (job.project / "pylock.toml").write_text(text)
+    assert (
+        taken(job, "pylock.toml")
+        == taken(job, "pylock.toml", "--cuda", "13")
+        == [e[0] for e in entries]
+    )
+
+
+def test_with_no_setting_the_index_is_pips_own(job, index, site):
+    """A pip of our own stands for one whose built-in index is this one."""
+    (job.home / "bin").mkdir()
+    (job.home / "bin/pip").write_text(f'#!/bin/sh\nexec {INSTALLERS["pip"]} "$@" -i {index.url}\n')
+    (job.home / "bin/pip").chmod(0o755)
+    unset = dict.fromkeys(["CURIG_INDEX", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "PIP_PYTHON"])
+    said = job.run(
+        "wheels", "-v", CUBLAS, PATH=f"{job.home}/bin:/usr/bin", https_proxy=site.url, **unset
+    ).stderr
+    assert "1 fetched" in said and "nvidia.com" not in said
+
+
+def test_a_project_seeks_through_pip_what_its_index_lacks(user, index, new_site):
+    other = Index(new_site())
+    other.add_cudnn("9.1.0.70")
+    pips = {"CURIG_INDEX": None, "PIP_INDEX_URL": index.url, "PIP_EXTRA_INDEX_URL": other.url}
+    pips |= {"PATH": f"{TOOLS}:/usr/bin", "PIP_CONFIG_FILE": "/dev/null"}
+    user.run("add", "cudnn@9.1", "--cuda", "13.0", **pips)
+    user.run("sync", CURIG_CACHE=user.home / "empty", **pips)
+    assert "lib/libcudnn.so.9" in user.files

@@ -27,7 +27,7 @@ void check(std::string_view input) {
   }
   require(parse_record(input, ".so").size() <= input.size(), "a row takes some text");
   parse_record(input);
-  pip_conf_index(input);
+  pip_conf_value(input, "index-url");
 }
 
 }  // namespace curig
