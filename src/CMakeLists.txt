@@ -28,7 +28,8 @@ curig_module(resolve USES fetch LINKS dep::json)
 curig_module(layout USES project store)
 curig_module(output USES layout fetch plan LINKS dep::json)
 curig_module(wheels USES fetch host)
-curig_module(app USES doctor resolve wheels output)
+curig_module(repair USES doctor wheels output)
+curig_module(app USES repair resolve)
 curig_module(cli USES app LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.

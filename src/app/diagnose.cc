@@ -1,9 +1,13 @@
 #include "app/diagnose.h"
 
+#include <algorithm>
+
+#include "app/lock_check.h"
 #include "app/project.h"
 #include "base/rel_path.h"
 #include "doctor/trace.h"
 #include "pyenv/wheel_name.h"
+#include "repair/search.h"
 
 namespace curig {
 namespace {
@@ -45,9 +49,38 @@ void warn_of_idle_ignores(const DiagnoseRequest& request, const Diagnosis& diagn
   }
 }
 
+std::string options_for(const Assumptions& assumptions) {
+  std::set<std::string> gpus;
+  for (const Gpu& gpu : assumptions.gpus)
+    gpus.insert(gpu.capability ? strf("sm_{}", *gpu.capability) : shell_quote(gpu.name));
+  return (assumptions.driver ? " --driver " + assumptions.driver->str() : "") +
+         (gpus.empty() ? "" : " --gpu " + join(gpus, ",")) +
+         (assumptions.no_driver ? " --no-driver" : "");
+}
+
+std::string fix_command_for(const DiagnoseRequest& request, const Diagnosis& d,
+                            const Report& report) {
+  const auto has_remedy = [](const Finding& finding) {
+    return finding.severity == Severity::error && !is_of_the_machine(finding.code) &&
+           !finding.remedies().empty();
+  };
+  const bool is_here =
+      !request.root && !request.pid && request.variables.empty() && request.program.empty();
+  if (!is_here || (!d.python && d.subject.kind != Subject::Kind::program) ||
+      std::none_of(report.findings.begin(), report.findings.end(), has_remedy))
+    return "";
+  std::string command = "curig fix " + shell_quote(request.target.value_or(d.subject.path));
+  if (request.target.value_or("").starts_with('-'))
+    command = "curig fix " + shell_quote(report.subject);
+  for (const std::string& module : request.imports) command += " --import " + module;
+  return command + options_for(request.assumptions);
+}
+
 }  // namespace
 
 Report diagnose(Session& session, const DiagnoseRequest& request) {
+  if (!request.root && request.target && is_python_lock(*request.target))
+    return judge_lock(request);
   const auto survey = survey_for(request);
   Subject subject = subject_for(request, *survey);
   if (!request.root && !request.pid) subject.project_dirs = project_dirs(session.settings);
@@ -59,6 +92,7 @@ Report diagnose(Session& session, const DiagnoseRequest& request) {
       request.trace ? trace(foreseen, {request.program, request.on_output, on_start}) : foreseen;
   warn_of_idle_ignores(request, diagnosis, session.reporter);
   Report report = report_on(diagnosis, request.ignored);
+  report.fix_command = fix_command_for(request, diagnosis, report);
   if (request.redact) {
     std::map<std::string, std::string> folders{{diagnosis.subject.environment, "<env>"}};
     if (!subject.script.empty()) folders.emplace(parent_of(subject.script), "<target>");

@@ -89,15 +89,10 @@ class WheelsJob {
 
   [[nodiscard]] Origins origins() const {
     const auto& projects = sources_.question.projects;
-    Origins origins = read_origins(session_.settings, config_, home_, DefaultIndex::pip);
-    origins.extra_indexes = sources_.extra_indexes;
-    for (const UvIndex& index :
-         UvSettings::read(projects.empty() ? fs::path(".") : projects[0]).indexes) {
-      if (!index.is_default || !projects.empty()) origins.extra_indexes.push_back(index.url);
-    }
-    const std::string pips = pip_setting("extra-index-url").value_or("");
-    for (const std::string_view url : words(pips))
-      origins.extra_indexes.push_back(Url::from_setting("pip's extra-index-url", url, "."));
+    Origins origins = wheel_origins(session_.settings, config_, home_,
+                                    projects.empty() ? std::nullopt : std::optional(projects[0]));
+    origins.extra_indexes.insert(origins.extra_indexes.begin(), sources_.extra_indexes.begin(),
+                                 sources_.extra_indexes.end());
     origins.folders.insert(origins.folders.begin(), report_.folder);
     origins.folders.insert(origins.folders.end(), sources_.folders.begin(), sources_.folders.end());
     return origins;
@@ -296,6 +291,18 @@ class WheelsJob {
 };
 
 }  // namespace
+
+Origins wheel_origins(const Settings& settings, const Config& config, const fs::path& home,
+                      const std::optional<fs::path>& project) {
+  Origins origins = read_origins(settings, config, home, DefaultIndex::pip);
+  for (const UvIndex& index : UvSettings::read(project.value_or(".")).indexes) {
+    if (!index.is_default || project) origins.extra_indexes.push_back(index.url);
+  }
+  const std::string pips = pip_setting("extra-index-url").value_or("");
+  for (const std::string_view url : words(pips))
+    origins.extra_indexes.push_back(Url::from_setting("pip's extra-index-url", url, "."));
+  return origins;
+}
 
 std::optional<WheelsReport> keep_wheels(Session& session, const WheelsRequest& request) {
   try {

@@ -50,6 +50,11 @@ struct WheelsReport {
   Duration took{};
 };
 
+// curig's sources, and those that pip and uv have been given. `project` is a Python project's
+// folder.
+Origins wheel_origins(const Settings& settings, const Config& config, const fs::path& home,
+                      const std::optional<fs::path>& project);
+
 // Absent if it failed, and `best_effort` made that a warning.
 std::optional<WheelsReport> keep_wheels(Session& session, const WheelsRequest& request);
 

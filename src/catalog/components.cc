@@ -84,6 +84,16 @@ std::optional<uint64_t> spelled_major(std::string_view spelling) {
   return std::nullopt;
 }
 
+uint64_t cuda_major_of_wheel(std::string_view project, const Version& version) {
+  if (!is_cuda_wheel(project)) return 0;
+  if (const auto major = spelled_major(project)) return *major;
+  const Component* component = find_component(project);
+  // cuFFT's own version is still 12 in CUDA 13.
+  return component != nullptr && component->in_toolkit()
+             ? std::max(version.part(0), kFirstUnsuffixedCuda)
+             : 0;
+}
+
 Strings short_names() {
   Strings names;
   for (const Component& component : facts::components) names.emplace_back(component.name);

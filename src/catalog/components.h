@@ -25,6 +25,9 @@ bool is_nvidia_project(std::string_view project);  // by its normalized name
 // A component's wheel. nvidia-ml-py and nvidia-cutlass-dsl-libs-cu12 are NVIDIA's, and are not.
 bool is_cuda_wheel(std::string_view project);
 
+// The CUDA major that a CUDA wheel is for, by its name and version; 0 for any.
+uint64_t cuda_major_of_wheel(std::string_view project, const Version& version);
+
 Strings short_names();
 // The short name that `spelling` is probably a typo of.
 std::optional<std::string> similar_component(std::string_view spelling);

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "app/diagnose.h"
+#include "cli/assumptions.h"
 #include "cli/process_state.h"
 #include "cli/subcommand.h"
 
@@ -25,21 +26,15 @@ Environment parse_variables(const Strings& settings) {
 
 class DoctorCommand : public Subcommand {
   void declare(Syntax& syntax) override {
-    const auto target =
-        syntax.value("target", "TARGET", request_.target,
-                     "A program, library, script, Python environment or prefix [this machine]");
+    const auto target = syntax.value(
+        "target", "TARGET", request_.target,
+        "A program, library, script, Python environment, lock or prefix [this machine]");
     const auto root = syntax.value("--root", "DIR", request_.root,
                                    "Read this folder as /, and run nothing in it");
     const auto pid =
         syntax.value("--pid", "N", pid_, "A running process").excludes(target).excludes(root);
     syntax.list("--env", "K=V", variables_, "Judge with this variable; may be repeated");
-    const auto driver =
-        syntax.value("--driver", "V", driver_, "Judge for this driver, such as 580.65.06");
-    const auto gpu =
-        syntax.list("--gpu", "GPU", gpus_, "Judge for these GPUs, such as sm_90 or H100,T4");
-    syntax.flag("--no-driver", request_.assumptions.no_driver, "Judge the libraries alone")
-        .excludes(driver)
-        .excludes(gpu);
+    assumptions_.declare(syntax);
     syntax
         .list("--import", "MODULE", request_.imports,
               "Judge only what importing this brings in; may be repeated")
@@ -57,8 +52,7 @@ class DoctorCommand : public Subcommand {
   }
 
   int run(const Context& context) override {
-    request_.assumptions.driver = parse_given(driver_, parse_driver);
-    request_.assumptions.gpus = parse_gpus(gpus_);
+    request_.assumptions = assumptions_.parse();
     request_.pid = parse_given(pid_, parse_pid);
     request_.variables = parse_variables(variables_);
     request_.program = program;
@@ -85,8 +79,7 @@ class DoctorCommand : public Subcommand {
   DiagnoseRequest request_;
   Typed pid_;
   Strings variables_;
-  Typed driver_;
-  Strings gpus_;
+  AssumptionOptions assumptions_;
   bool strict_ = false;
 };
 

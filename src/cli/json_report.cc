@@ -1,6 +1,8 @@
 #include "cli/json_report.h"
 
-#include <nlohmann/json.hpp>
+#include <array>
+
+#include "doctor/finding_json.h"
 
 namespace curig {
 namespace {
@@ -111,6 +113,58 @@ std::string pin_json(const PinReport& pin) {
                  {"changed", pin.changed},
                  {"packages", packages},
                  {"missing", pin.missing}});
+}
+
+std::string fix_json(const FixReport& fixed) {
+  constexpr std::array kStates{"unchanged", "offered", "applied", "undone"};
+  Json steps = Json::array();
+  for (const RepairStep& step : fixed.steps)
+    steps.push_back(
+        {{"action", step.action}, {"what", step.what}, {"detail", text_or_null(step.detail)}});
+  Json left = findings_json(fixed.left);
+  for (size_t i = 0; i < left.size(); ++i) left[i]["obstacles"] = fixed.left[i].remarks;
+  return report({{"target", text_or_null(fixed.target)},
+                 {"state", kStates.at(static_cast<size_t>(fixed.state))},
+                 {"steps", steps},
+                 {"cured", findings_json(fixed.cured)},
+                 {"left", left},
+                 {"pyproject", text_or_null(join(fixed.pyproject, "\n"))},
+                 {"launcher", text_or_null(fixed.launcher)}});
+}
+
+std::string advise_json(const AdviseReport& advice) {
+  const Recommendation& found = advice.recommendation;
+  Json packages = Json::array();
+  for (size_t i = 0; i < advice.packages.size(); ++i) {
+    const Choice* choice = found.choices.empty() ? nullptr : &found.choices[i];
+    packages.push_back({{"package", choice != nullptr ? choice->package : advice.packages[i]},
+                        {"version", choice != nullptr ? Json(choice->version) : Json()},
+                        {"cuda", choice != nullptr ? Json(choice->build->cuda) : Json()},
+                        {"command", text_or_null(advice.command)},
+                        {"reasons", choice != nullptr ? choice->reasons : found.obstacles}});
+  }
+  Json fields = packages[0];
+  fields.update({{"known", found.is_known}, {"packages", packages}});
+  return report(fields);
+}
+
+std::string explain_json(const ExplainReport& explained) {
+  Json messages = Json::array();
+  for (const Explanation& explanation : explained.explanations) {
+    Json causes = Json::array();
+    for (const Cause& cause : explanation.causes) {
+      causes.push_back({{"code", cause.code},
+                        {"meaning", cause.meaning},
+                        {"usual_fix", cause.usual_fix},
+                        {"holds", !cause.here.empty()},
+                        {"findings", findings_json(cause.here)}});
+    }
+    messages.push_back({{"line", explanation.line}, {"causes", causes}});
+  }
+  return report({{"target", text_or_null(explained.target)},
+                 {"messages", messages},
+                 {"other_errors", findings_json(explained.other_errors)},
+                 {"fix_command", text_or_null(explained.fix_command)}});
 }
 
 std::string wheels_json(const WheelsReport& wheels) {

@@ -1,8 +1,11 @@
 // What --json prints. Fields may be added within a schema, but never renamed or removed.
 #pragma once
 
+#include "app/advise.h"
 #include "app/bundle.h"
 #include "app/cache.h"
+#include "app/explain.h"
+#include "app/fix.h"
 #include "app/look.h"
 #include "app/pin.h"
 #include "app/sync.h"
@@ -15,6 +18,9 @@ std::string sync_json(const SyncReport& sync);
 std::string env_json(const Variables& variables);
 std::string list_json(const std::vector<Install>& installs);
 std::string pin_json(const PinReport& pin);
+std::string fix_json(const FixReport& fixed);
+std::string advise_json(const AdviseReport& advice);
+std::string explain_json(const ExplainReport& explained);
 std::string wheels_json(const WheelsReport& wheels);
 std::string cache_push_json(const PushReport& push);
 std::string bundle_json(const BundleReport& made);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "doctor/finding.h"
+#include "host/import_hook.h"
 #include "host/places.h"
 #include "host/python_env.h"
 #include "plan/driver.h"
@@ -115,6 +116,7 @@ class Diagnosis {
   Driver driver;
   DriverFiles driver_files;
   std::shared_ptr<const PythonEnv> python;  // null without an environment
+  HookLines hook;
   Hints hints;
   std::vector<Process> processes;
   std::vector<Process> optional_processes;  // whose faults stop nothing that is sure to be used

@@ -146,6 +146,20 @@ std::string doubt_about(const Diagnosis& d, const Findings& findings) {
   return is_seen ? "" : "how it reaches CUDA was not seen";
 }
 
+// A variable is taken to be set for all packages, and not only once its own is imported.
+void follow_hooks(Diagnosis& d) {
+  for (const std::string& site : d.subject.sites) {
+    for (HookLine& line : read_hook(d.survey.root(), site)) d.hook.push_back(std::move(line));
+  }
+  for (const HookLine& line : d.hook) {
+    const size_t equals = line.argument.find('=');
+    if (line.loads() || equals == std::string::npos) continue;
+    std::string& value = d.survey.environment[line.argument.substr(0, equals)];
+    const bool extends = line.action == HookLine::Action::prepend && !value.empty();
+    value = line.argument.substr(equals + 1) + (extends ? ":" + value : "");
+  }
+}
+
 std::string trace_command_for(const Diagnosis& d) {
   const Subject& subject = d.subject;
   if (!d.runs.empty() || subject.kind == Subject::Kind::machine) return "";
@@ -159,11 +173,13 @@ std::string trace_command_for(const Diagnosis& d) {
 
 }  // namespace
 
-Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assumptions) {
+Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assumptions,
+                 const Driver* probed) {
   Diagnosis d(survey, subject, assumptions);
   d.machine = read_machine(survey);
   const bool is_library = subject.kind == Subject::Kind::library;
   if (!subject.sites.empty() && (is_library || subject.kind == Subject::Kind::environment)) {
+    follow_hooks(d);
     const auto& gpus = assumptions.gpus.empty() ? d.machine.gpus : assumptions.gpus;
     d.python = std::make_shared<PythonEnv>(
         survey, PythonQuery{subject.sites, subject.imports, is_library ? subject.path : "",
@@ -172,7 +188,7 @@ Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assu
     d.hints.bundled = d.python->bundled();
   }
   load_subject(d);
-  gather_driver(d);
+  gather_driver(d, probed);
   return d;
 }
 

@@ -8,8 +8,10 @@
 
 namespace curig {
 
-// What the subject would load if it were left alone.
-Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assumptions);
+// What the subject would load if it were left alone. `probed` is a driver that has been asked
+// already.
+Diagnosis gather(Survey& survey, const Subject& subject, const Assumptions& assumptions,
+                 const Driver* probed = nullptr);
 // What is wrong with that. `ignored` are codes and packages.
 Report report_on(const Diagnosis& diagnosis, const Strings& ignored = {});
 

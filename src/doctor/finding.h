@@ -49,7 +49,12 @@ struct Finding {
   std::string plural;
   Strings remarks;  // to follow all evidence
 
+  std::vector<Fix> alternatives;  // for `curig fix` to try where `fix` will not do
+
   std::string command;  // `fix`, once the report is made
+
+  // Those of `fix` and `alternatives` that take neither root nor the user's own shell.
+  [[nodiscard]] std::vector<Fix> remedies() const;
 };
 using Findings = std::vector<Finding>;
 

@@ -21,6 +21,62 @@ std::string into_project(const Strings& packages, uint64_t cuda) {
               quoted_words(packages), cuda);
 }
 
+std::string without(const fix::DropEntry& step, const std::string& value) {
+  const std::string list = replace_all(value, step.variable == "LD_PRELOAD" ? " " : ";", ":");
+  auto entries = split(list, ':');
+  std::erase(entries, step.entry);
+  return join(entries, ":");
+}
+
+uint64_t major_of(const Diagnosis& d, const fix::GetLibraries& step) {
+  const auto known = d.driver.cuda ? d.driver.cuda->part(0) : kNewestKnownCuda;
+  Majors majors{0, std::max(known, kOldestCuda)};
+  for (const std::string& name : step.names)
+    majors = majors & LibraryName::parse(name).value().majors();
+  return step.cuda != 0 ? step.cuda
+                        : std::max(majors.first, std::min(majors.last, kNewestKnownCuda));
+}
+
+const Caveat* cap_on(const Diagnosis& d, const LibraryName& name) {
+  return name.generation() >= 9 ? cap_for(name.package, d.driver.gpus) : nullptr;
+}
+
+std::string package_for(const Diagnosis& d, const fix::GetLibraries& step,
+                        const LibraryName& name) {
+  if (step.release) return strf("{}@{}", name.package, step.release->str());
+  if (const Caveat* cap = cap_on(d, name)) return strf("{}{}", name.package, cap->good);
+  const bool is_numbered = name.family().has_generations && name.generation() != 0;
+  return is_numbered ? strf("{}@{}", name.package, name.generation()) : std::string(name.package);
+}
+
+// As an installed package asks for it, else any release with this SONAME.
+std::string requirement_for(const Diagnosis& d, const fix::GetLibraries& step,
+                            const LibraryName& name) {
+  const std::string project = find_component(name.package)->wheel_project(major_of(d, step));
+  if (step.release) return strf("{}=={}.*", project, step.release->str());
+  if (const Caveat* cap = cap_on(d, name)) return project + std::string(cap->good);
+  const bool is_by_generation = name.generation() != 0 && !name.is_companion &&
+                                !holds(words("cufile nvtx nvvm"), name.package);
+  std::string wanted = is_by_generation ? strf("{}=={}.*", project, name.generation()) : project;
+  for (const Distribution* wheel : d.wheels()) {
+    for (const Requirement& one : wheel->requirements()) {
+      const auto floor = one.project == project ? one.versions.floor() : std::nullopt;
+      if (!floor || (is_by_generation && floor->part(0) != name.generation())) continue;
+      wanted = project + one.versions.str();
+      if (one.versions.named() && wheel->project != "cuda-toolkit") return wanted;
+    }
+  }
+  return wanted;
+}
+
+Strings items_of(const Diagnosis& d, const fix::GetLibraries& step,
+                 decltype(&package_for) item_for) {
+  std::set<std::string> items;
+  for (const std::string& name : step.names)
+    items.insert(item_for(d, step, LibraryName::parse(name).value()));
+  return {items.begin(), items.end()};
+}
+
 class CommandWriter {
  public:
   explicit CommandWriter(const Diagnosis& diagnosis) : d_(diagnosis) {}
@@ -29,7 +85,15 @@ class CommandWriter {
   std::string operator()(const fix::ShellCommand& step) const { return step.command; }
 
   std::string operator()(const fix::InstallPackages& step) const {
-    return pip(step.options.empty() ? "install" : "install " + step.options, step.requirements);
+    Strings arguments = step.requirements;
+    if (!step.index.empty()) arguments.insert(arguments.end(), {"--index-url", step.index});
+    return pip(step.options.empty() ? "install" : "install " + step.options, arguments);
+  }
+
+  std::string operator()(const fix::InstallApart& step) const {
+    return pip("install --no-deps --target " +
+                   shell_quote(absolute_path(d_.subject.sites.at(0), kApartFolder)),
+               step.requirements);
   }
 
   std::string operator()(const fix::UninstallPackages& step) const {
@@ -61,30 +125,18 @@ class CommandWriter {
     return strf("curig sync --target {}", shell_quote(top));
   }
 
+  std::string operator()(const fix::RemoveFile& step) const {
+    return "rm " + shell_quote(step.path);
+  }
+
   std::string operator()(const fix::GetLibraries& step) const {
-    const auto known = d_.driver.cuda ? d_.driver.cuda->part(0) : kNewestKnownCuda;
-    Majors majors{0, std::max(known, kOldestCuda)};
-    for (const std::string& name : step.names)
-      majors = majors & LibraryName::parse(name).value().majors();
-    const uint64_t cuda = step.cuda != 0
-                              ? step.cuda
-                              : std::max(majors.first, std::min(majors.last, kNewestKnownCuda));
-    Strings items;
-    for (const std::string& text : step.names) {
-      std::string item = item_for(LibraryName::parse(text).value(), cuda, step.release);
-      if (!holds(items, item)) items.push_back(std::move(item));
-    }
-    std::sort(items.begin(), items.end());
-    return takes_wheels() ? pip("install", items) : into_project(items, cuda);
+    return takes_wheels() ? pip("install", wheels_for(d_, step))
+                          : into_project(items_of(d_, step, package_for), major_of(d_, step));
   }
 
   std::string operator()(const fix::GetPackage& step) const {
-    const uint64_t cuda = std::max(step.cuda, kOldestCuda);
-    if (!takes_wheels()) return into_project({step.package}, cuda);
-    const auto& release = step.release;
-    const std::string minor = release ? strf("=={}.{}.*", release->part(0), release->part(1)) : "";
-    return pip("install --force-reinstall",
-               {find_component(step.package)->wheel_project(cuda) + minor});
+    return takes_wheels() ? pip("install --force-reinstall", {wheel_for(step)})
+                          : into_project({step.package}, std::max(step.cuda, kOldestCuda));
   }
 
   std::string operator()(const fix::Prepend& step) const {
@@ -94,12 +146,9 @@ class CommandWriter {
   }
 
   std::string operator()(const fix::DropEntry& step) const {
-    std::string list = d_.survey.variable(step.variable).value_or("");
-    list = replace_all(list, step.variable == "LD_PRELOAD" ? " " : ";", ":");
-    auto entries = split(list, ':');
-    std::erase(entries, step.entry);
-    if (entries.empty()) return strf("unset {}", step.variable);
-    return (*this)(fix::SetVariable{step.variable, join(entries, ":")});
+    const std::string rest = without(step, d_.survey.variable(step.variable).value_or(""));
+    return rest.empty() ? strf("unset {}", step.variable)
+                        : (*this)(fix::SetVariable{step.variable, rest});
   }
 
   std::string operator()(const fix::SetVariable& step) const {
@@ -132,38 +181,6 @@ class CommandWriter {
     if (is_uv) return strf("uv pip {} --python {} {}", verb, python, quoted_words(requirements));
     return strf("{} -m pip {}{} {}", python, verb, verb == "uninstall" ? " -y" : "",
                 quoted_words(requirements));
-  }
-
-  [[nodiscard]] std::string item_for(const LibraryName& name, uint64_t cuda,
-                                     const std::optional<Version>& release) const {
-    const Caveat* cap = name.generation() >= 9 ? cap_for(name.package, d_.driver.gpus) : nullptr;
-    if (!takes_wheels()) {
-      if (release) return strf("{}@{}", name.package, release->str());
-      if (cap != nullptr) return strf("{}{}", name.package, cap->good);
-      const bool is_numbered = name.family().has_generations && name.generation() != 0;
-      return is_numbered ? strf("{}@{}", name.package, name.generation())
-                         : std::string(name.package);
-    }
-    const std::string project = find_component(name.package)->wheel_project(cuda);
-    if (release) return strf("{}=={}.*", project, release->str());
-    return cap != nullptr ? project + std::string(cap->good) : requirement_for(project, name);
-  }
-
-  // As an installed package asks for it, else any release with this SONAME.
-  [[nodiscard]] std::string requirement_for(const std::string& project,
-                                            const LibraryName& name) const {
-    const bool is_by_generation = name.generation() != 0 && !name.is_companion &&
-                                  !holds(words("cufile nvtx nvvm"), name.package);
-    std::string wanted = is_by_generation ? strf("{}=={}.*", project, name.generation()) : project;
-    for (const Distribution* wheel : d_.wheels()) {
-      for (const Requirement& one : wheel->requirements()) {
-        const auto floor = one.project == project ? one.versions.floor() : std::nullopt;
-        if (!floor || (is_by_generation && floor->part(0) != name.generation())) continue;
-        wanted = project + one.versions.str();
-        if (one.versions.named() && wheel->project != "cuda-toolkit") return wanted;
-      }
-    }
-    return wanted;
   }
 
   const Diagnosis& d_;
@@ -199,11 +216,48 @@ fix::Step displace(const Candidate& winner, const std::string& better) {
                                 : fix::Prepend{"LD_PRELOAD", {better}};
 }
 
+bool set_variables(const fix::Step& step, Environment& variables) {
+  if (const auto* set = std::get_if<fix::SetVariable>(&step)) {
+    variables[set->name] = set->value;
+  } else if (const auto* drop = std::get_if<fix::DropEntry>(&step)) {
+    variables[drop->variable] = without(*drop, variables[drop->variable]);
+  } else if (const auto* prepend = std::get_if<fix::Prepend>(&step)) {
+    std::string& value = variables[prepend->variable];
+    value = join(prepend->entries, ":") + (value.empty() ? "" : ":") + value;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Strings wheels_for(const Diagnosis& diagnosis, const fix::GetLibraries& libraries) {
+  return items_of(diagnosis, libraries, requirement_for);
+}
+
+std::string wheel_for(const fix::GetPackage& package) {
+  const auto& release = package.release;
+  return find_component(package.package)->wheel_project(std::max(package.cuda, kOldestCuda)) +
+         (release ? strf("=={}.{}.*", release->part(0), release->part(1)) : "");
+}
+
 void merge_fix(Fix& fix, const Fix& other) {
   for (const fix::Step& step : other) {
     merge_lists(fix, step, &fix::GetLibraries::names);
     merge_lists(fix, step, &fix::Prepend::entries);
   }
+}
+
+std::vector<Fix> Finding::remedies() const {
+  std::vector<Fix> all = alternatives;
+  all.insert(all.begin(), fix);
+  for (Fix& steps : all)
+    std::erase_if(steps, [](auto& step) { return std::holds_alternative<fix::Advice>(step); });
+  std::erase_if(all, [](const Fix& steps) {
+    return steps.empty() || std::any_of(steps.begin(), steps.end(), [](auto& step) {
+             return std::holds_alternative<fix::ShellCommand>(step);
+           });
+  });
+  return all;
 }
 
 std::string as_comment(std::string_view advice) {

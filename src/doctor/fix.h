@@ -9,6 +9,8 @@ namespace curig {
 
 class Diagnosis;
 
+inline constexpr std::string_view kApartFolder = "_curig_libs";  // in site-packages
+
 namespace fix {
 
 // There is no command for it.
@@ -23,6 +25,15 @@ struct ShellCommand {
 struct InstallPackages {
   Strings requirements;
   std::string options;
+  std::string index;        // in place of the user's
+  bool overwrites = false;  // the files of another wheel, which something requires
+};
+// Into a folder of their own, since the environment has another release under those names.
+struct InstallApart {
+  Strings requirements;
+};
+struct RemoveFile {
+  std::string path;
 };
 struct UninstallPackages {
   Strings projects;
@@ -60,9 +71,9 @@ struct SetVariable {
 };
 struct RunWithCurig {};
 
-using Step =
-    std::variant<Advice, ShellCommand, InstallPackages, UninstallPackages, Reinstall, Restore,
-                 GetLibraries, GetPackage, Prepend, DropEntry, SetVariable, RunWithCurig>;
+using Step = std::variant<Advice, ShellCommand, InstallPackages, InstallApart, UninstallPackages,
+                          Reinstall, Restore, RemoveFile, GetLibraries, GetPackage, Prepend,
+                          DropEntry, SetVariable, RunWithCurig>;
 
 }  // namespace fix
 
@@ -71,6 +82,13 @@ using Fix = std::vector<fix::Step>;
 fix::Step put_on_library_path(Strings folders);
 // Stops `winner` from being taken in place of `better`, which may be empty.
 fix::Step displace(const Candidate& winner, const std::string& better);
+
+// Does to `variables` what the step would do to a shell's. False if it is of another kind.
+bool set_variables(const fix::Step& step, Environment& variables);
+
+// The wheels that hold these, as the environment's packages ask for them.
+Strings wheels_for(const Diagnosis& diagnosis, const fix::GetLibraries& libraries);
+std::string wheel_for(const fix::GetPackage& package);
 
 // Takes in the steps of a finding that has the same cause, as far as they add to `fix`'s own.
 void merge_fix(Fix& fix, const Fix& other);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "doctor/remedies.h"
 #include "doctor/rules.h"
 #include "pyenv/wheel_name.h"
 
@@ -115,6 +116,8 @@ class Ledger {
     kept.items.push_back(other.item);
     add_new(finding.evidence, other.evidence);
     merge_fix(finding.fix, other.fix);
+    for (size_t i = 0; i < std::min(finding.alternatives.size(), other.alternatives.size()); ++i)
+      merge_fix(finding.alternatives[i], other.alternatives[i]);
   }
 
   const Strings& ignored_;
@@ -156,6 +159,7 @@ std::optional<Finding> fold(const Diagnosis& d, const Process& process, const Fi
 }
 
 Findings with_commands(const Diagnosis& diagnosis, Findings findings) {
+  if (diagnosis.python) reconcile(diagnosis, findings);
   for (Finding& finding : findings) finding.command = command_for(diagnosis, finding.fix);
   return findings;
 }

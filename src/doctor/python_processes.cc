@@ -38,6 +38,7 @@ class PackageImport {
   PackageImport(const Diagnosis& diagnosis, const PythonPackage& package, const Loader& before)
       : d_(diagnosis), python_(*diagnosis.python), package_(package), process_(process_on(before)) {
     help_the_loader(*process_.loader);
+    follow_hook();
     preload(false);
     for (const NativeEntry& entry : package.entries) {
       if (entry.role != Role::optional && entry.is_loaded_by_import) open_entry(entry);
@@ -232,13 +233,28 @@ class PackageImport {
       if (copy.name.stem != stem || copy.name.suffix.empty()) continue;
       const uint64_t its = row.ignores_major ? 0 : d_.survey.identify(copy.path).cuda;
       if (major != 0 && its != 0 && its != major) continue;
-      Loader& loader = *process_.loader;
-      const std::string name(base_name(copy.path));
-      if (loader.find(name)) return;
-      const size_t index = loader.open_as(name, {copy.path, SearchStep::package});
-      return process_.uses.push_back(
-          {&loader, Loader::kProgram, index, name, Necessity::optional, false, &package_});
+      return load_by_path(copy.path);
     }
+  }
+
+  void follow_hook() {
+    const Strings own = d_.hook.empty() ? Strings() : package_.modules();
+    for (const HookLine& line : d_.hook) {
+      if (line.loads() &&
+          std::find_first_of(own.begin(), own.end(), line.modules.begin(), line.modules.end()) !=
+              own.end() &&
+          d_.files.object(line.argument).is_library_for(d_.survey.machine))
+        load_by_path(line.argument);
+    }
+  }
+
+  void load_by_path(const std::string& path) {
+    Loader& loader = *process_.loader;
+    const std::string name(base_name(path));
+    if (loader.find(name)) return;
+    const size_t index = loader.open_as(name, {path, SearchStep::package});
+    process_.uses.push_back(
+        {&loader, Loader::kProgram, index, name, Necessity::optional, false, &package_});
   }
 
   // The variant that the package will take, and whether it loads.

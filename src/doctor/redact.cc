@@ -73,6 +73,7 @@ void redact(Report& report, const Survey& survey, std::map<std::string, std::str
   clean(report.driver_path);
   clean(report.doubt);
   clean(report.trace_command);
+  clean(report.fix_command);
   for (Strings* texts : {&report.searched, &report.passed_over, &report.tree}) clean_all(*texts);
   for (LibraryRow& row : report.libraries) {
     clean(row.name);

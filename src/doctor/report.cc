@@ -36,8 +36,9 @@ std::string verdict_line(const Report& report, TextStyle style) {
                     : strf("To find out, run: {}\n", one_line(report.trace_command)));
   }
   const std::string_view text =
-      report.subject.empty() && report.libraries.empty() ? "the driver and the GPU are in order"
-      : report.driver_is_judged                          ? "nothing stands between it and the GPU"
+      !report.all_clear.empty()                            ? report.all_clear.c_str()
+      : report.subject.empty() && report.libraries.empty() ? "the driver and the GPU are in order"
+      : report.driver_is_judged                            ? "nothing stands between it and the GPU"
                                 : "its CUDA libraries are there, and fit together";
   return strf("{} {}{}\n", painted("Ready:", "32", style), text, count);
 }
@@ -94,26 +95,6 @@ std::string library_table(const Report& report) {
   return families.empty() ? "" : "\n" + table_text(rows);
 }
 
-std::string finding_text(const Finding& finding, TextStyle style) {
-  constexpr size_t kMostEvidence = 8;
-  const std::string_view colour = finding.severity == Severity::error     ? "31"
-                                  : finding.severity == Severity::warning ? "33"
-                                                                          : "34";
-  std::string text = strf(
-      "\n{} {}\n",
-      painted(strf("{}[{}]:", name_of(finding.severity), name_of(finding.code)), colour, style),
-      one_line(finding.message));
-  if (!finding.packages.empty())
-    text += strf("  affects: {}\n", one_line(join(finding.packages, ", ")));
-  const size_t shown = style.verbose || finding.evidence.size() <= kMostEvidence + 1
-                           ? finding.evidence.size()
-                           : kMostEvidence;
-  for (size_t i = 0; i < shown; ++i) text += strf("  - {}\n", one_line(finding.evidence[i]));
-  if (shown < finding.evidence.size())
-    text += strf("  - and {} more, which -v shows\n", finding.evidence.size() - shown);
-  return text + strf("  {} {}\n", painted("fix:", "36", style), one_line(finding.command));
-}
-
 std::string section(std::string_view title, const Strings& lines) {
   std::string text = lines.empty() ? "" : strf("\n{}\n", title);
   for (const std::string& line : lines) text += strf("  {}\n", one_line(line));
@@ -141,10 +122,32 @@ void Report::set_driver(const Driver& driver) {
   gpus = driver.gpus;
 }
 
+std::string finding_text(const Finding& finding, TextStyle style) {
+  constexpr size_t kMostEvidence = 8;
+  const std::string_view colour = finding.severity == Severity::error     ? "31"
+                                  : finding.severity == Severity::warning ? "33"
+                                                                          : "34";
+  std::string text = strf(
+      "\n{} {}\n",
+      painted(strf("{}[{}]:", name_of(finding.severity), name_of(finding.code)), colour, style),
+      one_line(finding.message));
+  if (!finding.packages.empty())
+    text += strf("  affects: {}\n", one_line(join(finding.packages, ", ")));
+  const size_t shown = style.verbose || finding.evidence.size() <= kMostEvidence + 1
+                           ? finding.evidence.size()
+                           : kMostEvidence;
+  for (size_t i = 0; i < shown; ++i) text += strf("  - {}\n", one_line(finding.evidence[i]));
+  if (shown < finding.evidence.size())
+    text += strf("  - and {} more, which -v shows\n", finding.evidence.size() - shown);
+  return text + strf("  {} {}\n", painted("fix:", "36", style), one_line(finding.command));
+}
+
 std::string report_text(const Report& report, TextStyle style) {
   std::string text =
       verdict_line(report, style) + "\n" + machine_lines(report) + library_table(report);
   for (const Finding& finding : report.findings) text += finding_text(finding, style);
+  if (!report.fix_command.empty())
+    text += strf("\nTo mend it for good, run: {}\n", one_line(report.fix_command));
   if (!style.verbose) return text;
   return text + section("What loads what", report.tree) +
          section("Passed over", report.passed_over) + section("Searched", report.searched);

@@ -33,6 +33,8 @@ struct Report {
   Findings findings;
   std::string doubt;  // why a lack of errors does not show that it works; empty if it does
   std::string trace_command;
+  std::string fix_command;  // empty unless `curig fix` has something to try
+  std::string all_clear;    // what "Ready" means, if that is not the usual
 
   [[nodiscard]] bool is_ready() const;  // it has no error
   [[nodiscard]] Verdict verdict() const;
@@ -45,6 +47,7 @@ struct TextStyle {
   bool coloured = false;
 };
 
+std::string finding_text(const Finding& finding, TextStyle style);
 std::string report_text(const Report& report, TextStyle style = {});
 std::string report_json(const Report& report);
 

@@ -1,8 +1,22 @@
-#include <nlohmann/json.hpp>
-
+#include "doctor/finding_json.h"
 #include "doctor/report.h"
 
 namespace curig {
+
+nlohmann::ordered_json findings_json(const Findings& findings) {
+  using Json = nlohmann::ordered_json;
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    list.push_back({{"code", name_of(finding.code)},
+                    {"severity", name_of(finding.severity)},
+                    {"message", finding.message},
+                    {"evidence", finding.evidence},
+                    {"fix", finding.command},
+                    {"package", finding.packages.empty() ? Json() : Json(finding.packages[0])},
+                    {"packages", finding.packages}});
+  }
+  return list;
+}
 
 std::string report_json(const Report& report) {
   using Json = nlohmann::ordered_json;
@@ -22,16 +36,6 @@ std::string report_json(const Report& report) {
                          {"shadowed", row.shadowed},
                          {"at_run_time", row.at_run_time}});
   }
-  Json findings = Json::array();
-  for (const Finding& finding : report.findings) {
-    findings.push_back({{"code", name_of(finding.code)},
-                        {"severity", name_of(finding.severity)},
-                        {"message", finding.message},
-                        {"evidence", finding.evidence},
-                        {"fix", finding.command},
-                        {"package", finding.packages.empty() ? Json() : Json(finding.packages[0])},
-                        {"packages", finding.packages}});
-  }
   const Json driver{{"version", or_null(report.driver_version)},
                     {"cuda", or_null(report.driver_cuda)},
                     {"path", or_null(report.driver_path)}};
@@ -44,6 +48,7 @@ std::string report_json(const Report& report) {
                                                 : "not-ready"},
       {"doubt", or_null(verdict == Verdict::unknown ? report.doubt : "")},
       {"trace_command", or_null(verdict == Verdict::unknown ? report.trace_command : "")},
+      {"fix_command", or_null(report.fix_command)},
       {"target", or_null(report.subject)},
       {"cuda", report.cuda != 0 ? Json(report.cuda) : Json()},
       {"driver", driver},
@@ -51,7 +56,7 @@ std::string report_json(const Report& report) {
       {"libraries", libraries},
       {"searched", report.searched},
       {"passed_over", report.passed_over},
-      {"findings", findings}};
+      {"findings", findings_json(report.findings)}};
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 

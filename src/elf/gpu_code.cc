@@ -45,6 +45,15 @@ GpuCode describe_entry(const FatbinEntry& entry) {
 
 }  // namespace
 
+GpuCode GpuCode::named(std::string_view name) {
+  GpuCode code{.is_ptx = name.starts_with("compute_")};
+  for (const char c : name.substr(name.find('_') + 1)) {
+    if (is_digit(c)) code.arch = 10 * code.arch + (c - '0');
+    if (!is_digit(c)) code.flavour = c;
+  }
+  return code;
+}
+
 bool GpuCode::runs_on(int gpu) const {
   if (flavour == 'a') return arch == gpu;
   return arch <= gpu && (arch / 10 == gpu / 10 || (is_ptx && flavour != 'f'));

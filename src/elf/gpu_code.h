@@ -15,6 +15,8 @@ struct GpuCode {
   char flavour = '\0';  // 'a': this GPU alone; 'f': its family
   int ptx_version = 0;  // 87 for PTX 8.7; 0 if it is not known
 
+  static GpuCode named(std::string_view name);  // the reverse of name()
+
   [[nodiscard]] bool runs_on(int gpu) const;
   [[nodiscard]] std::string name() const;            // "sm_90a", "compute_90"
   auto operator<=>(const GpuCode&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm

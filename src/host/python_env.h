@@ -86,6 +86,10 @@ class PythonEnv {
   [[nodiscard]] const Strings& bundled() const { return bundled_; }
   // What its Python code opens by name.
   [[nodiscard]] std::vector<Opened> opened_from_python(const PythonPackage& package) const;
+  // An import with no `try` around it opens this file.
+  [[nodiscard]] bool is_imported(const std::string& path) const {
+    return imported_files_.contains(path);
+  }
   [[nodiscard]] Modules& modules() const { return modules_; }
 
  private:

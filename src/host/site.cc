@@ -25,6 +25,7 @@ void walk_site(Files& files, const std::string& folder, int depth, Strings& foun
       // What pip was removing when it was stopped starts with a tilde.
       const bool is_skipped = name == "__pycache__" || name.ends_with(".dist-info") ||
                               name == "include" || name.starts_with('~') ||
+                              name.starts_with(".curig-") ||
                               (is_source_tree && !files.root().exists(path() + "/__init__.py"));
       if (!is_skipped && depth < kDeepestPackage) walk_site(files, path(), depth + 1, found);
     } else if (is_shared_object_name(name)) {

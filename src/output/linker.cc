@@ -14,6 +14,8 @@ namespace curig {
 namespace {
 
 constexpr uint64_t kLargestDatedCopy = uint64_t{8} << 20U;  // more than any header of NVIDIA's
+// A file on its way in. The folder's lock is held, so what a kill left under this name can go.
+constexpr const char* kNewName = ".curig-new-5f0c9e7a41d8b263";
 
 void copy_bytes(const File& from, File& to, uint64_t size) {
   to.reserve(size);
@@ -56,10 +58,13 @@ void link_where_free(const fs::path& top, std::vector<NewLink>& links) {
   parallel_for(runs, threads, [&](size_t run) {
     for (size_t i = run * folders.size() / runs; i < (run + 1) * folders.size() / runs; ++i) {
       const std::string folder(folders[i].first.empty() ? "." : folders[i].first);
+      errno = 0;
       make(folder);
+      const bool is_old = errno == EEXIST;
       const File to(::openat(base.descriptor(), folder.c_str(),
                              O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
                     {});
+      if (is_old) ::unlinkat(to.descriptor(), kNewName, 0);
       for (NewLink* link : folders[i].second) {
         std::string_view from = link->source;
         eat_prefix(from, source_start);
@@ -106,8 +111,7 @@ void Linker::place_dated(const StoredFile& stored, const fs::path& path, uint64_
 
 void Linker::replace(const StoredFile& stored, const fs::path& path, uint64_t bytes_left,
                      const std::optional<struct stat>& replaced) {
-  // The folder's lock is held, so this name is ours, and what a kill left under it can go.
-  const fs::path beside = path.parent_path() / ".curig-new-5f0c9e7a41d8b263";
+  const fs::path beside = path.parent_path() / kNewName;
   if (swept_.insert(beside.native()).second) ::unlink(beside.c_str());
   if (!replaced && !can_reflink_ && can_link_ && ::link(stored.path.c_str(), path.c_str()) == 0)
     return;

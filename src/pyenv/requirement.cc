@@ -139,6 +139,11 @@ std::optional<Requirement> Requirement::parse(std::string_view text) {
   return result;
 }
 
+std::string Requirement::str() const {
+  return project + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+         (versions.is_any() ? "" : versions.str());
+}
+
 MarkerValues linux_marker_values(std::string_view cpu, std::string_view extra) {
   return {{"os_name", "posix"},
           {"sys_platform", "linux"},

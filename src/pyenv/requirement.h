@@ -20,6 +20,7 @@ struct Requirement {
   std::string marker;  // empty if there is none
 
   static std::optional<Requirement> parse(std::string_view text);
+  [[nodiscard]] std::string str() const;  // without the marker
 };
 
 using MarkerValues = std::map<std::string, std::string, std::less<>>;

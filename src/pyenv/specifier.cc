@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace curig {
@@ -95,6 +96,34 @@ bool Specifier::matches(const Version& version) const {
 bool Specifier::holds_for(const Version& version) const {
   return std::all_of(clauses_.begin(), clauses_.end(),
                      [&](const Clause& clause) { return clause.matches(version); });
+}
+
+// If there is such a version, the lowest is zero, or is at or just above one that is mentioned.
+bool Specifier::overlaps(const Specifier& other) const {
+  std::vector<Version> candidates{Version::parse("0").value()};
+  const Specifier both = *this & other;
+  for (const Clause& clause : both.clauses_) {
+    std::vector<uint64_t> parts = clause.version.release();
+    const auto plain = [&](std::string_view ending) {
+      std::string text;
+      for (const uint64_t part : parts) text += strf("{}.", part);
+      return Version::parse(text.append(ending)).value_or(clause.version);
+    };
+    candidates.insert(candidates.end(), {clause.version, plain("0.0.0.1")});
+    ++parts.back();
+    candidates.push_back(plain("0"));
+  }
+  return std::any_of(candidates.begin(), candidates.end(),
+                     [&](const Version& one) { return holds_for(one) && other.holds_for(one); });
+}
+
+Specifier Specifier::operator&(const Specifier& other) const {
+  if (is_any() || other.is_any()) return is_any() ? other : *this;
+  Specifier both = *this;
+  if (contains(strf(",{},", text_), strf(",{},", other.text_))) return both;
+  both.text_ += "," + other.text_;
+  both.clauses_.insert(both.clauses_.end(), other.clauses_.begin(), other.clauses_.end());
+  return both;
 }
 
 bool Specifier::excludes(const Version& version) const {

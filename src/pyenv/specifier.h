@@ -24,6 +24,10 @@ class Specifier {
   [[nodiscard]] bool matches(const Version& version) const;
   // The comparisons alone, as in a marker, where a pre-release is a version like any other.
   [[nodiscard]] bool holds_for(const Version& version) const;
+  // Whether some version meets both.
+  [[nodiscard]] bool overlaps(const Specifier& other) const;
+  // Both together. Neither is a bare prefix.
+  [[nodiscard]] Specifier operator&(const Specifier& other) const;
   // True if a `!=` clause rules it out.
   [[nodiscard]] bool excludes(const Version& version) const;
 

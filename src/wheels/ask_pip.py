@@ -132,7 +132,7 @@ def main() -> int:
         pin_indexes()
         wrap_resolver()
     report = OUTPUT.with_suffix(".json")
-    options = ["--dry-run", "--ignore-installed", "--use-feature=fast-deps", f"--report={report}"]
+    options = ["--dry-run", "--use-feature=fast-deps", f"--report={report}"]
     status = int(run(["install", *options, *sys.argv[2:]]))
     if status == 0:
         write_report(report)

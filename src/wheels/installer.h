@@ -30,6 +30,4 @@ std::optional<InstallerAnswer> ask_installer(const Inquiry& inquiry, const Strin
 // All of pip's and uv's settings that the answer depends on, without credentials.
 std::string installer_settings(const Inquiry& inquiry);
 
-std::string_view ask_pip_script();
-
 }  // namespace curig

@@ -147,14 +147,4 @@ std::string Python::key() const {
 std::string Python::full_version() const { return ask_python(*this)[0]; }
 std::string Python::abi() const { return ask_python(*this)[1]; }
 
-uint64_t cuda_major_of_wheel(std::string_view project, const Version& version) {
-  if (!is_cuda_wheel(project)) return 0;
-  if (const auto major = spelled_major(project)) return *major;
-  const Component* component = find_component(project);
-  // The toolkit's wheels lost their suffix in CUDA 13, and cuFFT's own version is still 12.
-  return component != nullptr && component->in_toolkit()
-             ? std::max(version.part(0), kNewestKnownCuda)
-             : 0;
-}
-
 }  // namespace curig

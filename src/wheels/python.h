@@ -36,7 +36,4 @@ struct Python {
   std::shared_ptr<Memo<Strings>> answers = std::make_shared<Memo<Strings>>();
 };
 
-// The CUDA major that a CUDA wheel is for, by its name and version; 0 for any.
-uint64_t cuda_major_of_wheel(std::string_view project, const Version& version);
-
 }  // namespace curig

@@ -1,5 +1,6 @@
 """Installs one row at a time, and removes it when its tests are done."""
 
+import contextlib
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pytest
-from installs import INSTALLS
+from installs import INSTALLS, MISFITS
 
 from support.environments import Sandbox
 
@@ -121,10 +122,22 @@ class Place:
         return json.loads(result.stdout)
 
 
-@pytest.fixture(scope="module", params=INSTALLS, ids=lambda install: install.name)
-def place(request):
+@contextlib.contextmanager
+def installed(install):
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(Path(folder), newest=NEWEST)
         if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
             sandbox.shell("uv cache clean -q")
-        yield Place(sandbox, request.param)
+        yield Place(sandbox, install)
+
+
+@pytest.fixture(scope="module", params=INSTALLS, ids=lambda install: install.name)
+def place(request):
+    with installed(request.param) as ready:
+        yield ready
+
+
+@pytest.fixture(params=MISFITS, ids=lambda misfit: misfit.install.name)
+def misfit(request):
+    with installed(request.param.install) as ready:
+        yield ready, request.param

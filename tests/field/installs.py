@@ -26,6 +26,7 @@ class Install:
     prepare: Callable | None = None
     culprit: str | None = None  # the package that the first error must name, if there is one
     is_cured_by_run: bool = False
+    left_by_fix: str = ""  # a part of the reason, where `curig fix` cannot cure it
     gpu: int = 90  # one that it was built for
     # For each GPU, the file whose code cuobjdump is asked about.
     code_for: dict = field(default_factory=dict)
@@ -298,6 +299,7 @@ INSTALLS = [
         loads="libggml-cuda",
         conda=("llama.cpp=8646=cpu*",),
         culprit="llama-cli",
+        left_by_fix="install a CUDA build",
     ),
     # This release starts its runner only for a model, so that is started as the server would.
     Install(
@@ -321,6 +323,7 @@ INSTALLS = [
         loads="libggml-cuda",
         conda=("ollama=0.13.0=cpu*",),
         culprit="ollama",
+        left_by_fix="install ollama's CUDA build",
     ),
     Install(
         "onnxruntime-in-c",
@@ -346,5 +349,66 @@ INSTALLS = [
         prints="NVRTC has loaded",
         prepare=build_in_rust,
         path_conda=("cuda-nvrtc=12.9.86",),
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """An install that imports, and does not suit the machine or itself."""
+
+    install: Install
+    driver: str = "580.65.06"
+    cuda: int = 12  # the major that it is for afterwards
+
+
+TORCH_FAMILY = (TORCH, "torchvision==0.29.2", "torchaudio==2.11.1")
+IMPORT_TORCH = "import torch, torchvision, torchaudio"
+TENSORFLOW = "tensorflow[and-cuda]==2.22.0"
+
+MISFITS = [
+    Misfit(Install("torch-on-535", IMPORT_TORCH, wheels=TORCH_FAMILY), "535.104.05"),
+    Misfit(Install("torch-on-pascal", IMPORT_TORCH, wheels=TORCH_FAMILY, gpu=61)),
+    Misfit(
+        Install("old-torch-on-blackwell", "import torch", wheels=("torch==2.5.1",), gpu=120),
+        cuda=13,
+    ),
+    Misfit(Install("jax-on-535", JAX.format(12), wheels=("jax[cuda13]==0.10.2",)), "535.104.05"),
+    Misfit(Install("jax-for-cpus", JAX.format(13), wheels=("jax==0.10.2",)), cuda=13),
+    Misfit(Install("cupy-on-535", CUPY, wheels=("cupy-cuda13x[ctk]==14.2.0",)), "535.104.05"),
+    Misfit(
+        Install("onnxruntime-on-535", ONNXRUNTIME, wheels=("onnxruntime-gpu==1.32.0",)),
+        "535.104.05",
+    ),
+    Misfit(Install("onnxruntime-for-cpus", ONNXRUNTIME, wheels=("onnxruntime==1.32.0",)), cuda=13),
+    Misfit(
+        Install(
+            "onnxruntime-under-its-cpu-build",
+            ONNXRUNTIME,
+            wheels=("onnxruntime-gpu[cuda,cudnn]==1.32.0",),
+            over=("onnxruntime==1.32.0",),
+        ),
+        cuda=13,
+    ),
+    Misfit(Install("tensorflow-on-volta", "import tensorflow", wheels=(TENSORFLOW,), gpu=70)),
+    Misfit(
+        Install(
+            "torch-with-an-old-nccl",
+            "import torch",
+            wheels=("torch==2.8.0",),
+            over=("nvidia-nccl-cu12==2.19.3",),
+        )
+    ),
+    Misfit(
+        Install("vllm-on-570", "import vllm, vllm._C, torchvision", wheels=("vllm==0.35.0",)),
+        "570.86.15",
+    ),
+    Misfit(
+        Install(
+            "torch-with-tensorflow",
+            "import torch, tensorflow",
+            wheels=(TORCH, TENSORFLOW),
+            left_by_fix="its own environment",
+        )
     ),
 ]

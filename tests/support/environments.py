@@ -38,12 +38,28 @@ class Sandbox:
         self.env = {"PATH": "/usr/bin:/bin", "HOME": top, "PYTHONPATH": top / "package"}
         self.env |= {"CURIG_INDEX": top, "CURIG_REDIST_URL": top}
 
-    def shell(self, script):
-        """With the network and uv. Returns the variables that it leaves."""
+    @property
+    def online_env(self):
         env = os.environ | self.uv | {"PATH": f"{self.top}:{TOOLS}:/usr/bin:/bin"}
         env |= {"CURIG_INDEX": "pip", "CURIG_CACHE": str(CACHE / "store")}
         env = {name: value for name, value in env.items() if not name.startswith("LD_")}
-        env |= {name: str(value) for name, value in self.env.items() if name.startswith("LD_")}
+        return env | {k: str(value) for k, value in self.env.items() if k.startswith("LD_")}
+
+    def online(self, *command):
+        """With the network and uv, and still with no toolkit in sight."""
+        hidden = ["unshare", "-m" if os.geteuid() == 0 else "-Urm", "sh", "-ec"]
+        env = {k: v for k, v in self.online_env.items() if not k.startswith("CUDA_")}
+        return subprocess.run(
+            [*hidden, f'{HIDE_CUDA}\nexec "$@"', "sh", *command],
+            env=env | {"XDG_DATA_HOME": str(self.top / "data")},
+            cwd=self.top,
+            capture_output=True,
+            text=True,
+        )
+
+    def shell(self, script):
+        """With the network and uv. Returns the variables that it leaves."""
+        env = self.online_env
         said = subprocess.check_output(["sh", "-ec", f"{script}\nenv -0"], env=env, text=True)
         return dict(entry.split("=", 1) for entry in said.split("\0") if "=" in entry)
 

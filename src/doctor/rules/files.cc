@@ -32,6 +32,9 @@ Finding broken_file(const Diagnosis& d, const Use& use) {
   } else if (!has_owner && !others.empty()) {
     finding.fix = {displace(loaded.found, others[0])};
   }
+  if (const auto name = LibraryName::parse(use.name);
+      name && !name->is_driver() && !name->renamed && !has_owner)
+    finding.alternatives = {{fix::GetLibraries{{use.name}, name->majors().only()}}};
   return d.finding_for(use, std::move(finding));
 }
 
@@ -70,7 +73,7 @@ Findings check_sonames(const Diagnosis& d) {
              {strf("{} asks for it and gets {}", d.asker_name(*use), d.describe(loaded)),
               "majors are not compatible, so remove that copy or link, and get the real library"},
          .fix = asked->is_driver() ? Fix{fix::Restore{path}}
-                                   : Fix{fix::ShellCommand{"rm " + shell_quote(fake)},
+                                   : Fix{fix::RemoveFile{fake},
                                          fix::GetLibraries{{use->name}, asked->majors().only()}},
          .explains = {{Topic::Kind::name, use->name}, {Topic::Kind::file, path}},
          .cause = parent_of(fake)}));

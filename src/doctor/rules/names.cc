@@ -232,6 +232,9 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
           fix::Advice{strf("upgrade {} to a release for that cuDNN, or put cuDNN {} outside this "
                            "environment, on LD_LIBRARY_PATH; in it, it would replace {}",
                            use.package->name, name.generation(), wheel->title())}};
+      const fix::Step parts = get_parts(d, lack);
+      if (const auto* libraries = std::get_if<fix::GetLibraries>(&parts))
+        finding.alternatives = {{fix::InstallApart{wheels_for(d, *libraries)}}};
     }
   } else if (code == Code::wrong_cuda_major) {
     const uint64_t has = other ? d.survey.identify(*other).cuda : 0;
@@ -246,6 +249,9 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
     say("{} is not on this machine", "{} are not on this machine");
   }
   if (copy) {
+    finding.alternatives = {{code == Code::cudnn_sublibrary_missing
+                                 ? get_parts(d, lack)
+                                 : fix::GetLibraries{{use.name}, cuda}}};
     finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
                                    d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {

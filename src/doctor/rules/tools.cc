@@ -100,6 +100,7 @@ Findings check_libdevice(const Diagnosis& d) {
     finding.evidence.push_back(strf("there is {}{}", *elsewhere, kLibdevice));
     finding.fix = {fix::ShellCommand{strf("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"{}",
                                           shell_quote(std::string(kDataFlag) + *elsewhere))}};
+    finding.alternatives = {{fix::GetPackage{"nvcc", process->cuda, release_of(d, *process)}}};
   } else {
     finding.fix = {fix::GetPackage{"nvcc", process->cuda, release_of(d, *process)}};
     finding.explains = {{Topic::Kind::family, "nvcc"}};

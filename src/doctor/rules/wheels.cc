@@ -5,12 +5,11 @@
 #include "catalog/components.h"
 #include "catalog/frameworks.h"
 #include "doctor/rules.h"
+#include "host/dependencies.h"
 #include "host/identity.h"
 
 namespace curig {
 namespace {
-
-using Wheels = std::vector<const Distribution*>;
 
 const PythonPackage* used_package_of(const Diagnosis& d, const Distribution& wheel) {
   for (const PythonPackage* package : d.packages()) {
@@ -20,7 +19,7 @@ const PythonPackage* used_package_of(const Diagnosis& d, const Distribution& whe
 }
 
 // The GPU build of a framework, or the wheel for the major that is needed.
-const Distribution* wheel_to_keep(const Wheels& owners, uint64_t cuda) {
+const Distribution* wheel_to_keep(const Distributions& owners, uint64_t cuda) {
   for (const Distribution* wheel : owners) {
     if (contains(wheel->project, "gpu") || spelled_major(wheel->project) == cuda) return wheel;
   }
@@ -36,7 +35,21 @@ bool may_serve_all(const Diagnosis& d, const Distribution* holder) {
          !d.driver.objection_to(*major);
 }
 
-Finding conflict_between(const Diagnosis& d, const Wheels& owners, const Strings& paths) {
+// faster-whisper requires onnxruntime, so onnxruntime-gpu can only be installed over that.
+bool is_required_and_covered(const Diagnosis& d, const Distributions& owners,
+                             const Distribution* keep, const Strings& paths) {
+  const Dependencies installed(d.wheels());
+  const auto is_required = [&](const Distribution* wheel) {
+    return wheel == keep || !installed.on(wheel->project).empty();
+  };
+  const auto is_covered = [&](const std::string& path) {
+    return whose_bytes(d.survey, path, owners) == keep;
+  };
+  return contains(keep->project, "gpu") && std::all_of(owners.begin(), owners.end(), is_required) &&
+         std::all_of(paths.begin(), paths.end(), is_covered);
+}
+
+Finding conflict_between(const Diagnosis& d, const Distributions& owners, const Strings& paths) {
   Finding finding{.code = Code::wheel_file_conflict, .severity = Severity::warning};
   Strings titles;
   Strings projects;
@@ -81,6 +94,15 @@ Finding conflict_between(const Diagnosis& d, const Wheels& owners, const Strings
       fix::UninstallPackages{projects},
       fix::InstallPackages{{strf("{}=={}", keep->project, keep->version.str())}, "--no-deps"}};
   finding.cause = join(projects, " ");
+  if (is_required_and_covered(d, owners, keep, paths)) {
+    finding.explains.clear();
+    for (const Distribution* wheel : owners) {
+      if (wheel != keep) finding.explains.push_back({Topic::Kind::file, wheel->folder()});
+    }
+    finding.fix = {fix::Advice{strf(
+        "nothing, until the other is installed again; then install {} again too", keep->project)}};
+    return d.finding_for(affected, std::move(finding));
+  }
   const bool matters = affected != nullptr || !users.empty();
   users.erase(0);
   if (users.size() > 1) {
@@ -105,9 +127,9 @@ Findings check_conflicts(const Diagnosis& d) {
       if (!row.hash.empty()) claims[absolute_path(wheel->site, row.path)].emplace_back(wheel, &row);
     }
   }
-  std::map<Wheels, Strings> conflicts;
+  std::map<Distributions, Strings> conflicts;
   for (const auto& [path, claimants] : claims) {
-    Wheels owners;
+    Distributions owners;
     bool differ = false;
     for (const auto& [wheel, row] : claimants) {
       if (!holds(owners, wheel)) owners.push_back(wheel);
@@ -213,6 +235,7 @@ std::optional<Finding> half_replaced(const Diagnosis& d, const PythonPackage& pa
       .message = strf("the files of {} are not those that it was installed with", wheel.title()),
       .evidence = evidence,
       .fix = {fix::Reinstall{&wheel}},
+      .about = {{Topic::Kind::file, wheel.folder()}},
       .explains = {{Topic::Kind::package, package.name}},
       .cause = wheel.project,
       .remarks = {"an install that was stopped half way does this"}};
@@ -231,8 +254,24 @@ Findings check_half_replaced(const Diagnosis& d) {
   return found;
 }
 
+Findings check_unfinished_fix(const Diagnosis& d) {
+  for (const std::string& site : d.subject.sites) {
+    for (const std::string& path : d.files.children(absolute_path(site, kJournalFolder))) {
+      if (!contains(base_name(path), ".")) continue;
+      return {
+          {.code = Code::wheel_files_mixed,
+           .message = "a `curig fix` was stopped half way",
+           .evidence = {strf("{} holds the files that it has not yet moved", path)},
+           .fix = {fix::ShellCommand{strf("curig fix --yes {}", shell_quote(d.subject.path))}}}};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-Rules wheel_rules() { return {{check_conflicts}, {check_absent_files}, {check_half_replaced}}; }
+Rules wheel_rules() {
+  return {{check_unfinished_fix}, {check_conflicts}, {check_absent_files}, {check_half_replaced}};
+}
 
 }  // namespace curig

@@ -1,0 +1,31 @@
+// An environment's own installer, used so that the environment itself is not touched.
+#pragma once
+
+#include "wheels/installer_runner.h"
+
+namespace curig {
+
+class OwnInstaller {
+ public:
+  // `index` is used in place of the user's, if it is not empty.
+  OwnInstaller(InstallerKind kind, const Python& python, const Origins& origins,
+               const std::string& index, Reporter& reporter);
+
+  // The pins that it would install to meet these requirements, leaving alone what it can.
+  Strings changes_for(const Strings& requirements, const Strings& constraints);
+  // Installs exactly these below `folder`, which is then laid out like the environment.
+  void install_below(const fs::path& folder, const Strings& pins);
+
+ private:
+  [[nodiscard]] Command uv_install() const;
+  Outcome run(Command command, const Strings& requirements);
+
+  InstallerKind kind_;
+  WheelSources sources_;
+  SourceFilter filter_;
+  Origins origins_;
+  Inquiry inquiry_;
+  InstallerRunner runner_;
+};
+
+}  // namespace curig
