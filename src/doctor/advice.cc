@@ -313,8 +313,8 @@ class Adviser {
         cap && !Specifier::parse(build.cudnn)->named()) {
       choice.requirements.push_back(find_component("cudnn")->wheel_project(build.major()) +
                                     cap->str());
-      choice.reasons.push_back(strf("a later cuDNN than {} {}", cap->str(),
-                                    cap_for("cudnn", destination_.hardware.gpus)->trouble));
+      const Caveat& caveat = *cap_for("cudnn", destination_.hardware.gpus);
+ choice.reasons.push_back(strf("cuDNN is held back, since from {} on it {}", caveat.since, caveat.trouble));
     }
     for (std::string& fault : passed_over(build.line(), earlier, &build))
       choice.reasons.push_back(std::move(fault));

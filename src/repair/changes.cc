@@ -18,16 +18,23 @@ class ChangedDisk : public FileSystem {
     gone_.merge(changes.emptied());
     for (const auto& file : changes.added)
       new_items_[parent_of(file.first)].push_back({std::string(base_name(file.first))});
-    made_ = changes.made();
-    for (const std::string& folder : made_) {
+    for (const std::string& folder : changes.made()) {
+      made_.emplace(folder, made_.size() + 1);
       new_items_[parent_of(folder)].push_back({std::string(base_name(folder)), true});
       sources_[folder] = changes.site;  // any folder can stand for it
     }
   }
 
+  // Folders are told apart by their inodes, so each new one gets its own, on a device that is none.
   [[nodiscard]] std::optional<struct stat> status(const std::string& path) const override {
-    return disk_->status(source_of(path));
+    auto result = disk_->status(source_of(path));
+    if (const auto folder = made_.find(path); result && folder != made_.end()) {
+      result->st_dev = 0;
+      result->st_ino = folder->second;
+    }
+    return result;
   }
+
   [[nodiscard]] std::optional<std::string> link_text(const std::string& path) const override {
     return disk_->link_text(source_of(path));
   }
@@ -58,7 +65,7 @@ class ChangedDisk : public FileSystem {
   std::shared_ptr<const FileSystem> disk_ = disk_below("");
   std::map<std::string, std::string> sources_;
   std::set<std::string> gone_;
-  std::set<std::string> made_;
+  std::map<std::string, ino_t> made_;
   std::map<std::string, std::vector<Item>> new_items_;
 };
 
