@@ -15,6 +15,7 @@ import pytest
 
 from support.archives import wheel
 from support.machine import cublas, nvrtc
+from support.miniature import MACHINE, Miniature
 from support.nvidia import CPUS, HERE
 from support.user import ROOT, snapshot
 
@@ -116,6 +117,41 @@ class Install(Case):
                 assert (record.parents[1] / line.split(",")[0]).is_file(), line
 
 
+class Fix(Case):
+    """One wheel is replaced and one is new, and there is a hook to write."""
+
+    is_atomic = False
+    command = ("fix", "--yes", *MACHINE)
+
+    def __init__(self, user, index):
+        self.env = Miniature(user, index, "learn", "ctranslate2")
+        self.user, self.output = user, self.env.top
+        for script in self.output.glob("bin/[aA]ctivate*"):
+            script.unlink()
+        self.env.uv("install", "--no-deps", "nvidia-nccl-cu12==2.19.3")
+        self.env.uv("uninstall", "nvidia-cublas-cu12")
+        self.start = self.env.state
+
+    def check_after(self):
+        self.env.fix("--undo")
+        assert self.env.state == self.start
+
+
+class Undo(Fix):
+    command = ("fix", "--undo")
+
+    def __init__(self, user, index):
+        super().__init__(user, index)
+        self.env.fix("--yes")
+
+
+class FixThenUndo(Fix):
+    """What was stopped is taken back, and not finished."""
+
+    def check(self):
+        self.check_after()
+
+
 class Collect(Case):
     command = ("cache", "gc", "--max-size", "0")
 
@@ -210,6 +246,9 @@ class Sweep:
         (Pin, "links"),
         (Install, "links"),
         (Install, "copies"),
+        (Fix, "links"),
+        (FixThenUndo, "copies"),
+        (Undo, "links"),
         (Collect, "links"),
     ],
 )

@@ -1,5 +1,6 @@
 """Archives of every format, built from a dictionary of path to content."""
 
+import base64
 import bz2
 import functools
 import gzip
@@ -98,10 +99,21 @@ def deb(files, ending="xz", script=b"#!/bin/sh\n"):
     return packed
 
 
+def record_row(path, data):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
+    return f"{path},sha256={digest.decode()},{len(data)}\r\n"
+
+
 def wheel(
-    project, version, files, tag="manylinux_2_27_x86_64", metadata=(), method=zipfile.ZIP_DEFLATED
+    project,
+    version,
+    files,
+    tag="manylinux_2_27_x86_64",
+    metadata=(),
+    method=zipfile.ZIP_DEFLATED,
+    recorded=False,
 ):
-    """Returns the file's name and its bytes."""
+    """Returns the file's name and its bytes. Its RECORD is empty unless it is `recorded`."""
     stem = f"{project.replace('-', '_')}-{version}"
     lines = ["Metadata-Version: 2.4", f"Name: {project}", f"Version: {version}", *metadata]
     lines.append("License-Expression: LicenseRef-Stand-In")
@@ -112,6 +124,10 @@ def wheel(
         "RECORD": b"",
     }
     files = files | {f"{stem}.dist-info/{name}": data for name, data in info.items()}
+    if recorded:
+        own = f"{stem}.dist-info/RECORD"
+        rows = [record_row(path, data) for path, data in files.items() if path != own]
+        files[own] = "".join([*rows, f"{own},,\r\n"]).encode()
     return f"{stem}-py3-none-{tag}.whl", zip_file(files, method)
 
 

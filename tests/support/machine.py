@@ -1,7 +1,5 @@
 """Installs of CUDA in a folder: a whole fake machine for --root, or places on this one."""
 
-import base64
-import hashlib
 import json
 import platform
 import shutil
@@ -9,6 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+from support.archives import record_row
 from support.elf import driver, so, soname_of
 from support.user import CURIG
 
@@ -135,8 +134,7 @@ class Tree:
         record = ""
         for name, content in files.items():
             data = self.put(f"{site}/{folder}/{name}", content).read_bytes()
-            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-            record += f"{folder}/{name},sha256={digest.decode()},{len(data)}\r\n"
+            record += record_row(f"{folder}/{name}", data)
         lines = [f"Name: {project}", *(f"Requires-Dist: {line}" for line in requires)]
         self.put(f"{info}/RECORD", record)
         self.put(f"{info}/METADATA", "\n".join(lines) + "\n")
