@@ -216,9 +216,9 @@ class Adviser {
     Recommendation result;
     for (const BuildLine* line : lines_) {
       bool fits = false;
-      bool has_python = false;
+      bool has_python = false;  // in any of its releases
       for (const Build& build : all_builds()) {
-        if (build.package != line->package || fault_of(build, {}) == "") continue;
+        if (build.package != line->package) continue;
         fits = fits || !fault_of(build, {});
         has_python =
             has_python || !destination_.python ||
@@ -226,7 +226,7 @@ class Adviser {
       }
       if (fits) continue;
       const Strings faults = passed_over(*line, {}, nullptr);
-      result.is_known = result.is_known && has_python;
+      result.is_known = result.is_known && has_python && !faults.empty();
       if (!faults.empty())
         result.obstacles.insert(result.obstacles.end(), faults.begin(), faults.end());
       if (faults.empty()) result.obstacles.push_back(rows_of(*line));
@@ -314,7 +314,8 @@ class Adviser {
       choice.requirements.push_back(find_component("cudnn")->wheel_project(build.major()) +
                                     cap->str());
       const Caveat& caveat = *cap_for("cudnn", destination_.hardware.gpus);
- choice.reasons.push_back(strf("cuDNN is held back, since from {} on it {}", caveat.since, caveat.trouble));
+      choice.reasons.push_back(
+          strf("cuDNN is held back, since from {} on it {}", caveat.since, caveat.trouble));
     }
     for (std::string& fault : passed_over(build.line(), earlier, &build))
       choice.reasons.push_back(std::move(fault));

@@ -20,7 +20,6 @@ namespace {
 
 // In the dist-info: which wheel it was, and the boot that wrote it. Nothing here is flushed, so in
 // a later boot it is installed again.
-constexpr std::string_view kSourceNote = "curig.sha256";
 constexpr std::string_view kRetired = ".curig-old";  // ends a dist-info that is being uninstalled
 
 struct Wheel {

@@ -9,6 +9,9 @@
 
 namespace curig {
 
+// In a dist-info: the wheel's hash, and the boot in which its files were last checked.
+inline constexpr std::string_view kSourceNote = "curig.sha256";
+
 struct Installed {
   size_t added = 0;
   size_t repaired = 0;

@@ -8,6 +8,7 @@
 
 #include "base/rel_path.h"
 #include "host/import_hook.h"
+#include "output/install.h"
 #include "store/stamp.h"
 
 namespace curig {
@@ -20,6 +21,7 @@ std::optional<uint64_t> number_in(std::string_view name) {
 }
 
 std::string fingerprint_of(const fs::path& path) {
+  if (path.filename() == kSourceNote) return "";  // curig itself rewrites it after a reboot
   const auto status = examine(path);
   if (status && S_ISLNK(status->st_mode)) return "link to " + link_text(path);
   return status && S_ISREG(status->st_mode) ? stamp_of(path).checksum : "";

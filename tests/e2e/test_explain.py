@@ -17,15 +17,24 @@ def causes(report):
 @pytest.mark.parametrize(
     ("message", "code"),
     [
-        ("RuntimeError: Library libcublas.so.11 is not found or cannot be loaded", "missing-library"),
-        ("ImportError: libcudnn.so.8: cannot open shared object file: No such", "wrong-cudnn-major"),
+        (
+            "RuntimeError: Library libcublas.so.11 is not found or cannot be loaded",
+            "missing-library",
+        ),
+        (
+            "ImportError: libcudnn.so.8: cannot open shared object file: No such",
+            "wrong-cudnn-major",
+        ),
         ("OSError: libcuda.so.1: cannot open shared object file", "driver-missing"),
         ("ImportError: libGL.so.1: cannot open shared object file", "missing-system-library"),
         (
             "libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12",
             "shadowed-library",
         ),
-        ("CUDA error: no kernel image is available for execution on the device", "gpu-arch-unsupported"),
+        (
+            "CUDA error: no kernel image is available for execution on the device",
+            "gpu-arch-unsupported",
+        ),
         ("CUDA driver version is insufficient for CUDA runtime version", "driver-too-old"),
         ("Failed to initialize NVML: Driver/library version mismatch", "driver-version-mismatch"),
         ("cudaGetDeviceCount returned 35", "driver-too-old"),
@@ -48,13 +57,15 @@ def test_each_row_of_the_manual_explains_its_own_messages(host):
     assert len(rows) > 20
     for messages, codes in rows:
         for message in re.findall(r"`(.*?)`", messages):
-            report = host.json("explain", "--no-driver", "--", message.replace("…", "xyz"))
+            report = host.json("explain", "--no-driver", "said: " + message.replace("…", "xyz"))
             assert causes(report) == [re.findall(r"`(.*?)`", codes)], message
 
 
 def test_a_traceback_leads_to_its_environment_and_to_the_cause_that_holds(host, index):
     env = Miniature(host, index, "learn")
     (env.site / "nvidia/nccl/lib/libnccl.so.2").unlink()
-    script = f'cd /; {env.python} -c "import learn" 2>&1 | {host.program} explain {" ".join(MACHINE)}'
+    script = (
+        f'cd /; {env.python} -c "import learn" 2>&1 | {host.program} explain {" ".join(MACHINE)}'
+    )
     said = host.execute("sh", "-c", script).stdout
     assert "error[wheel-files-missing]" in said and f"curig fix {env.top}" in said

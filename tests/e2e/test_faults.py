@@ -40,6 +40,10 @@ def content(folder):
     return {path: None if path.endswith(notes) else data for path, data in snapshot(folder).items()}
 
 
+def is_scratch(path):
+    return ".curig-" in path and ".curig-fix" not in path
+
+
 class Case:
     """A machine just before `command`, which makes the folder `output`."""
 
@@ -230,7 +234,7 @@ class Sweep:
         if fault.startswith("cut"):
             self.user.script = self.new_boot  # and the next run has to notice by itself
             return
-        left = {k: v for k, v in content(self.case.output).items() if ".curig-" not in k}
+        left = {k: v for k, v in content(self.case.output).items() if not is_scratch(k)}
         assert code != 0 or left == self.new
         assert not self.case.is_atomic or left in (self.old, self.new)
         self.user.run("cache", "verify")
@@ -255,7 +259,7 @@ class Sweep:
 def test_a_fault_at_any_operation_loses_nothing(host, index, redist, tracer, case, links, fault):
     redist.add_cudnn("9.19.0")
     codes = Sweep(case(host, index), tracer, links).run(fault)
-    if case is Collect and fault in ("ENOSPC", "short"):
-        assert codes <= {0}  # it needs no space
+    if (case, fault) in ((Collect, "ENOSPC"), (Collect, "short"), (Undo, "short")):
+        assert codes <= {0}  # it writes nothing
     else:
         assert {"EIO": 5, "ENOSPC": 5, "short": 0}.get(fault, KILLED) in codes

@@ -50,7 +50,9 @@ def test_one_fix_installs_a_wheel_and_makes_it_found(lacking):
     assert "no fix to undo" in lacking.host.run("fix", "--undo").stdout
 
 
-@pytest.mark.parametrize(("options", "code"), [((), 1), (("--dry-run",), 0), (("--dry-run", "-y"), 0)])
+@pytest.mark.parametrize(
+    ("options", "code"), [((), 1), (("--dry-run",), 0), (("--dry-run", "-y"), 0)]
+)
 def test_without_consent_nothing_changes(lacking, options, code):
     before = lacking.state
     said = lacking.host.run("fix", *MACHINE, *options, code=code).stdout
@@ -153,6 +155,7 @@ def test_what_needs_root_is_printed_and_the_rest_is_cured(lacking):
     lacking.host.driver(init=803)
     lacking.host.put("bin/sudo", f"#!/bin/sh\ntouch {lacking.host.top}/ran\n")
     said = lacking.host.run("fix", "--yes", code=1).stdout
+    print(said)
     assert "This is left for you to do" in said and "reboot" in said
     assert lacking.works("ctranslate2") and not (lacking.host.top / "ran").exists()
 
@@ -205,7 +208,7 @@ def test_a_program_gets_a_pin_and_a_launcher(host):
     host.driver()
     host.folder("elsewhere/lib", cublas(), "12.4.5.8")
     host.libs("elsewhere/lib")
-    main = "int main(int count, char** words) { return !strcmp(words[1], \"a b\") ? 7 : 1; }"
+    main = 'int main(int count, char** words) { return !strcmp(words[1], "a b") ? 7 : 1; }'
     app = host.put("project/it's $(my) app", program(["libcublas.so.12"], main))
     launcher = host.json("fix", app, "--yes", *MACHINE)["launcher"]
     host.remove("elsewhere")

@@ -49,7 +49,9 @@ def test_a_row_says_what_its_wheel_has(row):
     floors = [int(minor) for minor in re.findall(r"manylinux_2_(\d+)", name)]
     assert int(glibc) == min(floors) if floors else int(glibc) >= 17
     if asked := re.search(r"Requires-Dist: nvidia-cudnn-cu\d+ *\(?([^;)\n]*)", texts):
-        clauses = [{re.sub(r"(\.0)+$", "", c.strip()) for c in t.split(",")} for t in (asked[1], cudnn)]
+        clauses = [
+            {re.sub(r"(\.0)+$", "", c.strip()) for c in t.split(",")} for t in (asked[1], cudnn)
+        ]
         assert clauses[0] == clauses[1]
     for pin in pins.split() if package == "vllm" else ():
         assert f"Requires-Dist: {pin}" in texts

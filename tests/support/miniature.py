@@ -105,7 +105,12 @@ def wheels():
     ]
     tag = f"manylinux_2_27_{CPUS[HERE]}"
     return [
-        (name, *wheel(name, version, files, tag, [f"Requires-Dist: {n}" for n in needs], recorded=True))
+        (
+            name,
+            *wheel(
+                name, version, files, tag, [f"Requires-Dist: {n}" for n in needs], recorded=True
+            ),
+        )
         for name, version, files, needs in rows
     ]
 
@@ -127,6 +132,7 @@ class Miniature:
     def __init__(self, host, index, *requirements, installer="uv"):
         self.host, self.top = host, host.project / ".venv"
         self.site, self.python = new_venv(self.top), self.top / "bin/python"
+        index.projects.clear()
         for row in wheels():
             index.add(*row)
         host.driver()
@@ -146,6 +152,7 @@ class Miniature:
             (self.site / "pip").symlink_to(Path(pip.__file__).parent)
             info = self.site / f"pip-{pip.__version__}.dist-info"
             host.put(info / "METADATA", f"Name: pip\nVersion: {pip.__version__}\n")
+            host.put(info / "WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
             host.put(info / "RECORD", "pip/__init__.py,,\n")
 
     def uv(self, *arguments):
