@@ -8,7 +8,7 @@ TOOLS := $(CURIG_DEV_CACHE)/tools/bin
 CURIG := $(abspath $(BUILD))/bin/curig
 PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
 
-.PHONY: all demo test test-full test-field test-gpu fuzz bench dist lint format clean
+.PHONY: all demo test test-full test-field compare test-gpu fuzz bench dist lint format clean
 
 all:
 	@scripts/install-deps build
@@ -36,6 +36,10 @@ FIELD ?=
 test-field: all
 	@scripts/install-deps test
 	$(PYTEST) tests/field -k "$(FIELD)"
+
+compare: all
+	@scripts/install-deps test
+	CURIG_BIN="$(CURIG)" PYTHONPATH=tests "$(TOOLS)/python" tests/field/compare.py $(FIELD)
 
 # It installs nothing, and builds only if there is no build, since a GPU machine may have no network.
 PYTHON ?= python3

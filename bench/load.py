@@ -1,4 +1,4 @@
-"""Locating, planning, `run` and `doctor`, on real environments of torch and vLLM.
+"""Locating, planning, `run`, `fix`'s hook and `doctor`, on real environments of torch and vLLM.
 
 The peer for locating is NVIDIA's cuda-pathfinder, which torch installs. It has no public call that
 only locates, so its own search steps are called without the load that follows them.
@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
 REQUIREMENTS = ["torch==2.16.0", "cuda-pathfinder==1.10.2"]
 VLLM = "vllm==0.35.0"
+HOOKED = ["ctranslate2==4.9.4", "nvidia-cublas-cu12==12.8.4.1"]
 # What torch links, by pathfinder's names.
 LIBRARIES = [
     "cudart",
@@ -119,6 +120,18 @@ class Bench:
             cells = [f"{value * 1e3:.1f} ms" for value in (alone, under, under - alone)]
             print(f"| {title} | {' | '.join(cells)} |")
 
+    def hook(self) -> None:
+        """The same environment before and after `curig fix`."""
+        plain, fixed = (environment(name, *HOOKED) for name in ("plain", "fixed"))
+        fix: list[Word] = [self.curig, "fix", "--yes", "--no-driver", fixed]
+        self.output(fix)
+        if not list(fixed.glob("lib/*/site-packages/_curig_hook.pth")):
+            raise SystemExit("fix has written no hook")
+        before, after = self.seconds(*([top / "bin/python", "-c", ""] for top in (plain, fixed)))
+        cells = [f"{value * 1e3:.1f} ms" for value in (before, after, after - before)]
+        print("\n| Starting | Before `curig fix` | With its hook | Added |\n|---|---|---|---|")
+        print(f"| CTranslate2's Python | {' | '.join(cells)} |")
+
     def doctor(self) -> None:
         command: list[Word] = [self.curig, "doctor", "--driver", "580.65.06", "--gpu", "sm_90"]
         (largest,) = self.venv.glob("lib/*/site-packages/torch/lib/libtorch_cuda.so")
@@ -163,6 +176,7 @@ def main() -> None:
         bench = Bench(arguments.curig.resolve(), venv, vllm, Path(work), arguments.rounds)
         bench.locating()
         bench.starting()
+        bench.hook()
         bench.doctor()
 
 

@@ -64,7 +64,8 @@ std::string outcome_text(const FixReport& report, bool is_dry) {
       : report.doubt.empty() ? "doctor finds no error"
                              : strf("doctor finds no error, but cannot tell that it works: {}",
                                     printable(report.doubt));
-  text += strf("{}: {}{}.\n", report.state == State::applied ? "Fixed" : "Nothing was changed",
+  const char* done = report.left.empty() ? "Fixed" : "Partly fixed";
+  text += strf("{}: {}{}.\n", report.state == State::applied ? done : "Nothing was changed",
                verdict, report.launcher.empty() ? "" : " under the launcher");
   if (!report.launcher.empty())
     text += strf("Start the program as {}\n", printable(shell_quote(report.launcher)));

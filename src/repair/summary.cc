@@ -65,12 +65,17 @@ std::vector<RepairStep> steps_of(const Cure& cure, const Diagnosis& real) {
            strf("{}, apart from the other release, in {}", wheel.version.str(), kApartFolder)});
   }
   for (const HookLine& line : cure.hook) {
+    // Of torch, functorch and torchgen, the first is the one that people know.
+    const std::string& module = *std::min_element(
+        line.modules.begin(), line.modules.end(), [](const std::string& a, const std::string& b) {
+          return std::pair(a.starts_with('_'), a.size()) < std::pair(b.starts_with('_'), b.size());
+        });
     const bool is_inside = line.loads() && is_under(line.argument, changes.site);
     steps.push_back(
         {line.loads() ? "load" : "set",
          is_inside ? std::string(base_name(line.argument)) : line.argument,
          strf("{}when {} is imported", line.action == HookLine::Action::prepend ? "in front, " : "",
-              line.modules.at(0))});
+              module)});
   }
   return steps;
 }

@@ -151,13 +151,11 @@ def test_two_majors_of_one_file_are_left_to_the_user(host, index):
     assert env.state == before
 
 
-def test_what_needs_root_is_printed_and_the_rest_is_cured(lacking):
-    lacking.host.driver(init=803)
-    lacking.host.put("bin/sudo", f"#!/bin/sh\ntouch {lacking.host.top}/ran\n")
+def test_what_the_machine_lacks_is_printed_and_the_rest_is_cured(lacking):
+    lacking.host.driver(init=100)
     said = lacking.host.run("fix", "--yes", code=1).stdout
-    print(said)
-    assert "This is left for you to do" in said and "reboot" in said
-    assert lacking.works("ctranslate2") and not (lacking.host.top / "ran").exists()
+    assert "container-no-gpu" in said.split("This is left for you to do")[1]
+    assert "Partly fixed: 1 error left" in said and lacking.works("ctranslate2")
 
 
 def test_an_index_that_fails_is_named_and_nothing_changes(lacking, site):

@@ -23,10 +23,10 @@ def complaints(place):
     return set(re.findall(r"^The package .*", said, re.M))
 
 
-def fix(place, *arguments, driver="580.65.06"):
+def fix(place, *arguments, driver="580.65.06", say=print):
     options = ["--json", "--driver", driver, "--gpu", f"sm_{place.install.gpu}"]
     result = place.sandbox.online(place.sandbox.curig, "fix", place.target, *options, *arguments)
-    print(result.stdout, result.stderr)
+    say(result.stdout, result.stderr)
     assert result.returncode in (0, 1)
     report = json.loads(result.stdout)
     assert result.returncode == bool(report["left"])
