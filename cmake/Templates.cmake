@@ -6,7 +6,11 @@ function(curig_embed module function path)
 #include <string_view>
 namespace curig {
 std::string_view @function@();
-std::string_view @function@() { return R"curig(@text@)curig"; }
+std::string_view @function@() {
+  // Out of .rodata, where doctor would take the libraries that it names for curig's own needs.
+  __attribute__((section("curig_texts"))) static const char text[] = R"curig(@text@)curig";
+  return {text, sizeof text - 1};
+}
 }  // namespace curig
 ]])
   target_sources(curig_${module} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cc)

@@ -157,15 +157,20 @@ void write_record(const Changes& changes, const fs::path& folder) {
   for (const std::string& path : changes.emptied())
     add("emptied", path, std::to_string(examine(path).value().st_mode & 07777U));
   for (const std::string& path : changes.made()) add("made", path, "");
+  // After a power cut, a fix that has begun must have all of its files. Flushing the filesystem
+  // waits for other programs' writes too, so it is worth it only for many.
+  constexpr size_t kMostFlushedSingly = 500;
+  const bool is_few = changes.added.size() <= kMostFlushedSingly;
   size_t number = 0;
   for (const auto& [path, source] : changes.added) {
+    if (is_few && S_ISREG(examine(source).value().st_mode)) File::open(source, O_RDONLY).flush();
     add("in", path, fingerprint_of(source));
     rename_path(source, strf("{}/new/{}", folder, number++));
   }
   File file = File::open(folder / "list", O_WRONLY | O_CREAT | O_EXCL);
   file.write(list);
-  // After a power cut, a fix that has begun must have all of its files.
-  if (::syncfs(file.descriptor()) != 0) throw io_error("write", folder, errno);
+  file.flush();
+  if (!is_few && ::syncfs(file.descriptor()) != 0) throw io_error("write", folder, errno);
   file.close();
 }
 

@@ -728,7 +728,7 @@ def cpu_onnxruntime_over_the_gpu_one(m):
     return onnxruntime(m, gpu=False)
 
 
-@case("cpu-only-build", "onnxruntime 1.22.0", "install onnxruntime-gpu")
+@case("cpu-only-build", "onnxruntime 1.22.0", "onnxruntime-gpu[cuda,cudnn]==1.22.0")
 def only_the_cpu_onnxruntime(m):
     return onnxruntime(m, gpu=False)
 

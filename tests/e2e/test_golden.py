@@ -128,6 +128,10 @@ def test_the_json_reports_keep_their_fields(host, redist):
     path = ":".join(str(host.top / folder) for folder in ("one/lib", "two/lib", "driver"))
     broken = host.put("broken", program(["libcublas.so.13", "libcudart.so.13"]))
     report("doctor", broken, code=1, LD_LIBRARY_PATH=path)
+    machine = ("--driver", "580", "--gpu", "H100")
+    report("advise", "torch", "--python", "3.12", *machine)
+    report("explain", "libcudart.so.13: cannot open shared object", "--for", broken, *machine)
+    report("fix", app, "--dry-run", *machine)
     matches("reports.txt", "".join(f"{line}\n" for line in sorted(found)))
 
 
