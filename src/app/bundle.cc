@@ -123,10 +123,16 @@ BundleReport bundle(Session& session, const BundleRequest& request) {
     project = Project::load(session, *folder);
   if (session.has_store()) session.store();  // so that the guard knows of it
   Prefix prefix(session.guard, real_path(request.output), PrefixKind::bundle, Strays::refuse);
-  if (project) sync(session, *project, {.locked = request.locked});
+  // Of a release that is not listed, only the major counts.
+  if (project && request.cuda && !project->try_release(*request.cuda) &&
+      (request.locked || !project->try_release(parse_cuda(std::to_string(request.cuda->part(0))))) &&
+      !project->config.releases.empty())
+    throw project->no_such_release(*request.cuda, request.locked);
+  const FetchedSet set =
+      project ? sync_release(session, *project, request.locked, Strays::set_aside) : FetchedSet();
   survey.files.forget_listings();
 
-  BundleParts parts{.preferred_folder = project ? project->prefix() / "lib" : fs::path()};
+  BundleParts parts{.preferred_folder = project ? set.prefix / "lib" : fs::path()};
   Wanted wanted{
       .request = {.cuda = request.cuda ? request.cuda->part(0) : 0, .driver = DriverCheck::none},
       .reads_target = false};
@@ -144,7 +150,7 @@ BundleReport bundle(Session& session, const BundleRequest& request) {
       session.guard.protect(file, strf("{}, which is being bundled", shown(file)));
   }
   // A project's bundle is made of its lock alone, whatever else this machine has.
-  if (project) wanted.only_from = places_at(survey, project->prefix(), "project");
+  if (project) wanted.only_from = places_at(survey, set.prefix, "project");
   const ChosenSet selection = choose_set(survey, std::move(wanted), parts, project.has_value());
   if (request.compat) parts.compat_folder = compat_folder_of(selection.places);
 

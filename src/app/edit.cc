@@ -45,7 +45,7 @@ void warn_of_other_major(const Edit& edit, const Config& config, Reporter& repor
 
 }  // namespace
 
-Lock edit_project(Session& session, Edit edit) {
+Locks edit_project(Session& session, Edit edit) {
   const fs::path folder =
       Project::locate(session.settings,
                       edit.removals.empty() ? Project::IfMissing::start : Project::IfMissing::fail);
@@ -56,8 +56,8 @@ Lock edit_project(Session& session, Edit edit) {
   const bool needs_cuda = std::any_of(
       edit.additions.begin(), edit.additions.end(),
       [&](const auto& addition) { return project.config.find(addition.name) == nullptr; });
-  if (needs_cuda && !edit.cuda && !project.config.cuda) {
-    edit.cuda = cuda_for_this_machine(edit, edit.source.value_or(project.config.source), fetcher);
+  if (needs_cuda && edit.cuda.empty() && !project.config.cuda) {
+    edit.cuda = {cuda_for_this_machine(edit, edit.source.value_or(project.config.source), fetcher)};
   }
   const auto may_be_capped = [&](const Addition& addition) {
     const auto has_row = [&](const Caveat& row) {
@@ -69,15 +69,15 @@ Lock edit_project(Session& session, Edit edit) {
   // A project for a CUDA that has dropped this machine's GPU is not for this machine.
   if (std::any_of(edit.additions.begin(), edit.additions.end(), may_be_capped)) {
     const Driver driver = working_driver();
-    const auto& cuda = edit.cuda ? edit.cuda : project.config.cuda;
+    const auto cuda = edit.cuda.empty() ? project.config.cuda : edit.cuda[0];
     if (cuda && !driver.objection_to(cuda->part(0)))
       cap_for_gpus(edit, driver.gpus, session.reporter);
   }
   const std::string text = edit_config(project.text, project.config, edit);
   project.config = project.parse(text);
   warn_of_other_major(edit, project.config, session.reporter);
-  write_lock(session, project, fetcher, false, text);
-  return std::move(project.lock).value();
+  write_lock(session, project, fetcher, {}, text);
+  return std::move(project.locks);
 }
 
 }  // namespace curig

@@ -7,6 +7,6 @@
 namespace curig {
 
 // An edit that removes nothing starts a project if there is none.
-Lock edit_project(Session& session, Edit edit);
+Locks edit_project(Session& session, Edit edit);
 
 }  // namespace curig

@@ -24,6 +24,7 @@ class Exporter {
         project_(Project::load(session)),
         fetcher_(session.fetcher(project_.config, project_.folder)) {
     if (request.base) session.guard.protect(base_folder(*request.base), "the base image");
+    project_.use_release(request.cuda, request.locked);
     lock_if_stale(session, project_, fetcher_, request.locked);
   }
 
@@ -34,7 +35,7 @@ class Exporter {
     for (const Unpacked& package : packages)
       repositories.push_back(
           {&package, url_of(package.artifact), build_text(package.artifact.name)});
-    write_generated(session_.guard, real_path(request_.output), bazel_files(repositories));
+    write_generated(session_.guard, real_path(request_.output), bazel_files(project_.lock.value(), repositories));
     return repositories.size();
   }
 
@@ -52,7 +53,7 @@ class Exporter {
     // Offline and with the store gone, an export that is whole stands as it is.
     if (report.changed || !is_regular(folder / kCmakeConfig) || !fetcher_.origins().net.offline ||
         std::all_of(report.packages.begin(), report.packages.end(), is_stored))
-      write_generated(session_.guard, folder, {{kCmakeConfig, cmake_config(unpack(one))}});
+      write_generated(session_.guard, folder, {{kCmakeConfig, cmake_config(project_.lock.value(), unpack(one))}});
     return report.packages.size();
   }
 
@@ -61,10 +62,10 @@ class Exporter {
     size_t layers = 0;
     write(is_exported_image, [&](const ByteSink& sink) {
       std::vector<Unpacked> packages = unpack(one);
-      const Lock& lock = project_.lock.value();
-      const auto cuda = Version::parse(lock.cuda.empty() ? lock.requested_cuda : lock.cuda);
-      layers =
-          write_image({lay_out(packages), one[0], cuda ? cuda->part(0) : 0, request_.base}, sink);
+      const auto cuda = project_.release();
+      const auto toolkit = toolkit_facts(project_, one[0], request_.only_runtime);
+      layers = write_image(
+          {lay_out(packages, toolkit), one[0], cuda ? cuda->part(0) : 0, request_.base}, sink);
       for (const std::string& warning : shipping_warnings(packages))
         session_.reporter.warn(warning);
     });
@@ -78,8 +79,10 @@ class Exporter {
     const auto is_wheel = [](const Artifact& artifact) {
       return artifact.license.empty() && artifact.file_name().ends_with(".whl");
     };
+    // Each is asked for by name, so that none is left out for want of what needs it.
     Project wheels = project_;
     std::erase_if(wheels.lock->artifacts, std::not_fn(is_wheel));
+    for (const Artifact& artifact : wheels.lock->artifacts) wheels.lock->requests[artifact.name];
     for (const Platform& platform : chosen) {
       const auto unpacked = unpack_project(wheels, platform, false, fetcher_);
       for (Artifact artifact : project_.lock->artifacts) {

@@ -14,6 +14,7 @@ struct ExportRequest {
   ByteSink sink;  // in place of `output`, for a format that is one file
   std::optional<std::string> base;
   std::optional<Platform> platform;
+  std::optional<Version> cuda;
   bool only_runtime = false;
   bool locked = false;
 };

@@ -30,18 +30,23 @@ Version choose_release(const SetRequest& request, Source source, Fetcher& fetche
               "name one with --cuda 13.0");
 }
 
-// The first release's sets are named by the request alone. They are used where nothing else can be.
+// The first release's sets are named by the request alone, and earlier ones for builds lack headers.
+// They are used where nothing else can be.
 fs::path set_folder(Session& session, const std::optional<Project>& base, const SetRequest& request,
                     Fetcher& fetcher) {
   std::string key =
       strf("{}\n{} {} {}", join(request.packages, " "), request.cuda ? request.cuda->str() : "",
            request.cuda_major, request.driver.cuda ? request.driver.cuda->str() : "");
   for (const Gpu& gpu : request.driver.gpus) key += strf(" {}", gpu.capability.value_or(0));
-  if (base) key += redact_urls(base->text) + (base->lock ? print_lock(*base->lock) : "");
+  if (base) key += redact_urls(base->text) + (base->lock ? print_locks({*base->lock}) : "");
+  if (base && !base->is_at_default()) key += base->config.cuda->str();
+  if (request.borrowed) key += request.borrowed->key();
   const Origins& origins = fetcher.origins();
   std::string sources = strf("\n{}\n{}", fetcher.index_key(), origins.redist.request_target());
   for (const fs::path& folder : origins.folders) sources += "\n" + folder.native();
   Strings names{short_key(key + sources)};
+  if (request.is_for_builds) names.insert(names.begin(), short_key(key + sources + "\nheaders"));
+  if (!origins.net.offline) names.resize(1);
   if (origins.net.offline) names.push_back(short_key(key));
   for (const std::string& name : names) {
     for (const Store* store : session.store().with_overflow()) {
@@ -68,9 +73,9 @@ std::optional<Version> version_of_renamed_front(Survey& survey, const FamilyWant
 FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
                      const SetRequest& request) {
   const Stopwatch watch;
-  Edit edit{.cuda = request.cuda};
-  for (const std::string& package : request.packages)
-    edit.additions.push_back(Addition::parse(package));
+  Edit edit{.replaces_list = true};
+  if (request.cuda) edit.cuda = {*request.cuda};
+  for (const std::string& package : request.packages) edit.add(package);
   Project project = base.value_or(Project{.folder = fs::current_path()});
   if (!base) project.config = project.parse("");
   Fetcher fetcher = session.fetcher(project.config, project.folder);
@@ -86,20 +91,47 @@ FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
       is_regular(project.lock_path()) ? File() : session.store().lock_key(project.folder.native());
   const bool is_locked = is_regular(project.lock_path()) && !is_blank(project.lock_path());
   if (is_locked) project.read_lock();
-  if (!edit.cuda && !project.config.cuda) {
-    edit.cuda = is_locked ? parse_cuda(project.lock->requested_cuda)
-                          : choose_release(request, project.config.source, fetcher);
+  if (project.lock) project.locks = {*project.lock};
+  if (edit.cuda.empty() && project.config.cuda) edit.cuda = {*project.config.cuda};
+  if (edit.cuda.empty()) {
+    edit.cuda = {is_locked ? parse_cuda(project.lock->requested_cuda)
+                           : choose_release(request, project.config.source, fetcher)};
   }
   Reporter silent;
   cap_for_gpus(edit, request.driver.gpus, is_locked ? silent : session.reporter);
   project.config = project.parse(edit_config(project.text, project.config, edit));
-  if (project.why_stale()) write_lock(session, project, fetcher);
+  const Borrowed* borrowed = request.borrowed ? &*request.borrowed : nullptr;
+  if (project.why_stale()) {
+    write_lock(session, project, fetcher,
+               {.options = {.with_headers = request.is_for_builds,
+                            .provided = borrowed != nullptr ? borrowed->provided() : Strings()}});
+  }
 
   SyncReport report = sync_locked(
-      session, project, {.target = project.folder / kSetPrefix, .strays = Strays::leave}, fetcher);
+      session, project,
+      {.target = project.folder / kSetPrefix, .strays = Strays::leave, .borrowed = borrowed},
+      fetcher);
   report.took = watch.elapsed();
   if (report.changed) session.reporter.note(report.summary("the store"));
+  if (report.changed && borrowed != nullptr) {
+    session.reporter.note(strf("The toolkit is CUDA {}, to match {}, and links to {} of that environment",
+                               borrowed->release.str(), borrowed->framework,
+                               counted(borrowed->wheels.size(), "wheel")));
+  }
   return {report.prefix, std::move(hold)};
+}
+
+FetchedSet sync_release(Session& session, Project& project, bool locked, Strays strays) {
+  if (!project.is_at_default()) {
+    Fetcher fetcher = session.fetcher(project.config, project.folder);
+    lock_if_stale(session, project, fetcher, locked);
+    const auto manifest = PrefixManifest::load(project.prefix());
+    if (!manifest || !is_made_from(*manifest, project))
+      return fetch_set(session, project, {.is_for_builds = true});
+  }
+  const SyncReport report = sync(session, project, {.locked = locked, .strays = strays});
+  if (report.changed) session.reporter.note(report.summary(shown(report.prefix)));
+  return {report.prefix};
 }
 
 Place fetched_place(const fs::path& prefix) {

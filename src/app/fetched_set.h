@@ -2,7 +2,9 @@
 // the store, named by what was asked for, so that asking again needs no network.
 #pragma once
 
+#include "app/borrowed.h"
 #include "app/project.h"
+#include "output/prefix.h"
 #include "plan/planner.h"
 
 namespace curig {
@@ -12,6 +14,8 @@ struct SetRequest {
   std::optional<Version> cuda;
   uint64_t cuda_major = 0;  // where neither `cuda` nor the project says; 0 for any
   Driver driver;            // the release must suit it and its GPUs
+  bool is_for_builds = false;  // so it has what its headers include
+  std::optional<Borrowed> borrowed;
 };
 
 struct FetchedSet {
@@ -22,6 +26,10 @@ struct FetchedSet {
 // On top of `base`, if there is one.
 FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
                      const SetRequest& request);
+
+// The prefix of the release that the project is at. Only the default one takes .curig over, so that
+// the jobs of a matrix can run side by side.
+FetchedSet sync_release(Session& session, Project& project, bool locked, Strays strays);
 
 Place fetched_place(const fs::path& prefix);
 Places fetched_places(Session& session, Survey& survey);

@@ -14,6 +14,8 @@ class Inference {
 
   // 0 unless what it needs leaves only one.
   uint64_t cuda_major();
+  // Of the Python environment that --for names, that the program is of, or that is active.
+  std::optional<Borrowed> cuda_of_environment();
   // Whether something that needs CUDA has a DT_RPATH, which LD_LIBRARY_PATH does not beat.
   bool has_rpath();
 

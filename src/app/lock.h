@@ -2,19 +2,22 @@
 #pragma once
 
 #include "app/project.h"
+#include "resolve/resolver.h"
 
 namespace curig {
 
 struct LockRequest {
   bool upgrade = false;
+  Strings upgrade_packages;
   bool check = false;  // only fail if it is stale
+  ResolveOptions options;
 };
 
-Lock lock(Session& session, const LockRequest& request);
+Locks lock(Session& session, const LockRequest& request);
 
 // Resolves the project's config, then writes the lock, and `new_text` as curig.toml if given.
 // Nothing is written unless all of it succeeds. The caller holds the folder's lock.
-void write_lock(Session& session, Project& project, Fetcher& fetcher, bool upgrade = false,
+void write_lock(Session& session, Project& project, Fetcher& fetcher, const LockRequest& request = {},
                 const std::optional<std::string>& new_text = {});
 
 // With `locked`, a stale lock is an error.

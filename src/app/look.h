@@ -8,7 +8,9 @@
 namespace curig {
 
 // The variables for the project's prefix, or for `target`. Warns if it is stale or not whole.
-Variables environment_for(Session& session, const std::optional<fs::path>& target);
+ShellChange environment_for(Session& session, const std::optional<fs::path>& target,
+                            const std::optional<Version>& cuda);
+ShellChange undo_environment(Session& session);
 
 std::vector<Install> list_installs(Session& session);
 

@@ -1,5 +1,7 @@
 #include "app/project.h"
 
+#include <algorithm>
+
 #include "host/machine.h"
 
 namespace curig {
@@ -61,7 +63,55 @@ std::optional<std::string> Project::lock_text() const {
 }
 
 void Project::read_lock() {
-  if (const auto stored = lock_text()) lock = parse_lock(*stored, shown(lock_path()));
+  if (const auto stored = lock_text()) set_locks(parse_locks(*stored, shown(lock_path())));
+}
+
+void Project::set_locks(Locks all) {
+  locks = std::move(all);
+  lock.reset();
+  for (const Lock& one : locks) {
+    if (!lock || (config.cuda && one.requested_cuda == config.cuda->str())) lock = one;
+  }
+}
+
+bool Project::try_release(const Version& cuda) {
+  const auto is_spelled_so = [&](const Version& listed) { return listed.str() == cuda.str(); };
+  const auto is_meant = [&](const Version& listed) {
+    Version exact = listed;
+    for (const Lock& one : locks) {
+      if (one.requested_cuda == listed.str()) exact = Version::parse(one.cuda).value_or(listed);
+    }
+    return exact.release().size() >= cuda.release().size() && exact.starts_with(cuda);
+  };
+  const auto& all = config.releases;
+  auto found = std::find_if(all.begin(), all.end(), is_spelled_so);
+  if (found == all.end()) found = std::find_if(all.begin(), all.end(), is_meant);
+  if (found == all.end()) return false;
+  config.cuda = *found;
+  set_locks(std::move(locks));
+  return true;
+}
+
+void Project::use_release(const std::optional<Version>& cuda, bool locked) {
+  if (cuda && !try_release(*cuda)) throw no_such_release(*cuda, locked);
+}
+
+Error Project::no_such_release(const Version& cuda, bool locked) const {
+  Strings listed;
+  for (const Version& one : config.releases) listed.push_back(one.str());
+  const std::string has = listed.empty() ? "no release" : join(listed, " and ");
+  listed.push_back(cuda.str());
+  return {locked ? ErrorKind::check : ErrorKind::usage,
+          strf("CUDA {} is not locked: the project has {}", cuda.str(), has),
+          strf("lock it too with `curig add --cuda {}`", join(listed, ","))};
+}
+
+bool Project::is_at_default() const {
+  return config.releases.empty() || config.cuda->str() == config.releases[0].str();
+}
+
+std::optional<Version> Project::release() const {
+  return lock && !lock->cuda.empty() ? Version::parse(lock->cuda) : config.cuda;
 }
 
 Config Project::parse(std::string_view new_text) const {
@@ -69,7 +119,7 @@ Config Project::parse(std::string_view new_text) const {
 }
 
 std::optional<std::string> Project::why_stale() const {
-  return lock ? curig::why_stale(*lock, config) : "it does not exist";
+  return lock ? curig::why_stale(locks, config) : "it does not exist";
 }
 
 void Project::require_fresh() const {

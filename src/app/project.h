@@ -9,7 +9,8 @@ struct Project {
   fs::path folder;
   std::string text;  // of curig.toml; empty if it is yet to be made
   Config config;
-  std::optional<Lock> lock;
+  Locks locks;               // empty if there is no lock file
+  std::optional<Lock> lock;  // that of the config's release
 
   enum class IfMissing { fail, start };
   static fs::path locate(const Settings& settings, IfMissing if_missing);
@@ -23,6 +24,16 @@ struct Project {
   [[nodiscard]] fs::path lock_path() const { return folder / kLockFile; }
   [[nodiscard]] std::optional<std::string> lock_text() const;
   void read_lock();
+  void set_locks(Locks all);
+
+  // Makes the listed release that `cuda` names the one to work on. False if it names none.
+  bool try_release(const Version& cuda);
+  // Absent leaves the default. With `locked`, the error's exit code is 1.
+  void use_release(const std::optional<Version>& cuda, bool locked);
+  [[nodiscard]] Error no_such_release(const Version& cuda, bool locked) const;
+  [[nodiscard]] bool is_at_default() const;
+  // The release in use, as exactly as it is known.
+  [[nodiscard]] std::optional<Version> release() const;
 
   [[nodiscard]] Config parse(std::string_view new_text) const;
   [[nodiscard]] std::optional<std::string> why_stale() const;

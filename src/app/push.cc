@@ -8,14 +8,16 @@ namespace curig {
 namespace {
 
 // This platform's are fetched if need be. Another's are pushed only if they are stored.
-std::map<std::string, std::string> project_archives(const Project& project, Fetcher& fetcher) {
-  for (const Artifact& artifact : artifacts_of(project, this_platform())) {
-    if (!fetcher.store().find_archive(artifact.sha256) && !fetcher.remote()->ask(artifact.sha256))
-      fetch_archive_only(artifact, fetcher);
-  }
+std::map<std::string, std::string> project_archives(Project project, Fetcher& fetcher) {
   std::map<std::string, std::string> names;
-  for (const Artifact& artifact : project.lock.value().artifacts)
-    names[artifact.sha256] = artifact.file_name();
+  for (const Lock& lock : project.locks) {
+    project.lock = lock;
+    for (const Artifact& artifact : artifacts_of(project, this_platform())) {
+      if (!fetcher.store().find_archive(artifact.sha256) && !fetcher.remote()->ask(artifact.sha256))
+        fetch_archive_only(artifact, fetcher);
+    }
+    for (const Artifact& artifact : lock.artifacts) names[artifact.sha256] = artifact.file_name();
+  }
   return names;
 }
 

@@ -2,9 +2,13 @@
 
 #include <gnu/libc-version.h>
 
+#include <algorithm>
+
+#include "app/host_compiler.h"
 #include "app/inference.h"
 #include "app/sync.h"
 #include "app/this_machine.h"
+#include "base/process.h"
 #include "catalog/components.h"
 
 namespace curig {
@@ -39,12 +43,17 @@ class Runner {
     std::optional<Project> project;
     if (request_.target || request_.locked || Project::nearest(session_.settings))
       project = Project::load(session_);
-    if (project && request_.with.empty() && !request_.cuda) return sync_own_prefix(*project);
+    const bool is_listed = project && (!request_.cuda || project->try_release(*request_.cuda));
+    if (project && request_.locked && !is_listed) throw project->no_such_release(*request_.cuda, true);
+    if (is_listed && request_.with.empty()) return sync_own_prefix(*project);
     if (!project && request_.with.empty()) return std::nullopt;
 
     if (project && request_.locked) project->require_fresh();
-    SetRequest wanted{request_.with, request_.cuda};
-    if (!request_.cuda && !(project && project->config.cuda)) {
+    SetRequest wanted{.packages = request_.with,
+                      .cuda = is_listed ? std::nullopt : request_.cuda,
+                      .is_for_builds = true};
+    if (!project || !project->config.cuda) follow_environment(wanted);
+    if (!wanted.cuda && !(project && project->config.cuda)) {
       wanted.cuda_major = inference_.cuda_major();
       for (const std::string& package : request_.with) {
         wanted.cuda_major =
@@ -52,18 +61,60 @@ class Runner {
       }
       if (!request_.no_driver) wanted.driver = working_driver();
     }
-    const FetchedSet set = fetch_set(session_, project, wanted);
-    launch_.inherited.push_back(hand_down(set.hold));
+    return hold(fetch_set(session_, project, wanted));
+  }
+
+  fs::path hold(const FetchedSet& set) {
+    if (set.hold) launch_.inherited.push_back(hand_down(set.hold));
     return set.prefix;
+  }
+
+  // A toolkit is for building with the environment's framework, so it is of that one's release.
+  void follow_environment(SetRequest& wanted) {
+    Edit edit;
+    if (wanted.cuda) edit.cuda = {*wanted.cuda};
+    for (const std::string& package : request_.with) edit.add(package);
+    const auto is_added = [&](std::string_view name) {
+      return std::any_of(edit.additions.begin(), edit.additions.end(),
+                         [&](const Addition& addition) { return addition.name == name; });
+    };
+    auto own = is_added(kToolkit) ? inference_.cuda_of_environment() : std::nullopt;
+    if (!own) return;
+    const Version& release = own->release;
+    const Version asked = edit.cuda.empty() ? release : edit.cuda[0];
+    if (asked.part(0) != release.part(0)) {
+      session_.reporter.warn(strf("{} is built for CUDA {}, and will not take an nvcc of {}",
+                                  own->framework, release.str(), asked.str()));
+    }
+    if (!release.starts_with(asked, std::min<size_t>(2, asked.release().size()))) return;
+    std::erase_if(own->wheels, [&](const Borrowed::Wheel& wheel) { return is_added(wheel.package); });
+    if (asked.release().size() > release.release().size()) own->release = asked;
+    wanted.cuda = own->release;
+    for (std::string& package : wanted.packages) {
+      if (package_identity(Addition::parse(package).name) == kToolkit) package = kToolkit;
+    }
+    wanted.borrowed = std::move(own);
   }
 
   fs::path sync_own_prefix(Project& project) {
     require_searchable(project.prefix(request_.target));
+    if (!request_.target) return hold(sync_release(session_, project, request_.locked, Strays::leave));
     const SyncReport report =
         sync(session_, project,
              {.target = request_.target, .locked = request_.locked, .strays = Strays::leave});
     if (report.changed) session_.reporter.note(report.summary(shown(report.prefix)));
     return report.prefix;
+  }
+
+  void check_compiler(const fs::path& prefix) {
+    check_host_compiler(prefix, session_.reporter);
+    const auto other = request_.program[0] == "nvcc" && !is_regular(prefix / "bin/nvcc")
+                           ? find_program("nvcc")
+                           : std::nullopt;
+    if (other) {
+      session_.reporter.warn(strf("this set has no nvcc, so {} is run; `curig add toolkit` or "
+                                  "`--with toolkit` brings one that matches", *other));
+    }
   }
 
   // The program names no CUDA library, but may start or open something that does. Each process that
@@ -89,7 +140,8 @@ class Runner {
     RunLinks links = prefix ? inference_.compat_links(*prefix) : inference_.links();
     const bool needs_path = !links.empty();
     if (prefix) {
-      for (const auto& [name, value] : prefix_variables(*prefix, env_value))
+      check_compiler(*prefix);
+      for (const auto& [name, value] : prefix_variables(*prefix, env_value, contents_of(*prefix)))
         variables_[name] = value;
       for (const std::string& name : list_folder(*prefix / "lib")) {
         if (is_shared_object_name(name)) links.emplace(name, *prefix / "lib" / name);

@@ -7,31 +7,56 @@
 #include "app/lock.h"
 #include "catalog/components.h"
 #include "host/machine.h"
+#include "layout/shares.h"
 #include "store/hash.h"
 
 namespace curig {
 namespace {
 
 // Raise it when the same lock and curig.toml come to give another prefix, so that old ones are
-// remade.
-constexpr int kLayoutRevision = 1;
+// remade. The second added the files for builds, which a runtime does not have.
+constexpr int kLayoutRevision = 2;
 
 std::vector<Slicer> slicers_for(const Project& project, const Platform& platform,
                                 bool only_runtime) {
-  std::vector<Slicer> slicers;
-  for (const Artifact& artifact : artifacts_of(project, platform)) {
-    if (only_runtime && is_build_only(artifact.name)) continue;
-    const Package* package = project.config.find(artifact.name);
-    slicers.emplace_back(artifact, package != nullptr ? package->slice : Slice(),
-                         project.lock->cuda_major(artifact.name), only_runtime);
-  }
-  return slicers;
+  return slicers_for(project.config, project.lock.value(), artifacts_of(project, platform),
+                     only_runtime);
 }
 
-std::string fingerprint(const std::vector<Slicer>& slicers) {
-  std::string text = std::to_string(kLayoutRevision);
+std::string fingerprint(const std::vector<Slicer>& slicers, int revision, const std::string& more) {
+  std::string text = std::to_string(revision);
   for (const Slicer& slicer : slicers) text += "\n" + slicer.describe();
-  return hash_text<Checksum>(text);
+  return hash_text<Checksum>(text + more);
+}
+
+// Today's first, and then those that earlier releases of curig gave the same project.
+Strings fingerprints(const Project& project, const std::vector<Slicer>& slicers, bool only_runtime,
+                     const Borrowed* borrowed = nullptr) {
+  if (only_runtime) return {fingerprint(slicers, 1, "")};
+  const auto release = project.release();
+  const std::string more =
+      strf("\n{}\n{}", release ? release->str() : "", borrowed != nullptr ? borrowed->key() : "");
+  return {fingerprint(slicers, kLayoutRevision, more), fingerprint(slicers, 1, "")};
+}
+
+// A prefix that an earlier curig made is as good as it was, and is worth no download.
+bool keeps_older_layout(Prefix& prefix, Recipe recipe, const Strings& known,
+                        const std::vector<Slicer>& slicers, Fetcher& fetcher) {
+  const auto& old = prefix.manifest();
+  if (!old || old->recipe.fingerprint == known[0] || !holds(known, old->recipe.fingerprint))
+    return false;
+  const auto is_stored = [&](const Slicer& slicer) {
+    return fetcher.store().find_archive(slicer.artifact().sha256).has_value();
+  };
+  if (::access(prefix.folder().c_str(), W_OK) == 0 &&
+      std::all_of(slicers.begin(), slicers.end(), is_stored))
+    return false;
+  recipe.fingerprint = old->recipe.fingerprint;
+  if (!prefix.is_current(recipe)) return false;
+  fetcher.reporter().detail(strf(
+      "{} has no stubs or .pc files, as an earlier curig made it; delete it and sync to get them",
+      shown(prefix.folder())));
+  return true;
 }
 
 // On the prefix's own filesystem, so that files are linked and not copied.
@@ -88,7 +113,9 @@ SyncReport fill(Prefix& prefix, const Project& project, const SyncRequest& reque
       // An image is run in other boots, and should not have to be rehashed in each.
       .boot = request.no_cache ? std::string(kFlushed) : fetcher.store().boot()};
   const auto slicers = slicers_for(project, report.platform, manifest.recipe.only_runtime);
-  manifest.recipe.fingerprint = fingerprint(slicers);
+  const Strings known =
+      fingerprints(project, slicers, manifest.recipe.only_runtime, request.borrowed);
+  manifest.recipe.fingerprint = known[0];
   for (const Slicer& slicer : slicers) {
     const Artifact& artifact = slicer.artifact();
     report.packages.push_back({artifact});
@@ -96,10 +123,14 @@ SyncReport fill(Prefix& prefix, const Project& project, const SyncRequest& reque
         {artifact.name, artifact.version, std::string(name_of(artifact.source)), artifact.sha256});
     fetcher.store().mark_used(artifact.sha256);
   }
-  if (!prefix.is_current(manifest.recipe)) {
+  if (!prefix.is_current(manifest.recipe) &&
+      !keeps_older_layout(prefix, manifest.recipe, known, slicers, fetcher)) {
     prefix.unlock();  // fetching may take minutes, and takes locks of its own
     std::vector<Unpacked> packages = unpack(slicers, fetcher);
-    manifest.layout = lay_out(packages);
+    auto toolkit = toolkit_facts(project, report.platform, manifest.recipe.only_runtime);
+    const Layout borrowed =
+        request.borrowed != nullptr && toolkit ? request.borrowed->lay_out(*toolkit) : Layout();
+    manifest.layout = lay_out(packages, toolkit, borrowed);
     name_new_licences(packages, prefix.folder(), fetcher.reporter());
     for (auto& package : report.packages)
       package.fetched = fetcher.has_fetched(package.artifact.sha256);
@@ -129,6 +160,17 @@ std::vector<Artifact> artifacts_of(const Project& project, const Platform& platf
   return artifacts;
 }
 
+std::optional<ToolkitFacts> toolkit_facts(const Project& project, const Platform& platform,
+                                          bool only_runtime) {
+  if (only_runtime) return std::nullopt;
+  ToolkitFacts facts{platform, project.release()};
+  for (const Artifact& artifact : artifacts_of(project, platform)) {
+    if (artifact.source != Source::url || find_component(artifact.name) != nullptr)
+      facts.versions[artifact.name] = artifact.version;
+  }
+  return facts;
+}
+
 std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
                                      bool only_runtime, Fetcher& fetcher) {
   return unpack(slicers_for(project, platform, only_runtime), fetcher);
@@ -138,7 +180,7 @@ bool is_made_from(const PrefixManifest& manifest, const Project& project) {
   const Recipe& recipe = manifest.recipe;
   const auto is_for = [&](const Platform& platform) {
     return platform.name == recipe.platform &&
-           recipe.fingerprint == fingerprint(slicers_for(project, platform, recipe.only_runtime));
+           holds(fingerprints(project, slicers_for(project, platform, recipe.only_runtime), recipe.only_runtime), recipe.fingerprint);
   };
   const Platforms& platforms = project.config.platforms;
   return !project.why_stale() && std::any_of(platforms.begin(), platforms.end(), is_for);

@@ -1,6 +1,7 @@
 // From a lock to a prefix: fetch, slice and write.
 #pragma once
 
+#include "app/borrowed.h"
 #include "app/project.h"
 #include "output/prefix.h"
 #include "output/unpacked.h"
@@ -15,6 +16,7 @@ struct SyncRequest {
   bool locked = false;
   bool no_cache = false;
   Strays strays = Strays::set_aside;
+  const Borrowed* borrowed = nullptr;
 };
 
 struct SyncReport {
@@ -42,6 +44,10 @@ SyncReport sync_locked(Session& session, const Project& project, const SyncReque
 // The first half of a sync, for those who write something other than a prefix.
 std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
                                      bool only_runtime, Fetcher& fetcher);
+
+// Absent for a runtime.
+std::optional<ToolkitFacts> toolkit_facts(const Project& project, const Platform& platform,
+                                          bool only_runtime);
 
 // The lock's artifacts for one platform, each with its address.
 std::vector<Artifact> artifacts_of(const Project& project, const Platform& platform);

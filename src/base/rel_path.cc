@@ -40,6 +40,7 @@ bool is_under(std::string_view path, std::string_view folder) {
 }
 
 std::string relative_link(std::string_view link, std::string_view target) {
+  if (target.starts_with('/')) return std::string(target);
   const auto from = words(dir_name(link), '/');
   const auto to = words(target, '/');
   const auto [up, down] = std::mismatch(from.begin(), from.end(), to.begin(), to.end());

@@ -33,7 +33,8 @@ std::string_view base_name(std::string_view path);
 std::string_view dir_name(std::string_view path);  // empty at the top
 bool is_under(std::string_view path, std::string_view folder);
 
-// What a symbolic link at `link` must say to reach `target`. Both are relative to one root.
+// What a symbolic link at `link` must say to reach `target`. Both are relative to one root, unless
+// the target is absolute.
 std::string relative_link(std::string_view link, std::string_view target);
 
 // `*`, `?` and `[...]` match within one part, `**` any number of parts.

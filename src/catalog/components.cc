@@ -1,6 +1,9 @@
 #include "catalog/components.h"
 
+#include <algorithm>
 #include <map>
+
+#include "catalog/frameworks.h"
 
 namespace curig {
 namespace {
@@ -101,7 +104,9 @@ Strings short_names() {
 }
 
 std::optional<std::string> similar_component(std::string_view spelling) {
-  return closest(stem_of(spelling), short_names());
+  Strings names = short_names();
+  names.emplace_back(kToolkit);
+  return closest(stem_of(spelling), names);
 }
 
 Strings needs_of(std::string_view name, uint64_t cuda_major,
@@ -116,6 +121,34 @@ Strings needs_of(std::string_view name, uint64_t cuda_major,
     for (const std::string_view need : words(edge.to)) needs.emplace_back(need);
   }
   return needs;
+}
+
+Strings header_needs_of(std::string_view name, uint64_t cuda_major) {
+  for (const NamedList& row : facts::header_needs) {
+    if (!matches_any(row.name, name)) continue;
+    Strings needs;
+    for (const std::string_view need : words(row.list))
+      needs.emplace_back(former_home(need, cuda_major).value_or(need));
+    return needs;
+  }
+  return {"cudart"};
+}
+
+bool reads_headers_at_run_time(std::string_view name, const Version& version) {
+  const auto rows = facts::headers_read_at_run_time;
+  return std::any_of(rows.begin(), rows.end(), [&](const NamedList& row) {
+    return row.name == name && version >= Version::parse(row.list).value();
+  });
+}
+
+bool is_toolkit_member(std::string_view name) { return holds(words(facts::toolkit_members), name); }
+bool wheels_have_a_compiler(uint64_t cuda_major) { return cuda_major >= kFirstUnsuffixedCuda; }
+
+std::optional<std::string_view> later_product_of(std::string_view name) {
+  for (const LaterProduct& row : facts::later_products) {
+    if (row.component == name) return row.product;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda_major) {

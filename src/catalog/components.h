@@ -37,6 +37,17 @@ std::optional<std::string> similar_component(std::string_view spelling);
 Strings needs_of(std::string_view name, uint64_t cuda_major,
                  const std::optional<Version>& version = {});
 
+// The packages whose headers its own include. None of them is among its needs.
+Strings header_needs_of(std::string_view name, uint64_t cuda_major);
+bool reads_headers_at_run_time(std::string_view name, const Version& version);
+
+// Stands for all that a build expects of /usr/local/cuda.
+inline constexpr std::string_view kToolkit = "toolkit";
+bool is_toolkit_member(std::string_view name);
+// Before CUDA 13 the nvcc wheel has only ptxas, and most cudart wheels lack what nvcc links.
+bool wheels_have_a_compiler(uint64_t cuda_major);
+std::optional<std::string_view> later_product_of(std::string_view name);
+
 // The package that holds this one's files in releases from before it had its own.
 std::optional<std::string_view> former_home(std::string_view name, uint64_t cuda_major);
 

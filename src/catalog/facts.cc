@@ -14,6 +14,7 @@ namespace {
 constexpr auto kComponents = std::to_array<Component>({
     {"cccl",          "cuda", "cuda_cccl",          "nvidia-cuda-cccl"},
     {"compat",        "cuda", "cuda_compat",        ""},
+    {"compat_orin",   "cuda", "cuda_compat_orin",   ""},
     {"crt",           "cuda", "cuda_crt",           "nvidia-cuda-crt"},
     {"cublas",        "cuda", "libcublas",          "nvidia-cublas"},
     {"cudart",        "cuda", "cuda_cudart",        "nvidia-cuda-runtime"},
@@ -51,9 +52,12 @@ constexpr auto kComponents = std::to_array<Component>({
     {"cudnn_jit",      "cudnn",      "cudnn_jit",      "nvidia-cudnn-jit-cu%"},
     {"cudnn_samples",  "cudnn",      "cudnn_samples",  ""},
     {"cudss",          "cudss",      "libcudss",       "nvidia-cudss-cu%"},
+    {"cusolvermp",     "cusolvermp", "libcusolvermp",  "nvidia-cusolvermp-cu%"},
     {"cusparselt",     "cusparselt", "libcusparse_lt", "nvidia-cusparselt-cu%"},
     {"cutensor",       "cutensor",   "libcutensor",    "cutensor-cu%"},
-    {"nccl",           "",           "",               "nvidia-nccl-cu%"},
+    {"nccl",           "nccl",       "nccl",           "nvidia-nccl-cu%", true},
+    {"npp_plus",       "nppplus",    "libnpp_plus",    ""},
+    {"nvjpeg2k",       "nvjpeg2000", "libnvjpeg_2k",   "nvidia-nvjpeg2k-cu%"},
     {"nvpl_blas",      "nvpl",       "nvpl_blas",      ""},
     {"nvpl_common",    "nvpl",       "nvpl_common",    ""},
     {"nvpl_fft",       "nvpl",       "nvpl_fft",       ""},
@@ -63,12 +67,18 @@ constexpr auto kComponents = std::to_array<Component>({
     {"nvpl_sparse",    "nvpl",       "nvpl_sparse",    ""},
     {"nvpl_tensor",    "nvpl",       "nvpl_tensor",    ""},
     {"nvshmem",        "nvshmem",    "libnvshmem",     "nvidia-nvshmem-cu%"},
-    {"tensorrt",       "tensorrt",   "tensorrt",       "tensorrt-cu%-libs"},
+    {"tensorrt",       "tensorrt",   "tensorrt",       "tensorrt-cu%-libs", true},
 });
 
-// The names of the cuda-toolkit wheel's extras, where they are not a component's stem.
+// Source: the manifests of cuBLAS 13.10.1 and of driver 620.70.06.
+constexpr auto kLaterProducts = std::to_array<LaterProduct>({
+    {"compat", "nvidia-driver"}, {"cublas", "cublas"},
+});
+
+// The names of products and of the cuda-toolkit wheel's extras that are not a component's stem.
 constexpr auto kAliases = std::to_array<NamedList>({
     {"nvml", "nvml_dev"}, {"profiler", "profiler_api"}, {"sanitizer", "sanitizer_api"},
+    {"nppplus", "npp_plus"}, {"nvjpeg2000", "nvjpeg2k"},
 });
 
 // Source: DT_NEEDED and the strings of the real libraries.
@@ -85,6 +95,9 @@ constexpr auto kEdges = std::to_array<ComponentNeed>({
     {"cufft", "nvjitlink nvrtc", 12},
     {"cusolver", "cublas cusparse"},
     {"cusolver", "nvjitlink", 12},
+    {"cusolvermp", "cublas cusolver"},
+    {"cusolvermp", "cal", 0, "", "0.7"},
+    {"cusolvermp", "nccl", 0, "0.7"},
     {"cusparse", "nvjitlink", 12},
     {"cusparselt", "nvrtc"},
     {"cutensor", "cublas nvrtc"},
@@ -95,6 +108,23 @@ constexpr auto kEdges = std::to_array<ComponentNeed>({
     {"tensorrt", "cudart"},
     {"tileiras", "nvcc nvvm"},
 });
+
+// Source: the #include lines of the real headers. A package that has no row includes cudart's.
+constexpr auto kHeaderNeeds = std::to_array<NamedList>({
+    {"cudart", "cccl crt profiler_api"},
+    {"cusparselt", "cusparse"},
+    {"compat* cudnn_samples culibos cuobjdump cuxxfilt gdb nvcc nvdisasm nvfatbin nvjitlink nvml_dev "
+     "nvpl_* nvprune nvptxcompiler nvrtc nvvm opencl tensorrt tileiras", ""},
+});
+
+// Source: the strings of libcudnn_ext, which compiles kernels with the headers under CUDA_HOME.
+constexpr auto kHeadersAtRunTime = std::to_array<NamedList>({{"cudnn", "9.24"}});
+
+// What NVIDIA's cuda-compiler, cuda-libraries-dev and cuda-nvml-dev packages have, with the tracing
+// headers that frameworks include. A lock names no members, so none may be taken out.
+constexpr std::string_view kToolkitMembers =
+    "nvcc cudart cccl crt culibos nvvm nvptxcompiler cuobjdump nvdisasm nvrtc nvjitlink nvfatbin "
+    "cublas cufft curand cusolver cusparse npp nvjpeg cufile cupti nvtx nvml_dev profiler_api";
 
 // ---- Their libraries ----
 
@@ -405,6 +435,10 @@ namespace facts {
 constexpr std::span<const Component> components = kComponents;
 constexpr std::span<const NamedList> component_aliases = kAliases;
 constexpr std::span<const ComponentNeed> component_needs = kEdges;
+constexpr std::span<const NamedList> header_needs = kHeaderNeeds;
+constexpr std::span<const NamedList> headers_read_at_run_time = kHeadersAtRunTime;
+constexpr std::span<const LaterProduct> later_products = kLaterProducts;
+constexpr std::string_view toolkit_members = kToolkitMembers;
 constexpr std::span<const LibraryFamily> families = kFamilies;
 constexpr std::span<const FamilyParts> family_parts = kFamilyParts;
 constexpr std::span<const NamedList> opened_by_name = kOpenedByName;

@@ -18,6 +18,8 @@ struct Component {
   std::string_view product;     // the redistrib folder; empty if there are no archives
   std::string_view redist_key;  // in that product's manifests
   std::string_view wheel;       // `%` is the CUDA major; empty if there are no wheels
+  // NVIDIA's site may have no manifests for it, and a project of archives then takes its wheel.
+  bool may_lack_archives = false;
 
   [[nodiscard]] bool in_toolkit() const { return product == kToolkitProduct; }
   [[nodiscard]] std::string wheel_project(uint64_t cuda_major) const;
@@ -29,6 +31,12 @@ struct ComponentNeed {
   uint64_t first_cuda = 0;
   std::string_view since_version = {};  // of `from`
   std::string_view before_version = {};
+};
+
+// A component of the toolkit whose later versions are a product of their own.
+struct LaterProduct {
+  std::string_view component;
+  std::string_view product;
 };
 
 inline constexpr std::string_view kFollowsCuda = "=";
@@ -190,6 +198,10 @@ namespace facts {
 extern const std::span<const Component> components;
 extern const std::span<const NamedList> component_aliases;
 extern const std::span<const ComponentNeed> component_needs;
+extern const std::span<const NamedList> header_needs;
+extern const std::span<const NamedList> headers_read_at_run_time;
+extern const std::span<const LaterProduct> later_products;
+extern const std::string_view toolkit_members;
 extern const std::span<const LibraryFamily> families;
 extern const std::span<const FamilyParts> family_parts;
 extern const std::span<const NamedList> opened_by_name;

@@ -9,6 +9,8 @@ class EnvCommand : public Subcommand {
   void declare(Syntax& syntax) override {
     syntax.target(target_);
     syntax.value("--shell", "sh|fish|csh", shell_, "The syntax [sh, which bash and zsh read]");
+    syntax.release(cuda_);
+    syntax.flag("--undo", undo_, "Take out what `curig env` has put in this shell");
   }
 
   int run(const Context& context) override {
@@ -18,14 +20,17 @@ class EnvCommand : public Subcommand {
       throw Error(ErrorKind::usage, strf("unknown shell {}", ticked(name)),
                   "use sh, bash, zsh, fish, csh or tcsh, or --json");
     }
-    const Variables variables = environment_for(context.session, parse_path(target_, "--target"));
-    context.terminal.print(context.options.json ? env_json(variables)
-                                                : print_exports(variables, *shell));
+    const ShellChange change = undo_ ? undo_environment(context.session)
+                                     : environment_for(context.session, parse_path(target_, "--target"),
+                                                       parse_given(cuda_, parse_cuda));
+    context.terminal.print(context.options.json ? env_json(change) : print_exports(change, *shell));
     return 0;
   }
 
   Typed target_;
   Typed shell_;
+  Typed cuda_;
+  bool undo_ = false;
 };
 
 }  // namespace

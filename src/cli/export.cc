@@ -36,6 +36,7 @@ class ExportCommand : public Subcommand {
     syntax.value("--base", "LAYOUT[:TAG]", request_.base,
                  "For oci: the folder of an image to add the layers to");
     syntax.value("--platform", "P", platform_, "[all for bazel and sbom, else this machine]");
+    syntax.release(cuda_);
     syntax.only(only_);
     syntax.locked(request_.locked);
   }
@@ -46,6 +47,7 @@ class ExportCommand : public Subcommand {
       throw Error(ErrorKind::usage, "--base is only for `export oci`");
     request_.format = row.format;
     request_.platform = parse_given(platform_, parse_platform);
+    request_.cuda = parse_given(cuda_, parse_cuda);
     request_.only_runtime = parse_only(only_);
     request_.output =
         row.is_folder ? parse_output_folder(output_, "this export") : parse_output(output_);
@@ -65,6 +67,7 @@ class ExportCommand : public Subcommand {
   Typed format_;
   Typed output_;
   Typed platform_;
+  Typed cuda_;
   Typed only_;
 };
 

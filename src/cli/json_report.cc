@@ -53,14 +53,67 @@ Json entries_json(const std::vector<EntryInfo>& entries) {
   return list;
 }
 
-}  // namespace
-
-std::string lock_json(const Lock& lock) {
+Json release_json(const Lock& lock) {
   Json artifacts = Json::array();
   for (const Artifact& artifact : lock.artifacts) artifacts.push_back(artifact_json(artifact));
-  return report({{"cuda", text_or_null(lock.cuda)},
-                 {"platforms", names_of(lock.platforms)},
-                 {"artifacts", artifacts}});
+  return {{"cuda", text_or_null(lock.cuda)},
+          {"platforms", names_of(lock.platforms)},
+          {"artifacts", artifacts}};
+}
+
+Json nodes_json(const std::vector<TreeNode>& nodes) {
+  Json list = Json::array();
+  for (const TreeNode& node : nodes) {
+    list.push_back({{"name", node.name},
+                    {"version", text_or_null(node.version)},
+                    {"source", text_or_null(node.source)},
+                    {"headers_only", node.is_for_headers},
+                    {"repeated", node.is_repeated},
+                    {"children", nodes_json(node.children)}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string lock_json(const Locks& locks) {
+  Json fields = release_json(locks[0]);
+  for (const Lock& lock : locks) fields["releases"].push_back(release_json(lock));
+  return report(fields);
+}
+
+std::string tree_json(const Tree& tree) {
+  return report({{"cuda", version_json(tree.release)}, {"packages", nodes_json(tree.roots)}});
+}
+
+std::string search_json(const SearchReport& search) {
+  Json packages = Json::array();
+  for (const Component& package : search.packages) {
+    packages.push_back({{"name", package.name}, {"sources", sources_of(package)}, {"in_toolkit", package.in_toolkit()}});
+  }
+  if (search.offers.empty()) return report({{"packages", packages}});
+  Json versions = Json::array();
+  for (const Offer& offer : search.offers) {
+    Strings releases;
+    for (const Version& release : offer.releases) releases.push_back(release.str());
+    versions.push_back({{"version", offer.version.str()},
+                        {"releases", releases},
+                        {"source", name_of(offer.source)},
+                        {"platforms", offer.platforms}});
+  }
+  return report({{"name", search.name}, {"versions", versions}});
+}
+
+std::string outdated_json(const std::vector<Outdated>& rows) {
+  Json packages = Json::array();
+  for (const Outdated& row : rows) {
+    packages.push_back({{"name", row.name},
+                        {"cuda", text_or_null(row.cuda)},
+                        {"locked", row.locked},
+                        {"allowed", text_or_null(row.allowed)},
+                        {"latest", text_or_null(row.latest)}});
+  }
+  return report({{"packages", packages}});
 }
 
 std::string sync_json(const SyncReport& sync) {
@@ -76,8 +129,8 @@ std::string sync_json(const SyncReport& sync) {
                  {"artifacts", artifacts}});
 }
 
-std::string env_json(const Variables& variables) {
-  return report({{"env", variables_json(variables)}});
+std::string env_json(const ShellChange& change) {
+  return report({{"env", variables_json(change.set)}, {"unset", change.unset}});
 }
 
 std::string list_json(const std::vector<Install>& installs) {

@@ -7,15 +7,21 @@
 #include "app/explain.h"
 #include "app/fix.h"
 #include "app/look.h"
+#include "app/outdated.h"
 #include "app/pin.h"
+#include "app/search.h"
+#include "app/tree.h"
 #include "app/sync.h"
 #include "app/wheels.h"
 
 namespace curig {
 
-std::string lock_json(const Lock& lock);
+std::string lock_json(const Locks& locks);
+std::string tree_json(const Tree& tree);
+std::string search_json(const SearchReport& search);
+std::string outdated_json(const std::vector<Outdated>& rows);
 std::string sync_json(const SyncReport& sync);
-std::string env_json(const Variables& variables);
+std::string env_json(const ShellChange& change);
 std::string list_json(const std::vector<Install>& installs);
 std::string pin_json(const PinReport& pin);
 std::string fix_json(const FixReport& fixed);

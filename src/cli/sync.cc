@@ -10,6 +10,7 @@ class SyncCommand : public Subcommand {
   void declare(Syntax& syntax) override {
     syntax.target(target_);
     syntax.value("--platform", "P", platform_, "One of the project's [this machine]");
+    syntax.release(cuda_);
     syntax.locked(request_.locked);
     syntax.value("--link", "auto|copy", link_, "copy: share no file with the store [auto]");
     syntax.only(only_);
@@ -22,6 +23,7 @@ class SyncCommand : public Subcommand {
     request_.target = parse_path(target_, "--target");
     request_.platform = parse_given(platform_, parse_platform);
     Project project = Project::load(context.session);
+    project.use_release(parse_given(cuda_, parse_cuda), request_.locked);
     const SyncReport report = sync(context.session, project, request_);
     context.terminal.note(report.summary(shown(report.prefix)));
     if (context.options.json) context.terminal.print(sync_json(report));
@@ -31,6 +33,7 @@ class SyncCommand : public Subcommand {
   SyncRequest request_;
   Typed target_;
   Typed platform_;
+  Typed cuda_;
   Typed link_;
   Typed only_;
 };

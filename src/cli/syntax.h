@@ -32,6 +32,9 @@ class Syntax {
   void target(Typed& field) {
     value("--target", "DIR", field, "The prefix [.curig in the project]");
   }
+  void release(Typed& field) {
+    value("--cuda", "V", field, "One of the project's releases [the first]");
+  }
   void only(Typed& field) {
     value("--only", "runtime", field, "Leave out what only a build needs");
   }

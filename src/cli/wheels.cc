@@ -85,7 +85,7 @@ class WheelsCommand : public Subcommand {
     if (context.options.json) {
       context.terminal.print(wheels_json(*report));
     } else if (exports_) {
-      context.terminal.print(print_exports(report->variables, Shell::posix));
+      context.terminal.print(print_exports({report->variables}, Shell::posix));
     }
     return 0;
   }

@@ -27,17 +27,6 @@ bool is_dependency(const Requirement& requirement) {
   return std::none_of(extras.begin(), extras.end(), names);
 }
 
-// cupy-cuda12x, cudf-cu12
-uint64_t major_in_project(std::string_view project) {
-  for (std::string_view part : words(project, '-')) {
-    eat_suffix(part, "x");
-    const bool is_marked = eat_prefix(part, "cuda") || eat_prefix(part, "cu");
-    if (is_marked && part.size() >= 2 && parse_unsigned(part))
-      return *parse_unsigned(part.substr(0, 2));
-  }
-  return 0;
-}
-
 std::optional<Version> release_in(std::string_view source) {
   for (std::string_view line : words(source, '\n')) {
     if (!line.starts_with("cuda")) continue;
@@ -55,6 +44,22 @@ Strings search_path_of(const PythonQuery& query) {
 }
 
 }  // namespace
+
+uint64_t major_in_project(std::string_view project) {
+  for (std::string_view part : words(project, '-')) {
+    eat_suffix(part, "x");
+    const bool is_marked = eat_prefix(part, "cuda") || eat_prefix(part, "cu");
+    if (is_marked && part.size() >= 2 && parse_unsigned(part))
+      return *parse_unsigned(part.substr(0, 2));
+  }
+  return 0;
+}
+
+std::optional<Version> release_of_framework(Survey& survey, const Framework& framework,
+                                            const std::string& site) {
+  if (framework.release_file.empty()) return std::nullopt;
+  return release_in(survey.root().read(absolute_path(site, framework.release_file)));
+}
 
 std::string PythonPackage::title() const {
   for (const Distribution* wheel : wheels) {
@@ -342,10 +347,8 @@ void PythonEnv::find_leaders(PythonPackage& package) {
 
 void PythonEnv::find_release(PythonPackage& package) {
   const PythonPackage& source = package.leaders.empty() ? package : *package.leaders[0];
-  if (source.framework != nullptr && !source.framework->release_file.empty()) {
-    package.release =
-        release_in(survey_.root().read(absolute_path(source.site, source.framework->release_file)));
-  }
+  if (source.framework != nullptr)
+    package.release = release_of_framework(survey_, *source.framework, source.site);
   uint64_t major = 0;
   for (const Distribution* wheel : package.wheels)
     major = std::max(major, major_in_project(wheel->project));

@@ -125,6 +125,12 @@ class PythonEnv {
   Strings bundled_;
 };
 
+// 12 for cupy-cuda12x; 0 if the name does not say.
+uint64_t major_in_project(std::string_view project);
+// The CUDA release that it says it was built with.
+std::optional<Version> release_of_framework(Survey& survey, const Framework& framework,
+                                            const std::string& site);
+
 // The file that a library's own run path gives for a name.
 std::optional<std::string> on_own_run_path(Survey& survey, const std::string& path,
                                            const std::string& name);

@@ -22,7 +22,7 @@ Error conflict(const std::string& path, const std::string& first, const std::str
 bool leads_somewhere(const Layout& layout, const std::set<std::string>& folders, std::string path) {
   for (int hops = 0; hops < kMaxLinkHops; ++hops) {
     const auto node = layout.nodes.find(path);
-    if (node == layout.nodes.end()) return folders.contains(path);
+    if (node == layout.nodes.end()) return path.starts_with('/') || folders.contains(path);
     if (node->second.target.empty()) return true;
     path = node->second.target;
   }
@@ -57,6 +57,8 @@ void finish_layout(Layout& layout) {
   // Numba and others look for NVVM where an installed toolkit has it.
   if (layout.nodes.contains("lib/libnvvm.so.4")) link("nvvm/lib64", "lib");
   if (layout.nodes.contains("include/nvvm.h")) link("nvvm/include/nvvm.h", "include/nvvm.h");
+  if (layout.nodes.contains("compat_orin/libcuda.so.1") && !layout.folders().contains("compat"))
+    link("compat", "compat_orin");
 
   const std::set<std::string> folders = layout.folders();
   for (const std::string& folder : folders) {

@@ -12,8 +12,9 @@ namespace curig {
 struct Layout {
   struct Node {
     std::string package;
-    std::string target;  // of a link, from the top; empty for a file
+    std::string target;  // of a link, from the top or absolute; empty for a file
     StoredFile file;
+    std::string bytes;  // of a file that curig makes, which has a stamp and no path
   };
   std::map<std::string, Node> nodes;
 

@@ -46,6 +46,8 @@ std::string canonical_path(std::string_view path) {
     const std::string_view rest = tail(tail(path));
     if (is_prefix_folder(head(rest))) path = rest;
   }
+  // CCCL's CMake files look for the headers three folders above their own.
+  if (eat_prefix(path, "cccl/lib/cmake/")) return under("lib/cmake", path);
   if (head(path) == "lib64") return under("lib", tail(path));
   if (eat_prefix(path, "nvvm/lib64/")) return under("lib", path);
   if (eat_prefix(path, "nvvm/include/")) return under("include", path);

@@ -101,12 +101,18 @@ std::vector<size_t> Part::contents() const {
   return all;
 }
 
-Slicer::Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, bool only_runtime)
+Slicer::Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, Keep keep)
     : artifact_(std::move(artifact)),
       slice_(std::move(slice)),
       place_(artifact_, slice_, cuda_major),
       cuda_major_(cuda_major),
-      only_runtime_(only_runtime) {}
+      keep_(keep) {}
+
+bool Slicer::is_kept(std::string_view path) const {
+  if (keep_ == Keep::all) return true;
+  if (is_under(path, "include")) return keep_ != Keep::runtime;
+  return keep_ == Keep::headers ? is_under(path, "licenses") : !is_only_for_builds(path);
+}
 
 Items Slicer::place_all(const Members& members) const {
   Items items;
@@ -140,7 +146,7 @@ bool Slicer::wanted_without_a_pattern(const std::string& path) const {
 
 bool Slicer::likely(const Member& member) const {
   const auto path = place_(member.path);
-  if (!path || (only_runtime_ && is_only_for_builds(*path))) return false;
+  if (!path || !is_kept(*path)) return false;
   if (wanted_without_a_pattern(*path)) return true;
   return slice_.files &&
          std::any_of(slice_.files->begin(), slice_.files->end(), [&](const auto& entry) {
@@ -204,13 +210,13 @@ void Slicer::warn_of_gaps(const Members& members, Part& part) const {
   const auto warn = [&](std::string_view gap, std::string_view remedy) {
     part.warnings.push_back(strf("{} {}; {}", artifact_.title(), gap, remedy));
   };
-  if (slice_.files) return;
+  if (slice_.files || keep_ == Keep::headers) return;
   const bool is_wheel = artifact_.source == Source::wheel;
   if (is_wheel && slice_.static_libraries && !has(is_static_library)) {
     warn("has no static libraries in its wheel", "set source = \"redist\" to get them");
   }
   if (is_wheel && artifact_.name == "nvcc" && !part.items.contains("bin/nvcc")) {
-    warn("has ptxas but no nvcc in its wheel", "set source = \"redist\" to get the compiler");
+    warn("has ptxas but no nvcc in its wheel", "`curig add nvcc --source redist` gets the compiler");
   }
   const bool has_libraries = has([](const std::string& path) { return path.starts_with("lib/"); });
   const bool archive_has = std::any_of(members.begin(), members.end(), [](const Member& member) {
@@ -233,7 +239,8 @@ std::string Slicer::describe() const {
          strf("{} {} {} {}\n", slice_.static_libraries, slice_.strip.has_value(),
               slice_.strip.value_or(0), slice_.into) +
          strf("{}\n{} {} {}", join(patch.files, "\t"), patch.soname, patch.runpath.has_value(),
-              patch.runpath.value_or(""));
+              patch.runpath.value_or("")) +
+         (keep_ > Keep::runtime ? strf("\nkeep {}", static_cast<int>(keep_)) : "");
 }
 
 Part Slicer::cut(const Members& members) const {
@@ -252,9 +259,7 @@ Part Slicer::cut(const Members& members) const {
   part.items.merge(all);
   warn_of_gaps(members, part);
   if (slice_.patch) apply_patch(part);
-  if (only_runtime_) {
-    std::erase_if(part.items, [](const auto& item) { return is_only_for_builds(item.first); });
-  }
+  std::erase_if(part.items, [&](const auto& item) { return !is_kept(item.first); });
   return part;
 }
 

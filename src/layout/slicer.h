@@ -22,12 +22,14 @@ struct Part {
   [[nodiscard]] std::vector<size_t> contents() const;
 };
 
+enum class Keep { all, runtime, runtime_and_headers, headers };
+
 class Slicer {
  public:
-  Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, bool only_runtime);
+  Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, Keep keep);
 
   [[nodiscard]] const Artifact& artifact() const { return artifact_; }
-  // All that its cut depends on, but for `only_runtime`.
+  // All that its cut depends on, but for whether the whole prefix is a runtime.
   [[nodiscard]] std::string describe() const;
 
   // Throws a usage error if an entry of `files` that is not a glob matches nothing.
@@ -38,6 +40,7 @@ class Slicer {
  private:
   using Items = std::map<std::string, Part::Item>;
 
+  [[nodiscard]] bool is_kept(std::string_view path) const;
   [[nodiscard]] Items place_all(const Members& members) const;
   [[nodiscard]] bool wanted_without_a_pattern(const std::string& path) const;
   [[nodiscard]] Strings matches(const std::string& pattern, std::string_view key,
@@ -49,7 +52,7 @@ class Slicer {
   Slice slice_;
   Placement place_;
   uint64_t cuda_major_;
-  bool only_runtime_;
+  Keep keep_;
 };
 
 }  // namespace curig

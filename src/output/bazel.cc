@@ -97,7 +97,7 @@ std::string archive_type(const std::string& file) {
   return file.substr(std::min(file.rfind(".tar"), file.rfind('.')) + 1);
 }
 
-std::string entry_for(const BazelRepository& repository) {
+std::string entry_for(const Lock& lock, const BazelRepository& repository) {
   const Unpacked& package = *repository.package;
   const Artifact& artifact = package.artifact;
   const std::string file = artifact.file_name();
@@ -109,7 +109,12 @@ std::string entry_for(const BazelRepository& repository) {
                                  ? strf("{}/redist/{}", artifact.product, artifact.location)
                                  : file)) +
       field("sha256", starlark(artifact.sha256)) + field("type", starlark(archive_type(file)));
-  if (!artifact.needs.empty()) text += field("needs", starlark(artifact.needs));
+  Strings needs;
+  Strings includes;
+  for (const std::string& need : artifact.needs)
+    (lock.is_header_need(artifact, need) ? includes : needs).push_back(need);
+  if (!needs.empty()) text += field("needs", starlark(needs));
+  if (!includes.empty()) text += field("includes", starlark(includes));
   text += placement_fields(package);
   text += repository.build_text ? field("build", starlark(*repository.build_text))
                                 : library_fields(package);
@@ -118,7 +123,7 @@ std::string entry_for(const BazelRepository& repository) {
 
 }  // namespace
 
-std::map<std::string, std::string> bazel_files(const std::vector<BazelRepository>& repositories) {
+std::map<std::string, std::string> bazel_files(const Lock& lock, const std::vector<BazelRepository>& repositories) {
   std::string packages;
   std::set<std::pair<std::string, std::string_view>> seen;
   for (const BazelRepository& repository : repositories) {
@@ -128,7 +133,7 @@ std::map<std::string, std::string> bazel_files(const std::vector<BazelRepository
                   "Bazel cannot tell linux-sbsa from linux-aarch64, as both have one CPU",
                   "export one at a time, with --platform");
     }
-    packages += entry_for(repository);
+    packages += entry_for(lock, repository);
   }
   const std::string mark(kGeneratedMark);
   return {{"BUILD.bazel", mark},

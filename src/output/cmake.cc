@@ -9,7 +9,7 @@
 namespace curig {
 
 // Only checked names are written, and no path of this machine, so nothing needs quoting.
-std::string cmake_config(const std::vector<Unpacked>& packages) {
+std::string cmake_config(const Lock& lock, const std::vector<Unpacked>& packages) {
   std::string text = strf("{}{}\n", kGeneratedMark, cmake_template());
   for (const Unpacked& package : packages) {
     const std::string& own = package.artifact.name;
@@ -27,7 +27,10 @@ std::string cmake_config(const std::vector<Unpacked>& packages) {
       if (linkable.is_default && !is_opened) needs.push_back(linkable.name);
     }
     for (const Unpacked& other : packages) {
-      if (holds(package.artifact.needs, other.artifact.name)) needs.push_back(other.artifact.name);
+      const std::string& name = other.artifact.name;
+      // All headers are in one folder.
+      if (holds(package.artifact.needs, name) && !lock.is_header_need(package.artifact, name))
+        needs.push_back(name);
     }
     text += strf("_curig_target({} \"{}\" {})\n", own, front, join(needs, " "));
   }

@@ -5,6 +5,6 @@
 namespace curig {
 
 // curigConfig.cmake, for a prefix in the folder `prefix` beside it.
-std::string cmake_config(const std::vector<Unpacked>& packages);
+std::string cmake_config(const Lock& lock, const std::vector<Unpacked>& packages);
 
 }  // namespace curig

@@ -7,15 +7,29 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace curig {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 using Lookup = std::function<std::optional<std::string>(const char*)>;
 
+// Whether the prefix has this file or folder.
+using Contents = std::function<bool(const std::string&)>;
+Contents contents_of(const fs::path& prefix);
+
 // Whole values, with the prefix first and the current ones after it. Applying them twice is the
-// same as once.
-Variables prefix_variables(const fs::path& prefix, const Lookup& current);
+// same as once. Those for builds are there only if the prefix has what they name.
+Variables prefix_variables(const fs::path& prefix, const Lookup& current, const Contents& has);
+
+struct ShellChange {
+  Variables set;
+  Strings unset;
+};
+
+// Takes out the prefix that an earlier change has put in, and puts in this one, if there is one.
+// What it needs for that is kept in CURIG_ENV and CURIG_ENV_OLD_*.
+ShellChange switch_to(const std::optional<fs::path>& prefix, const Lookup& current);
 
 std::string put_first(const std::string& folder, const std::string& list);
 
@@ -25,6 +39,6 @@ void require_searchable(const fs::path& folder);
 enum class Shell { posix, fish, csh };
 
 std::optional<Shell> shell_named(std::string_view name);  // a name or a path
-std::string print_exports(const Variables& variables, Shell shell);
+std::string print_exports(const ShellChange& change, Shell shell);
 
 }  // namespace curig

@@ -105,7 +105,11 @@ void set_environment(OciJson& config, const Image& image) {
   const auto current = [&](const char* name) {
     return values.contains(name) ? std::optional(values[name]) : std::nullopt;
   };
-  for (const auto& [name, value] : prefix_variables(strf("/{}", kImagePrefix), current))
+  const std::set<std::string> folders = image.layout.folders();
+  const auto has = [&](const std::string& path) {
+    return image.layout.nodes.contains(path) || folders.contains(path);
+  };
+  for (const auto& [name, value] : prefix_variables(strf("/{}", kImagePrefix), current, has))
     values[name] = value;
   OciJson& list = config["config"]["Env"] = OciJson::array();
   for (const auto& [name, value] : values) list.push_back(strf("{}={}", name, value));
@@ -123,7 +127,9 @@ void write_layer(const Layout& layout, const std::string& package, const TarWrit
     const StoredFile& file = node.file;
     if (node.target.empty()) {
       tar.add_file(path, file.stamp.size, file.stamp.executable,
-                   [&](const auto& use) { File::open(file.path, O_RDONLY).each_chunk(use); });
+                   [&, &node = node](const auto& use) {
+                     node.bytes.empty() ? File::open(file.path, O_RDONLY).each_chunk(use) : use(node.bytes);
+                   });
     } else {
       tar.add_link(path, relative_link(inner, node.target));
     }

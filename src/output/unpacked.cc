@@ -54,10 +54,13 @@ std::string Unpacked::licence() const {
   return "";
 }
 
-Layout lay_out(std::vector<Unpacked>& packages) {
+Layout lay_out(std::vector<Unpacked>& packages, const std::optional<ToolkitFacts>& toolkit,
+               const Layout& borrowed) {
   Layout layout;
   for (Unpacked& package : packages)
     add_part(layout, package.artifact.name, package.part, package.entry);
+  for (const auto& [path, node] : borrowed.nodes) layout.nodes.insert_or_assign(path, node);
+  if (toolkit) add_build_files(layout, *toolkit);
   finish_layout(layout);
   return layout;
 }

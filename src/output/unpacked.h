@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fetch/materialize.h"
-#include "layout/layout.h"
+#include "output/build_files.h"
 
 namespace curig {
 
@@ -13,6 +13,8 @@ struct Unpacked : Stored {
 };
 
 // Runs patchelf, on a private copy, for files that need it and are not in the store yet.
-Layout lay_out(std::vector<Unpacked>& packages);
+// `toolkit` is absent for a runtime. What is `borrowed` goes over the packages' files.
+Layout lay_out(std::vector<Unpacked>& packages, const std::optional<ToolkitFacts>& toolkit,
+               const Layout& borrowed = {});
 
 }  // namespace curig

@@ -107,7 +107,7 @@ Slice read_slice(const TomlNode& node) {
   return slice;
 }
 
-Package read_package(const TomlNode& node) {
+Package read_any_package(const TomlNode& node) {
   Package package{.name = parse_at(node, node.key, parse_package_name), .key = node.key};
   if (node.type == TomlNode::Type::string || node.type == TomlNode::Type::number) {
     package.version = parse_at(node, node.text, parse_versions);
@@ -142,6 +142,37 @@ Package read_package(const TomlNode& node) {
   return package;
 }
 
+Package read_package(const TomlNode& node, const Config& config) {
+  Package package = read_any_package(node);
+  if (package.source == Source::url || package_identity(package.name) != kToolkit) return package;
+  package.name = kToolkit;
+  if (node.type == TomlNode::Type::table) {
+    refuse_keys(node, "cuda deps files patch build_file",
+                "does not apply to the toolkit; list the package that it is meant for beside it");
+  }
+  for (const Version& release : config.releases) {
+    if (!package.version.is_any() && !package.version.matches(release)) {
+      throw node.error("the toolkit's version is the project's `cuda`", "write toolkit = \"*\"");
+    }
+  }
+  return package;
+}
+
+std::vector<Version> read_releases(const TomlNode& node) {
+  std::vector<Version> releases;
+  const bool is_list = node.type == TomlNode::Type::array;
+  for (const TomlNode& item : is_list ? node.children : std::vector{node}) {
+    const Version release = parse_at(item, item.string_or_number(), parse_cuda);
+    for (const Version& earlier : releases) {
+      if (earlier.str() == release.str())
+        throw item.error(strf("{} is given twice", release.str()));
+    }
+    releases.push_back(release);
+  }
+  if (releases.empty()) throw node.error("`cuda` is empty", "write cuda = \"13.0\"");
+  return releases;
+}
+
 Platforms read_platforms(const TomlNode& node) {
   Platforms platforms;
   for (const TomlNode& item : node.array()) {
@@ -158,7 +189,7 @@ void read_packages(const TomlNode& table, Config& config) {
     if (holds(words(kTopKeys), node.key)) {
       throw node.error(strf("`{}` is not a package", node.key), "move it above [packages]");
     }
-    Package package = read_package(node);
+    Package package = read_package(node, config);
     if (const Package* twin = config.find(package.name)) {
       throw node.error(strf("{} and {} are one package", ticked(twin->key), ticked(package.key)),
                        "remove one of them");
@@ -193,6 +224,19 @@ Version parse_cuda(std::string_view text) {
   return *version;
 }
 
+std::vector<Version> parse_cudas(const Strings& lists) {
+  std::vector<Version> releases;
+  Strings seen;
+  for (const std::string& list : lists) {
+    for (const std::string_view text : split(list, ',')) {
+      const Version release = parse_cuda(text);
+      if (!holds(seen, release.str())) releases.push_back(release);
+      seen.push_back(release.str());
+    }
+  }
+  return releases;
+}
+
 Specifier parse_versions(std::string_view text) {
   if (auto specifier = Specifier::parse(text)) return *specifier;
   throw Error(ErrorKind::usage, strf("{} is not a version or a range", ticked(text)),
@@ -211,6 +255,16 @@ std::string parse_package_name(std::string_view spelling) {
   return component != nullptr ? std::string(component->name) : lower(spelling);
 }
 
+bool Slice::may_take_from(std::string_view path) const {
+  return !files || std::any_of(files->begin(), files->end(), [&](const std::string& pattern) {
+    const std::string_view top = split(pattern, '/')[0];
+    return is_under(pattern, path) || is_under(path, pattern) || glob_matches(pattern, path) ||
+           is_glob(top) || top == "targets";
+  });
+}
+
+bool Package::is_toolkit() const { return name == kToolkit && source != Source::url; }
+
 const HashedUrl* Package::url_for(const Platform& platform) const {
   auto found = urls.find(platform.name);
   if (found == urls.end()) found = urls.find("");
@@ -225,17 +279,29 @@ const Package* Config::find(std::string_view name) const {
   return nullptr;
 }
 
+const Package* Config::toolkit() const {
+  const Package* package = find(kToolkit);
+  return package != nullptr && package->is_toolkit() ? package : nullptr;
+}
+
+std::vector<Config> Config::for_each_release() const {
+  std::vector<Config> configs(std::max<size_t>(releases.size(), 1), *this);
+  for (size_t i = 0; i < releases.size(); ++i) configs[i].cuda = releases[i];
+  return configs;
+}
+
 Config parse_config(std::string_view text, const std::string& file_name, const Platform& machine) {
   const TomlNode root = parse_toml(text, file_name);
   for (const TomlNode& node : root.table()) {
-    if (find_component(node.key) != nullptr) {
+    if (find_component(node.key) != nullptr || node.key == kToolkit) {
       throw node.error(strf("unknown key {}", ticked(node.key)), "packages go under [packages]");
     }
   }
   root.allow_keys(kTopKeys);
   Config config{.platforms = {machine}};
   if (const TomlNode* cuda = root.find("cuda")) {
-    config.cuda = parse_at(*cuda, cuda->string_or_number(), parse_cuda);
+    config.releases = read_releases(*cuda);
+    config.cuda = config.releases[0];
   }
   if (const TomlNode* platforms = root.find("platforms")) {
     config.platforms = read_platforms(*platforms);

@@ -1,5 +1,8 @@
 #include "project/config_edit.h"
 
+#include <utility>
+
+#include "catalog/components.h"
 #include "project/toml_editor.h"
 #include "project/toml_tree.h"
 
@@ -17,7 +20,9 @@ void add_package(TomlEditor& editor, const Config& config, const Addition& addit
   const TomlNode root = parse_toml(editor.text(), std::string(kConfigFile));
   const TomlNode* packages = root.find("packages");
   const TomlNode* entry = packages != nullptr ? packages->find(key) : nullptr;
-  const bool is_implied = wanted == config.source && (listed == nullptr || !listed->source);
+  // Left to itself, nvcc comes from whichever source has a compiler.
+  const bool is_implied = wanted == config.source && (listed == nullptr || !listed->source) &&
+                          !(addition.name == "nvcc" && wanted == Source::wheel);
   const std::string_view source = wanted && !is_implied ? name_of(*wanted) : "";
 
   if (entry != nullptr && entry->type == TomlNode::Type::table) {
@@ -46,7 +51,34 @@ void remove_package(TomlEditor& editor, const Config& config, const std::string&
                       : strf("it lists: {}", names.empty() ? "nothing" : join(names, ", ")));
 }
 
+void set_releases(TomlEditor& editor, const Config& config, const Edit& edit) {
+  Strings before;
+  for (const Version& release : config.releases) before.push_back(release.str());
+  const bool extends = before.size() > 1 && edit.cuda.size() == 1 && !edit.replaces_list;
+  Strings after = extends ? before : Strings();
+  for (const Version& release : edit.cuda) {
+    if (!holds(after, release.str())) after.push_back(release.str());
+  }
+  if (!after.empty() && after != before)
+    editor.set({"cuda"}, after.size() == 1 ? toml_string(after[0]) : toml_array(after));
+}
+
 }  // namespace
+
+void Edit::add(std::string_view argument) {
+  Addition addition = Addition::parse(argument);
+  if (package_identity(addition.name) == kToolkit) {
+    addition.name = kToolkit;
+    const auto version = std::exchange(addition.version, std::nullopt);
+    if (version && !version->is_any()) {
+      const Version release = parse_cuda(version->named() ? version->named()->str() : version->str());
+      if (!cuda.empty() && !holds(cuda, release))
+        throw Error(ErrorKind::usage, strf("{} and --cuda name two releases", ticked(argument)));
+      if (cuda.empty()) cuda = {release};
+    }
+  }
+  additions.push_back(std::move(addition));
+}
 
 Addition Addition::parse(std::string_view argument) {
   if (contains(argument, "://")) {
@@ -67,9 +99,7 @@ Addition Addition::parse(std::string_view argument) {
 
 std::string edit_config(std::string_view text, const Config& config, const Edit& edit) {
   TomlEditor editor(decode_text(text, std::string(kConfigFile)));
-  if (edit.cuda && (!config.cuda || config.cuda->str() != edit.cuda->str())) {
-    editor.set({"cuda"}, toml_string(edit.cuda->str()));
-  }
+  set_releases(editor, config, edit);
   const bool sets_default = edit.source && config.packages.empty();
   if (sets_default) editor.set({"source"}, toml_string(name_of(*edit.source)));
 
@@ -82,7 +112,8 @@ std::string edit_config(std::string_view text, const Config& config, const Edit&
     editor.set({"platforms"}, toml_array(names_of(platforms)));
   }
   for (const Addition& addition : edit.additions) {
-    add_package(editor, config, addition, sets_default ? std::nullopt : edit.source);
+    const bool is_said = sets_default && !(addition.name == "nvcc" && edit.source == Source::wheel);
+    add_package(editor, config, addition, is_said ? std::nullopt : edit.source);
   }
   for (const std::string& spelling : edit.removals) remove_package(editor, config, spelling);
   return editor.text();

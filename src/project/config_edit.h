@@ -20,10 +20,15 @@ struct Addition {
 
 struct Edit {
   std::vector<Addition> additions;
-  std::optional<Version> cuda;
+  // They replace the project's. But one alone is added to a list, so that no release is lost.
+  std::vector<Version> cuda;
+  bool replaces_list = false;
   std::optional<Source> source;  // the project's if it has no packages yet, else the additions'
   Platforms platforms;           // to add
   Strings removals;
+
+  // `toolkit@12.9` is `toolkit --cuda 12.9`.
+  void add(std::string_view argument);
 };
 
 // `config` is what `text` says.

@@ -4,13 +4,15 @@
 
 #include "base/archive_format.h"
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "project/toml_tree.h"
 #include "pyenv/wheel_name.h"
 
 namespace curig {
 namespace {
 
-constexpr uint64_t kLockVersion = 1;
+constexpr uint64_t kVersionForOne = 1;
+constexpr uint64_t kVersionForSeveral = 2;
 
 std::string_view location_key(Source source) {
   if (source == Source::url) return "url";
@@ -87,8 +89,8 @@ void read_requested(const TomlNode& node, Lock& lock) {
   }
 }
 
-Lock read_lock(const TomlNode& root) {
-  root.allow_keys("version cuda platforms requested manifests artifact");
+Lock read_lock(const TomlNode& root, std::string_view other_keys) {
+  root.allow_keys(strf("{} cuda platforms requested manifests artifact", other_keys));
   Lock lock{.cuda = version_string(root, "cuda")};
   for (const TomlNode& platform : root.at("platforms").array()) {
     lock.platforms.push_back(parse_platform(platform.string()));
@@ -112,6 +114,14 @@ Lock read_lock(const TomlNode& root) {
   return lock;
 }
 
+Locks read_locks(const TomlNode& root) {
+  root.allow_keys("version release");
+  Locks locks;
+  for (const TomlNode& node : root.at("release").array()) locks.push_back(read_lock(node, ""));
+  if (locks.empty()) throw root.at("release").error("there is no release");
+  return locks;
+}
+
 std::string line(std::string_view key, std::string_view value) {
   return value.empty() ? "" : strf("{} = {}\n", toml_key(key), toml_string(value));
 }
@@ -124,8 +134,8 @@ std::string print_request(const std::string& name, const Request& request) {
   return strf("{} = {{ {} }}\n", toml_key(name), join(fields, ", "));
 }
 
-std::string print_artifact(const Artifact& artifact) {
-  std::string text = "\n[[artifact]]\n";
+std::string print_artifact(const Artifact& artifact, std::string_view scope) {
+  std::string text = strf("\n[[{}artifact]]\n", scope);
   text += line("name", artifact.name) + line("version", artifact.version);
   text += line("source", name_of(artifact.source)) + line("platform", artifact.platform.name);
   text += line("product", artifact.product) + line("release", artifact.release);
@@ -136,11 +146,31 @@ std::string print_artifact(const Artifact& artifact) {
   return text;
 }
 
+// `scope` starts the name of each table.
+std::string print_release(Lock& lock, std::string_view scope) {
+  std::sort(lock.artifacts.begin(), lock.artifacts.end(), [](const auto& a, const auto& b) {
+    return a.name != b.name ? a.name < b.name : a.platform < b.platform;
+  });
+  std::string text = line("cuda", lock.cuda);
+  text += strf("platforms = {}\n\n[{}requested]\n", toml_array(names_of(lock.platforms)), scope);
+  text += line("cuda", lock.requested_cuda) + line("source", name_of(lock.requested_source));
+  text += strf("\n[{}requested.packages]\n", scope);
+  for (const auto& [name, request] : lock.requests) text += print_request(name, request);
+  if (!lock.manifests.empty()) text += strf("\n[{}manifests]\n", scope);
+  for (const auto& [path, sha256] : lock.manifests) text += line(path, sha256);
+  for (const Artifact& artifact : lock.artifacts) text += print_artifact(artifact, scope);
+  return text;
+}
+
 // Hand edits and merges can leave a lock that records the right request but lacks the files.
 std::optional<std::string> why_incomplete(const Lock& lock, const Config& config,
                                           const Platform& platform) {
   Strings names;
-  for (const Package& package : config.packages) names.push_back(package.name);
+  for (const Package& package : config.packages)
+    names.push_back(package.is_toolkit() ? "nvcc" : package.name);
+  for (const Artifact& artifact : lock.artifacts) {
+    if (lock.is_requested(artifact.name)) names.push_back(artifact.name);
+  }
   for (size_t i = 0; i < names.size(); ++i) {
     const Artifact* artifact = lock.find(names[i], platform);
     if (artifact == nullptr) return strf("it lacks {} for {}", names[i], platform.name);
@@ -198,6 +228,16 @@ uint64_t Lock::cuda_major(const std::string& name) const {
   return version ? version->part(0) : 0;
 }
 
+bool Lock::is_header_need(const Artifact& artifact, const std::string& need) const {
+  return holds(header_needs_of(artifact.name, cuda_major(artifact.name)), need);
+}
+
+bool Lock::is_requested(const std::string& name) const {
+  const auto toolkit = requests.find(std::string(kToolkit));
+  return requests.contains(name) || (toolkit != requests.end() && is_toolkit_member(name) &&
+                                     toolkit->second.source != name_of(Source::url));
+}
+
 Lock empty_lock_for(const Config& config) {
   Lock lock{.platforms = config.platforms,
             .requested_cuda = config.cuda ? config.cuda->str() : "",
@@ -212,11 +252,13 @@ bool has_merge_markers(std::string_view text) {
          contains(lines, "\n>>>>>>>");
 }
 
-Lock parse_lock(std::string_view text, const std::string& file_name) {
+Locks parse_locks(std::string_view text, const std::string& file_name) {
   try {
     const TomlNode root = parse_toml(text, file_name);
     const TomlNode& version = root.at("version");
-    if (version.count() == kLockVersion) return read_lock(root);
+    if (version.count() == kVersionForOne) return {read_lock(root, "version")};
+    if (version.count() == kVersionForSeveral && root.find("release") != nullptr)
+      return read_locks(root);
   } catch (const Error& error) {
     const Error placed = contains(error.what(), file_name) ? error : error.during(file_name);
     throw Error(ErrorKind::usage, placed.what(),
@@ -224,24 +266,26 @@ Lock parse_lock(std::string_view text, const std::string& file_name) {
                     ? "resolve the merge conflict, or run `curig lock --upgrade` to choose anew"
                     : "restore it from version control, or delete it and run `curig lock`");
   }
-  throw Error(ErrorKind::usage, strf("{} is not of format version {}", file_name, kLockVersion),
+  throw Error(ErrorKind::usage, strf("{} is not of format version {} or {}", file_name, kVersionForOne, kVersionForSeveral),
               "a newer curig wrote it; upgrade curig");
 }
 
-std::string print_lock(Lock lock) {
-  std::sort(lock.artifacts.begin(), lock.artifacts.end(), [](const auto& a, const auto& b) {
-    return a.name != b.name ? a.name < b.name : a.platform < b.platform;
-  });
+std::string print_locks(Locks locks) {
   std::string text = "# Written by curig. To change it, edit curig.toml and run `curig lock`.\n";
-  text += strf("version = {}\n", kLockVersion) + line("cuda", lock.cuda);
-  text += strf("platforms = {}\n\n[requested]\n", toml_array(names_of(lock.platforms)));
-  text += line("cuda", lock.requested_cuda) + line("source", name_of(lock.requested_source));
-  text += "\n[requested.packages]\n";
-  for (const auto& [name, request] : lock.requests) text += print_request(name, request);
-  if (!lock.manifests.empty()) text += "\n[manifests]\n";
-  for (const auto& [path, sha256] : lock.manifests) text += line(path, sha256);
-  for (const Artifact& artifact : lock.artifacts) text += print_artifact(artifact);
+  if (locks.size() == 1)
+    return strf("{}version = {}\n{}", text, kVersionForOne, print_release(locks[0], ""));
+  text += strf("version = {}\n", kVersionForSeveral);
+  for (Lock& lock : locks) text += "\n[[release]]\n" + print_release(lock, "release.");
   return text;
+}
+
+std::optional<std::string> why_stale(const Locks& locks, const Config& config) {
+  const std::vector<Config> configs = config.for_each_release();
+  if (locks.size() != configs.size()) return "`cuda` changed";
+  for (size_t i = 0; i < locks.size(); ++i) {
+    if (auto reason = why_stale(locks[i], configs[i])) return reason;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> why_stale(const Lock& lock, const Config& config) {

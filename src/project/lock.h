@@ -43,6 +43,7 @@ struct Request {
   bool operator==(const Request&) const = default;
 };
 
+// For one release. A file holds one of these for each that `cuda` lists.
 struct Lock {
   std::string cuda;  // the release; empty if no package comes from one
   Platforms platforms;
@@ -55,17 +56,23 @@ struct Lock {
   [[nodiscard]] const Artifact* find(std::string_view name, const Platform& platform) const;
   // The CUDA major that a package was locked for.
   [[nodiscard]] uint64_t cuda_major(const std::string& name) const;
+  // Whether one of an artifact's `needs` is only for the headers that its own include.
+  [[nodiscard]] bool is_header_need(const Artifact& artifact, const std::string& need) const;
+  // What curig.toml asks for by name, or through `toolkit`.
+  [[nodiscard]] bool is_requested(const std::string& name) const;
 };
 
 // A lock that records what `config` asks for, and has no artifacts yet.
 Lock empty_lock_for(const Config& config);
 
 bool has_merge_markers(std::string_view text);
-Lock parse_lock(std::string_view text, const std::string& file_name);
-std::string print_lock(Lock lock);
+using Locks = std::vector<Lock>;  // never empty; the first is the default
+Locks parse_locks(std::string_view text, const std::string& file_name);
+std::string print_locks(Locks locks);
 
 // Why the lock does not answer `config`, if it does not.
 std::optional<std::string> why_stale(const Lock& lock, const Config& config);
+std::optional<std::string> why_stale(const Locks& locks, const Config& config);
 
 // A manifest's `relative_path`: it may climb (`../../pool/x.tar.xz`), but cannot name a host.
 bool is_redist_path(std::string_view path);

@@ -169,14 +169,16 @@ class Stager::Job {
     }
   }
 
-  void refuse_to_overwrite(const Distribution& wheel, const Projects& coming) const {
+  // For each project that has a library which `wheel` has with other bytes, what to say of it.
+  void find_clashes(const Distribution& wheel, const Projects& coming,
+                    std::map<std::string, std::string>& clashes) const {
     for (const Distribution* other : installed_->wheels()) {
       for (const RecordRow& row : wheel.shared_objects()) {
         const RecordRow* its =
             coming.contains(other->project) || !is_here(*other) ? nullptr : other->row_of(row.path);
         if (its != nullptr && its->hash != row.hash)
-          throw obstacle(strf("{} would overwrite the {} of {}", wheel.title(), base_name(row.path),
-                              other->title()));
+          clashes.emplace(other->project, strf("{} would overwrite the {} of {}", wheel.title(),
+                                               base_name(row.path), other->title()));
       }
     }
   }
@@ -186,13 +188,21 @@ class Stager::Job {
     const auto wheels = read_distributions(files, staged_site);
     Projects coming;
     for (const Distribution& wheel : wheels) coming.insert(wheel.project);
+    std::map<std::string, std::string> clashes;
     for (const Distribution& wheel : wheels) {
-      if (!may_overwrite) refuse_to_overwrite(wheel, coming);
+      if (!may_overwrite) find_clashes(wheel, coming, clashes);
     }
     take_away(coming, false);
     for (const Distribution& wheel : wheels) put(wheel, changes_.site);
     for (const auto& [path, error] : files.root().failures()) throw io_error("read", path, error);
     look();
+    // Two releases of vLLM take one library under two names, and the old one is then of no use.
+    Projects orphans;
+    for (const auto& [project, clash] : clashes) {
+      if (!stager_.is_orphan(project, *installed_)) throw obstacle(clash);
+      orphans.insert(project);
+    }
+    if (!orphans.empty()) remove(orphans);
   }
 
   // Exactly these, with no dependencies.

@@ -33,7 +33,7 @@ RedistArchive read_archive(const json& node) {
 
 std::optional<RedistPackage> read_package(const json& node) {
   // A package whose version curig cannot order is left out; it must not spoil the others.
-  const auto version = Version::parse(node.value("version", ""));
+  const auto version = Version::parse(replace_all(node.value("version", ""), "-cuda", "+cuda"));
   if (!version) return std::nullopt;
   RedistPackage package{.version = *version, .license = node.value("license", "")};
   for (const auto& [platform, entry] : node.items()) {
@@ -51,7 +51,7 @@ std::optional<RedistPackage> read_package(const json& node) {
 
 std::optional<Version> label_of(std::string_view file_name) {
   if (!eat_prefix(file_name, "redistrib_") || !eat_suffix(file_name, ".json")) return std::nullopt;
-  return Version::parse(file_name);
+  return Version::parse(replace_all(file_name, "-cuda", "+cuda"));
 }
 
 }  // namespace
@@ -80,13 +80,28 @@ const RedistArchive* RedistPackage::archive_for(const Platform& platform,
   return nullptr;
 }
 
+std::vector<Version> RedistPackage::variants() const {
+  std::set<Version> all;
+  for (const auto& [platform, builds] : archives) {
+    for (const auto& [variant, archive] : builds) {
+      if (const auto cuda = Version::parse(replace_all(variant, "cuda", ""))) all.insert(*cuda);
+    }
+  }
+  return {all.rbegin(), all.rend()};
+}
+
 const RedistPackage* Manifest::find(std::string_view name) const {
   const auto found = packages.find(package_identity(name));
   return found == packages.end() ? nullptr : &found->second;
 }
 
+std::optional<Version> cuda_in_label(const Version& label) {
+  std::string_view local = split(label.str(), '+').back();
+  return eat_prefix(local, "cuda") ? Version::parse(local) : std::nullopt;
+}
+
 std::string manifest_path(std::string_view product, std::string_view label) {
-  return strf("{}/redist/redistrib_{}.json", product, label);
+  return strf("{}/redist/redistrib_{}.json", product, replace_all(label, "+", "-"));
 }
 
 Manifest parse_manifest(std::string_view text, const std::string& product, const Version& label) {

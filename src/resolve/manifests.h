@@ -24,6 +24,7 @@ struct RedistPackage {
 
   [[nodiscard]] const RedistArchive* archive_for(const Platform& platform,
                                                  const Version& cuda) const;
+  [[nodiscard]] std::vector<Version> variants() const;  // 13.5 for `cuda13.5`; the newest first
 };
 
 struct Manifest {
@@ -33,6 +34,10 @@ struct Manifest {
 
   [[nodiscard]] const RedistPackage* find(std::string_view name) const;
 };
+
+// NCCL has a manifest for each CUDA, with labels such as `2.32.6-cuda13.5`. As a Version, that is
+// `2.32.6+cuda13.5`.
+std::optional<Version> cuda_in_label(const Version& label);
 
 Manifest parse_manifest(std::string_view text, const std::string& product, const Version& label);
 std::string manifest_path(std::string_view product, std::string_view label);

@@ -24,6 +24,7 @@ struct Answer {
   };
   std::vector<Item> items;  // one for each platform
   Strings needs;            // what NVIDIA's metadata adds to the catalog's
+  Strings header_needs;
 };
 
 struct Sources {
@@ -36,6 +37,9 @@ struct Sources {
 // for those platforms, that is an error.
 std::optional<Answer> resolve_wheel(const Query& query, const Sources& sources);
 std::optional<Answer> resolve_redist(const Query& query, const Sources& sources);
+
+// NVIDIA parks names that it does not use with empty wheels of versions such as 0.0.1.
+bool is_placeholder(const WheelName& name);
 
 // `known` are the versions that there are for the query's CUDA major and platforms.
 Error no_such_version(const Query& query, const std::vector<Version>& known,

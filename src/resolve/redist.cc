@@ -14,6 +14,10 @@ class RedistResolver {
     if (query_.component != nullptr && !query_.component->in_toolkit()) {
       return from_product(std::string(query_.component->product));
     }
+    if (query_.name == "compat") return forward_driver();
+    if (const auto later = later_product_of(query_.name); later && !query_.version.is_any()) {
+      if (const Manifest* patch = later_than_toolkit(std::string(*later))) return answer_from(*patch);
+    }
     auto answer = from_toolkit();
     if (answer || query_.component != nullptr || query_.only_in_release) return answer;
     // Products outside the toolkit are usually named after their package.
@@ -21,8 +25,11 @@ class RedistResolver {
   }
 
  private:
-  [[nodiscard]] const Version& cuda_for(const Manifest& manifest) const {
-    return manifest.product == kToolkitProduct ? manifest.label : query_.cuda;
+  [[nodiscard]] Version cuda_for(const Manifest& manifest) const {
+    if (manifest.product == kToolkitProduct) return manifest.label;
+    // A driver runs every CUDA up to the one that it came with.
+    const auto own = manifest.find(query_.name)->variants();
+    return query_.name == "compat" && !own.empty() ? own[0] : query_.cuda;
   }
 
   [[nodiscard]] const Platform* lacking_platform(const Manifest& manifest) const {
@@ -121,8 +128,7 @@ class RedistResolver {
     if (query_.version.is_any() || (!at_home && query_.component == nullptr)) return std::nullopt;
     if (at_home && query_.version.named() == home.label) return answer_from(home);
 
-    auto labels = sources_.releases.matching(
-        Source::redist, [&](const Version& label) { return label.part(0) == query_.cuda.part(0); });
+    auto labels = labels_of_major();
     if (const auto named = query_.version.named(); named && labels.empty()) labels = {*named};
     const Manifest* found =
         first_usable(product, labels, [&](const Manifest& m) { return own_version_matches(m); });
@@ -131,6 +137,89 @@ class RedistResolver {
       found = first_usable(product, labels, [&](const Manifest& m) { return label_matches(m); });
     }
     return found != nullptr ? answer_from(*found) : give_up(product);
+  }
+
+  // A patch release of the package alone, unless the project's own release has what is asked for.
+  const Manifest* later_than_toolkit(const std::string& product) {
+    const Manifest* home = open(std::string(kToolkitProduct), query_.release());
+    if (home != nullptr && (own_version_matches(*home) || query_.version.named() == home->label))
+      return nullptr;
+    std::vector<Version> labels = sources_.manifests.labels(product);
+    if (const auto named = query_.version.named(); named && labels.empty() && named->release().size() > 2)
+      labels = {*Version::parse(strf("{}.{}.{}", named->part(0), named->part(1), named->part(2)))};
+    const Manifest* found =
+        first_usable(product, labels, [&](const Manifest& m) { return own_version_matches(m); });
+    incomplete_ = nullptr;
+    if (found == nullptr) return nullptr;
+    const auto releases = labels_of_major();
+    const Manifest* shipped = first_usable(std::string(kToolkitProduct), releases,
+                                           [&](const Manifest& m) { return own_version_matches(m); });
+    return shipped != nullptr && shipped->find(query_.name)->version >= found->find(query_.name)->version
+               ? shipped
+               : found;
+  }
+
+  std::vector<Version> labels_of_major() {
+    return sources_.releases.matching(
+        Source::redist, [&](const Version& label) { return label.part(0) == query_.cuda.part(0); });
+  }
+
+  // Outside Jetson, it is in the toolkit's manifests of 13.1 to 13.3 alone, and then in the driver's.
+  // The oldest that runs the project's CUDA is taken, since it runs on the most kernel modules.
+  std::optional<Answer> forward_driver() {
+    const std::string toolkit(kToolkitProduct);
+    const Version release = query_.release();
+    const auto runs_it = [&](const Manifest& manifest) {
+      const Version cuda = cuda_for(manifest);
+      if (!query_.version.is_any())
+        return own_version_matches(manifest) || label_matches(manifest) || query_.version.matches(cuda);
+      return std::pair(cuda.part(0), cuda.part(1)) >= std::pair(release.part(0), release.part(1));
+    };
+    const Manifest* found = first_usable(toolkit, {release}, runs_it);
+    if (found != nullptr) return answer_from(*found);
+
+    const Version first = Version::parse(query_.version.is_any() ? "13.1" : "0").value();
+    auto labels = sources_.releases.matching(Source::redist,
+                                             [&](const Version& label) { return label >= first || label.starts_with(release, 2); });
+    const std::string product(later_product_of(query_.name).value());
+    std::vector<Version> drivers = sources_.manifests.labels(product);
+    if (const auto named = query_.version.named()) {
+      for (auto* list : {&labels, &drivers}) {
+        if (list->empty()) list->push_back(*named);
+      }
+    } else if (query_.version.is_any()) {
+      const auto by_series = [](const Version& a, const Version& b) {
+        const auto series = [](const Version& v) {
+          return std::pair(v.part(0), v.part(0) < 100 ? v.part(1) : 0);
+        };
+        return series(a) < series(b);
+      };
+      for (auto* list : {&labels, &drivers}) std::stable_sort(list->begin(), list->end(), by_series);
+    }
+    found = first_usable(toolkit, labels, runs_it);
+    if (found == nullptr) found = first_usable(product, drivers, runs_it);
+    if (found == nullptr) return query_.version.is_any() && incomplete_ == nullptr ? std::nullopt : give_up(product);
+    if (query_.version.is_any() && !cuda_for(*found).starts_with(release, 2)) {
+      sources_.fetcher.reporter().note(
+          strf("Using the compat of CUDA {}, which also runs {}: that release has none of its own",
+               cuda_for(*found).str(), release.str()));
+    }
+    return answer_from(*found);
+  }
+
+  // Without those of another CUDA major, and with this minor's first among those of one version.
+  [[nodiscard]] std::vector<Version> for_this_cuda(std::vector<Version> labels) const {
+    std::erase_if(labels, [&](const Version& label) {
+      const auto cuda = cuda_in_label(label);
+      return cuda && cuda->part(0) != query_.cuda.part(0);
+    });
+    const auto rank = [&](const Version& label) {
+      const auto cuda = cuda_in_label(label);
+      return std::pair(label.without_local(), cuda && cuda->starts_with(query_.cuda));
+    };
+    std::stable_sort(labels.begin(), labels.end(),
+                     [&](const Version& a, const Version& b) { return rank(a) > rank(b); });
+    return labels;
   }
 
   std::optional<Answer> from_product(const std::string& product) {
@@ -144,8 +233,8 @@ class RedistResolver {
         if (holder != nullptr && own_version_matches(*holder)) return answer_from(*holder);
       }
     }
-    std::vector<Version> labels = sources_.manifests.labels(product);
-    if (labels.empty() && query_.component != nullptr) {
+    std::vector<Version> labels = for_this_cuda(sources_.manifests.labels(product));
+    if (labels.empty() && query_.component != nullptr && !query_.component->may_lack_archives) {
       throw Error(ErrorKind::usage,
                   strf("{} lists no manifests, and has none for {}",
                        sources_.manifests.describe(product), ticked(query_.version.str())),

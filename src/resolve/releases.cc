@@ -161,6 +161,10 @@ const Manifest& Releases::manifest(const Version& label) {
   return *found;
 }
 
+bool Releases::has_manifest(const Version& label) {
+  return manifests_.get(std::string(kToolkitProduct), label) != nullptr;
+}
+
 std::optional<std::string> Releases::fetch_meta_wheel(const Version& label) {
   for (const auto& [name, sha256] : hashes_.all()) {
     if (toolkit_label(name) == label && fetcher_.store().read(sha256)) return sha256;

@@ -38,6 +38,7 @@ class Releases {
   // These throw an error that lists the nearest releases if there is no such one.
   const ToolkitWheels& wheels(const Version& label);
   const Manifest& manifest(const Version& label);
+  bool has_manifest(const Version& label);
 
  private:
   std::optional<ToolkitWheels> read_meta_wheel(const Version& label);

@@ -3,18 +3,12 @@
 #include <algorithm>
 
 #include "catalog/fit.h"
+#include "resolve/choices.h"
 #include "resolve/kept.h"
 #include "resolve/query.h"
 
 namespace curig {
 namespace {
-
-Source other(Source source) { return source == Source::wheel ? Source::redist : Source::wheel; }
-
-bool offers(Source source, const Component* component) {
-  if (component == nullptr) return true;
-  return !(source == Source::wheel ? component->wheel : component->product).empty();
-}
 
 Answer from_urls(const Package& package, const Platforms& platforms) {
   Answer answer;
@@ -34,22 +28,43 @@ Answer from_urls(const Package& package, const Platforms& platforms) {
   return answer;
 }
 
+bool has_archive_compiler(const Lock& lock) {
+  return std::any_of(lock.artifacts.begin(), lock.artifacts.end(), [](const Artifact& artifact) {
+    return artifact.name == "nvcc" && artifact.source == Source::redist;
+  });
+}
+
 class Resolver {
  public:
-  Resolver(const Config& config, Lock old, Fetcher& fetcher)
+  Resolver(const Config& config, Lock old, Fetcher& fetcher, const ResolveOptions& options)
       : config_(config),
+        options_(options),
         old_(std::move(old)),
         hashes_(old_.manifests),
         manifests_(fetcher, hashes_),
         releases_(fetcher, manifests_, hashes_),
-        sources_{fetcher, manifests_, releases_} {}
+        sources_{fetcher, manifests_, releases_},
+        choices_(config, old_, releases_, fetcher.reporter()) {}
 
   Lock run() {
-    for (std::vector<Package> wave = config_.packages; !wave.empty();) wave = resolve_wave(wave);
+    for (const std::string& name : options_.provided) {
+      if (config_.find(name) == nullptr) answers_[name];
+    }
+    for (std::vector<Package> wave = first_wave(); !wave.empty(); wave = unseen(&Answer::needs))
+      resolve_wave(wave);
+    is_at_headers_ = true;
+    for (auto wave = unseen(&Answer::header_needs); !wave.empty();) {
+      resolve_wave(wave);
+      wave = unseen(&Answer::needs);
+      if (wave.empty()) wave = unseen(&Answer::header_needs);
+    }
     std::vector<Answer::Item*> items;
     for (auto& [name, answer] : answers_) {
       if (!answer) continue;
-      std::erase_if(answer->needs, [&](const std::string& need) { return !answers_.at(need); });
+      Strings& needs = answer->needs;
+      needs.insert(needs.end(), answer->header_needs.begin(), answer->header_needs.end());
+      std::erase_if(needs, [&](const std::string& need) { return !answers_.at(need); });
+      std::sort(needs.begin(), needs.end());
       for (Answer::Item& item : answer->items) {
         item.artifact.needs = answer->needs;
         items.push_back(&item);
@@ -57,7 +72,7 @@ class Resolver {
     }
     parallel_for(items.size(), Fetcher::kConnections, [&](size_t i) {
       Artifact& artifact = items[i]->artifact;
-      if (!items[i]->wheel) return;
+      if (!items[i]->wheel || !options_.with_hashes) return;
       try {
         artifact.sha256 = sources_.fetcher.sha256_of(*items[i]->wheel, artifact.title());
       } catch (const Error& error) {
@@ -71,53 +86,67 @@ class Resolver {
   }
 
  private:
-  // Returns what this wave needs that has not been looked up yet.
-  std::vector<Package> resolve_wave(const std::vector<Package>& wave) {
+  std::vector<Package> first_wave() {
+    std::vector<Package> wave = config_.packages;
+    const Package* toolkit = config_.toolkit();
+    if (toolkit == nullptr) return wave;
+    std::erase_if(wave, [](const Package& package) { return package.is_toolkit(); });
+    for (const std::string_view member : words(facts::toolkit_members)) {
+      if (config_.find(member) == nullptr && !answers_.contains(std::string(member)))
+        wave.push_back({.name = std::string(member), .source = toolkit->source});
+    }
+    return wave;
+  }
+
+  // Those in this list of any answer that have not been looked up yet.
+  std::vector<Package> unseen(Strings Answer::*list) {
+    std::set<std::string> names;
+    for (const auto& [name, answer] : answers_) {
+      if (answer) names.insert(((*answer).*list).begin(), ((*answer).*list).end());
+    }
+    std::vector<Package> wave;
+    for (const std::string& name : names) {
+      if (!answers_.contains(name)) wave.push_back({.name = name});
+    }
+    return wave;
+  }
+
+  // A mirror that has a library need not have what its headers include, nor all of a toolkit.
+  [[nodiscard]] bool can_do_without(const Package& package, const Error& error) const {
+    if (is_at_headers_)
+      return error.kind() == ErrorKind::usage || error.kind() == ErrorKind::network;
+    return error.kind() == ErrorKind::usage && config_.toolkit() != nullptr &&
+           config_.find(package.name) == nullptr && is_toolkit_member(package.name) &&
+           !holds(words("nvcc cudart cccl crt nvvm"), package.name);
+  }
+
+  void resolve_wave(const std::vector<Package>& wave) {
     std::vector<std::optional<Answer>> answers(wave.size());
     std::vector<std::optional<Error>> errors(wave.size());
     parallel_for(wave.size(), Fetcher::kConnections, [&](size_t i) {
       try {
         answers[i] = resolve_package(wave[i]);
       } catch (const Error& error) {
-        errors[i] = error.during(strf("cannot lock {}", wave[i].name));
+        errors[i] = error;
       }
     });
-    for (const auto& error : errors) {
-      if (error) throw Error(*error);  // the same one every time, whichever thread was first
+    // The same error every time, whichever thread was first.
+    for (size_t i = 0; i < wave.size(); ++i) {
+      if (errors[i] && !can_do_without(wave[i], *errors[i]))
+        throw errors[i]->during(strf("cannot lock {}", wave[i].name));
     }
-    for (size_t i = 0; i < wave.size(); ++i) answers_[wave[i].name] = answers[i];
-    std::vector<Package> next;
-    for (const auto& answer : answers) {
-      for (const std::string& need : answer ? answer->needs : Strings()) {
-        if (answers_.emplace(need, std::nullopt).second) next.push_back({.name = need});
-      }
+    for (size_t i = 0; i < wave.size(); ++i) {
+      answers_[wave[i].name] = answers[i];
+      if (!errors[i]) continue;
+      sources_.fetcher.reporter().warn(strf("{} is left out, so builds will lack its {}: {}",
+                                            wave[i].name, is_at_headers_ ? "headers" : "files",
+                                            errors[i]->what()));
     }
-    return next;
   }
 
   [[nodiscard]] Source source_of(const Package& package) const {
-    if (package.source) return *package.source;
-    return offers(config_.source, find_component(package.name)) ? config_.source
-                                                                : other(config_.source);
-  }
-
-  // One release serves the whole project, so it is chosen among those that all its sources have.
-  Version project_release() {
-    if (auto kept = kept_release(old_, config_)) return *kept;
-    std::set<Source> used;
-    for (const Package& package : config_.packages) {
-      if (package.source == Source::url) continue;
-      const Component* component = find_component(package.name);
-      if (!package.cuda && (component == nullptr || component->in_toolkit())) {
-        used.insert(source_of(package));
-      }
-      if (package.deps && !needs_of(package.name, config_.cuda->part(0)).empty()) {
-        used.insert(config_.source);
-      }
-    }
-    const Source first = used.size() == 1 ? *used.begin() : config_.source;
-    return releases_.choose(*config_.cuda, first,
-                            used.size() > 1 ? std::optional(other(first)) : std::nullopt);
+    return is_at_headers_ && !choices_.needs_archive(package) ? choices_.source_of_headers()
+                                                              : choices_.source_of(package);
   }
 
   Query query_for(const Package& package) {
@@ -130,9 +159,7 @@ class Resolver {
                 .version = package.version,
                 .cuda = package.cuda ? *package.cuda : *config_.cuda,
                 .platforms = config_.platforms};
-    query.release = [this, &package] {
-      return package.cuda ? releases_.choose(*package.cuda, source_of(package)) : project_release();
-    };
+    query.release = [this, &package] { return choices_.release_for(package); };
     query.only_in_release =
         query.component == nullptr && !package.source && similar_component(package.name);
     return query;
@@ -155,6 +182,9 @@ class Resolver {
     if (package.source == Source::url) return from_urls(package, config_.platforms);
     const Query query = query_for(package);
     const Artifact* known = kept_artifact(old_, config_, package);
+    if (known != nullptr && known->source != Source::redist && choices_.needs_archive(package) &&
+        !has_archive_compiler(old_))
+      known = nullptr;
     auto answer = known != nullptr ? keep(package, query, *known) : choose(package, query);
     if (answer) settle_needs(package, query, *answer);
     return answer;
@@ -199,9 +229,17 @@ class Resolver {
     } catch (const Error& error) {
       if (!query.only_in_release || error.kind() == ErrorKind::integrity) throw;
     }
-    if (!answer && in_toolkit && !is_listed) return std::nullopt;
-    if (!answer && in_toolkit && !package.source && !query.only_in_release) {
-      answer = ask_other(other(source), query);
+    if (!answer && choices_.needs_archive(package) && package.name != "nvcc")
+      answer = ask(config_.source, query);
+    const bool is_compiler = package.name == "nvcc" && config_.toolkit() != nullptr;
+    if (!answer && in_toolkit && !is_listed && !is_compiler) return std::nullopt;
+    if (!answer && !in_toolkit && query.component->may_lack_archives && !package.source &&
+        source == Source::redist) {
+      answer = ask(Source::wheel, query);
+      if (!answer) throw not_found(package, query, Source::wheel);
+    }
+    if (!answer && in_toolkit && !package.source && !query.only_in_release && !is_compiler) {
+      answer = ask_other(other_source(source), query);
     }
     if (!answer) throw not_found(package, query, source);
     if (const Artifact& chosen = answer->items[0].artifact;
@@ -234,12 +272,13 @@ class Resolver {
                       : "use a short name such as cublas, a manifest key or a wheel's name"};
     }
     const std::string_view kind = source == Source::wheel ? "wheel" : "archive";
-    const std::string try_other = offers(other(source), query.component)
-                                      ? strf("try source = \"{}\"", name_of(other(source)))
+    const std::string try_other = offers(other_source(source), query.component)
+                                      ? strf("try source = \"{}\"", name_of(other_source(source)))
                                       : "";
     if (!offers(source, query.component)) {
       return {ErrorKind::usage, strf("NVIDIA publishes no {} of it", kind), try_other};
     }
+    if (query.name == "tensorrt") return no_tensorrt(source);
     if (query.component->in_toolkit() && query.version.is_any()) {
       return {ErrorKind::usage, strf("CUDA {} has no {} of it", query.release().str(), kind),
               strf("take it from another release: {} = {{ cuda = \"...\" }}", package.name)};
@@ -251,11 +290,31 @@ class Resolver {
             strf("{} has no {} of it for CUDA {}", where, kind, query.cuda.part(0)), try_other};
   }
 
+  Error no_tensorrt(Source source) {
+    const std::string where = source == Source::wheel ? sources_.fetcher.describe_index()
+                                                      : manifests_.describe("tensorrt");
+    return {ErrorKind::usage,
+            source == Source::wheel
+                ? strf("{} has no wheel of it; outside NVIDIA's own index there are only sdists "
+                       "that download one, and curig runs no sdist", where)
+                : strf("{} has no manifest of it, and NVIDIA is not known to publish one", where),
+            "take the wheel with CURIG_INDEX=https://pypi.nvidia.com, or list NVIDIA's tarball "
+            "with `url` and `sha256`"};
+  }
+
   void settle_needs(const Package& package, const Query& query, Answer& answer) const {
+    const bool is_of_project = config_.cuda && config_.cuda->part(0) == query.cuda.part(0);
+    const Strings headers = header_needs_of(package.name, query.cuda.part(0));
+    // Unless they are asked for, cccl and its like are there because cudart is.
+    const bool is_for_cudart = is_build_only(package.name) && config_.find(package.name) == nullptr;
+    if (package.deps && options_.with_headers && is_of_project && !is_for_cudart &&
+        package.slice.may_take_from("include"))
+      answer.header_needs = headers;
     std::set<std::string> needs;
     for (const std::string& name : package.deps ? answer.needs : Strings()) {
+      if (holds(headers, name)) continue;
       const Package* listed = config_.find(name);
-      if (listed == nullptr && (!config_.cuda || config_.cuda->part(0) != query.cuda.part(0))) {
+      if (listed == nullptr && !is_of_project) {
         throw Error(
             ErrorKind::usage,
             strf("it needs {} of CUDA {}, which is not the project's", name, query.cuda.part(0)),
@@ -272,7 +331,7 @@ class Resolver {
     for (const Artifact& artifact : lock.artifacts) {
       if (artifact.release.empty()) continue;
       const Package* package = config_.find(artifact.name);
-      if (is_from_toolkit(artifact) &&
+      if (is_from_toolkit(artifact) && Version::parse(artifact.release) == choices_.release() &&
           (package == nullptr || (!package->cuda && package->version.is_any()))) {
         lock.cuda = artifact.release;
       }
@@ -287,18 +346,22 @@ class Resolver {
   }
 
   const Config& config_;
+  const ResolveOptions& options_;
   Lock old_;
   DocumentHashes hashes_;
   Manifests manifests_;
   Releases releases_;
   Sources sources_;
+  Choices choices_;
+  bool is_at_headers_ = false;
   std::map<std::string, std::optional<Answer>> answers_;
 };
 
 }  // namespace
 
-Lock resolve(const Config& config, const std::optional<Lock>& old, Fetcher& fetcher) {
-  return Resolver(config, old.value_or(Lock()), fetcher).run();
+Lock resolve(const Config& config, const std::optional<Lock>& old, Fetcher& fetcher,
+             const ResolveOptions& options) {
+  return Resolver(config, old.value_or(Lock()), fetcher, options).run();
 }
 
 std::optional<Version> newest_release(Source source,

@@ -13,11 +13,6 @@ struct Search {
   std::function<bool(const Version&)> allows = [](const Version&) { return true; };
 };
 
-// NVIDIA parks names that it does not use with empty wheels of versions such as 0.0.1.
-bool is_placeholder(const WheelName& name) {
-  return holds(name.platforms, "any") || (name.version.part(0) == 0 && name.version.part(1) == 0);
-}
-
 // Of several builds, the latest; then the one that runs on the oldest glibc.
 const WheelFile* file_for(const WheelFiles& files, const Version& version,
                           const Platform& platform) {
@@ -223,6 +218,10 @@ class WheelResolver {
 };
 
 }  // namespace
+
+bool is_placeholder(const WheelName& name) {
+  return holds(name.platforms, "any") || (name.version.part(0) == 0 && name.version.part(1) == 0);
+}
 
 std::optional<Answer> resolve_wheel(const Query& query, const Sources& sources) {
   return WheelResolver(query, sources).resolve();

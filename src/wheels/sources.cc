@@ -194,7 +194,7 @@ class SourceReader {
     sources_.files.push_back(path);
     if (path.filename() == kLockFile) {
       add_locked(path,
-                 requests_in_curig_lock(parse_lock(read_file(path).value_or(""), path), filter_));
+                 requests_in_curig_lock(parse_locks(read_file(path).value_or(""), path)[0], filter_));
     } else if (path.extension() == ".toml" ||
                (path.extension() == ".lock" &&
                 contains(read_file(path).value_or(""), "[[package"))) {

@@ -1,6 +1,5 @@
 """Prints the table of docs/fix-gpu.md: curig beside env-doctor, on the same real environments."""
 
-import json
 import sys
 
 from conftest import installed
@@ -29,12 +28,12 @@ def ask_peer(place, driver):
     tool.write_text(NVIDIA_SMI.format(driver))
     tool.chmod(0o755)
     code = f"import sys; sys.path.append({str(site)!r}); from env_doctor.cli import main; main()"
-    command = ["unshare", "-Un", place.top / "bin/python", "-c", code, "check", "--json"]
+    command = ["unshare", "-Un", place.top / "bin/python", "-c", code, "check"]
     result = place.sandbox.run(*command, PATH=f"{tool.parent}:/usr/bin:/bin")
-    report = json.JSONDecoder().raw_decode(result.stdout[result.stdout.index("{") :])[0]
-    libraries = report["checks"]["libraries"].items()
-    said = [f"{name}: {issue}" for name, check in libraries for issue in check["issues"]]
-    return "; ".join([report["status"], *said]).replace("\n", " ")
+    assert "ENV-DOCTOR" in result.stdout, result.stderr
+    # Its JSON leaves out the conflicts that its text reports.
+    errors = [line.strip("❌ ") for line in result.stdout.splitlines() if "❌" in line]
+    return "; ".join(line for line in errors if "is NOT installed" not in line) or "no error"
 
 
 def compare(name):

@@ -155,11 +155,11 @@ sha256 = "3333333333333333333333333333333333333333333333333333333333333333"
 )";
 
 TEST(Lock, VersionOneIsReadWholeAndPrintedTheSame) {
-  Lock lock = parse_lock(kLockV1, "curig.lock");
+  Lock lock = parse_locks(kLockV1, "curig.lock")[0];
   EXPECT_EQ(lock.artifacts.at(0).size, 5'005'398'628U);
   EXPECT_EQ(lock.artifacts.at(2).file_name(), "z+1.deb");
   std::swap(lock.artifacts[0], lock.artifacts[2]);
-  EXPECT_EQ(print_lock(lock), kLockV1);
+  EXPECT_EQ(print_locks({lock}), kLockV1);
 }
 
 }  // namespace

@@ -98,11 +98,13 @@ Findings check_nvcc(const Diagnosis& d) {
     finding.evidence = {
         strf("it takes CUDA_HOME, then PATH, then /usr/local/cuda; {} does not exist", nvcc)};
   }
-  if (const auto home = home_of_fit(d, "nvcc", framework)) {
+  // The folders of wheels have an nvcc too, but nothing that -lcudart or -lcuda would find.
+  const auto home = home_of_fit(d, "nvcc", framework);
+  if (home && !site_holding(*home)) {
     finding.fix = {fix::SetVariable{"CUDA_HOME", *home}};
-  } else if (framework != nullptr && !misfit_of(d, *framework->release, framework)) {
-    finding.fix = {fix::Advice{
-        strf("install the CUDA {} toolkit, and set CUDA_HOME to it", framework->release->str())}};
+  } else if (framework == nullptr || !misfit_of(d, *framework->release, framework)) {
+    const std::string& top = d.subject.environment.empty() ? d.subject.path : d.subject.environment;
+    finding.fix = {fix::ShellCommand{strf("curig run --with toolkit --for {} -- \"$SHELL\"", shell_quote(top))}};
   } else {
     finding.fix = {fix::Advice{
         "install a CUDA toolkit that suits the framework and the GPU, and set CUDA_HOME to it"}};

@@ -97,6 +97,15 @@ package_repository = repository_rule(
 def _repository_name(package):
     return "cuda_%s_%s" % (package["package"], package["cpu"])
 
+def _headers_for(package):
+    """Its own, and all that they include. Packages can include each other's, so the list is flat."""
+    known = {one["package"]: one for one in PACKAGES if one["cpu"] == package["cpu"] and "build" not in one}
+    found = {package["package"]: package}
+    for _ in known:
+        for one in found.values():
+            found.update({name: known[name] for name in one.get("needs", []) + one.get("includes", []) if name in known})
+    return ["@%s//:curig_headers" % _repository_name(one) for one in found.values()]
+
 def _hub_text():
     # For each target of the hub and each CPU, the labels that it stands for.
     libraries = {"runtime": {}}
@@ -112,14 +121,15 @@ def _hub_text():
             aliases.setdefault(name, {})[cpu] = own + name
             continue
         libraries["runtime"][cpu].append(own + "curig_library")
-        libraries.setdefault(name + "_headers", {})[cpu] = [own + "curig_headers"]
-        libraries.setdefault(name, {})[cpu] = [own + "curig_library"] + [
+        headers = ":%s_headers" % name
+        libraries.setdefault(name + "_headers", {})[cpu] = _headers_for(package)
+        libraries.setdefault(name, {})[cpu] = [own + "curig_library", headers] + [
             ":" + other["package"]
             for other in PACKAGES
             if other["package"] in package.get("needs", []) and other["cpu"] == package["cpu"] and "build" not in other
         ]
         for library in package.get("libraries", {}):
-            libraries.setdefault("lib" + library, {}).setdefault(cpu, [own + "lib" + library, own + "curig_headers"])
+            libraries.setdefault("lib" + library, {}).setdefault(cpu, [own + "lib" + library, headers])
 
     # A file that only one platform has is nothing on the others.
     cpus = {cpu: [] for cpu in groups["files"]}
