@@ -26,7 +26,8 @@ std::optional<Borrowed> find_release(Survey& survey, const Wheels& wheels) {
   }
   for (const std::string_view package : {"cudart", "nvrtc"}) {
     for (const Distribution* wheel : wheels) {
-      if (wheel->nvidia_package() == package) return Borrowed{wheel->title(), minor_of(wheel->version)};
+      if (wheel->nvidia_package() == package)
+        return Borrowed{wheel->title(), minor_of(wheel->version)};
     }
   }
   for (const Distribution* wheel : wheels) {

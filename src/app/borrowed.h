@@ -1,5 +1,6 @@
-// The CUDA of a Python environment, for a toolkit that matches it. Its wheels are not fetched again:
-// the toolkit links to their files, so a build sees the very libraries that the framework loads.
+// The CUDA of a Python environment, for a toolkit that matches it. Its wheels are not fetched
+// again: the toolkit links to their files, so a build sees the very libraries that the framework
+// loads.
 #pragma once
 
 #include "host/survey.h"

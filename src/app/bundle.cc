@@ -125,7 +125,8 @@ BundleReport bundle(Session& session, const BundleRequest& request) {
   Prefix prefix(session.guard, real_path(request.output), PrefixKind::bundle, Strays::refuse);
   // Of a release that is not listed, only the major counts.
   if (project && request.cuda && !project->try_release(*request.cuda) &&
-      (request.locked || !project->try_release(parse_cuda(std::to_string(request.cuda->part(0))))) &&
+      (request.locked ||
+       !project->try_release(parse_cuda(std::to_string(request.cuda->part(0))))) &&
       !project->config.releases.empty())
     throw project->no_such_release(*request.cuda, request.locked);
   const FetchedSet set =

@@ -35,7 +35,8 @@ class Exporter {
     for (const Unpacked& package : packages)
       repositories.push_back(
           {&package, url_of(package.artifact), build_text(package.artifact.name)});
-    write_generated(session_.guard, real_path(request_.output), bazel_files(project_.lock.value(), repositories));
+    write_generated(session_.guard, real_path(request_.output),
+                    bazel_files(project_.lock.value(), repositories));
     return repositories.size();
   }
 
@@ -53,7 +54,8 @@ class Exporter {
     // Offline and with the store gone, an export that is whole stands as it is.
     if (report.changed || !is_regular(folder / kCmakeConfig) || !fetcher_.origins().net.offline ||
         std::all_of(report.packages.begin(), report.packages.end(), is_stored))
-      write_generated(session_.guard, folder, {{kCmakeConfig, cmake_config(project_.lock.value(), unpack(one))}});
+      write_generated(session_.guard, folder,
+                      {{kCmakeConfig, cmake_config(project_.lock.value(), unpack(one))}});
     return report.packages.size();
   }
 

@@ -30,8 +30,8 @@ Version choose_release(const SetRequest& request, Source source, Fetcher& fetche
               "name one with --cuda 13.0");
 }
 
-// The first release's sets are named by the request alone, and earlier ones for builds lack headers.
-// They are used where nothing else can be.
+// The first release's sets are named by the request alone, and earlier ones for builds lack
+// headers. They are used where nothing else can be.
 fs::path set_folder(Session& session, const std::optional<Project>& base, const SetRequest& request,
                     Fetcher& fetcher) {
   std::string key =
@@ -114,9 +114,9 @@ FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
   report.took = watch.elapsed();
   if (report.changed) session.reporter.note(report.summary("the store"));
   if (report.changed && borrowed != nullptr) {
-    session.reporter.note(strf("The toolkit is CUDA {}, to match {}, and links to {} of that environment",
-                               borrowed->release.str(), borrowed->framework,
-                               counted(borrowed->wheels.size(), "wheel")));
+    session.reporter.note(strf(
+        "The toolkit is CUDA {}, to match {}, and links to {} of that environment",
+        borrowed->release.str(), borrowed->framework, counted(borrowed->wheels.size(), "wheel")));
   }
   return {report.prefix, std::move(hold)};
 }

@@ -17,8 +17,9 @@ std::optional<uint64_t> newest_supported(const std::string& checks, bool is_clan
   if (!is_clang) return number_after(checks, "#if __GNUC__ > ");
   constexpr std::string_view kCheck = "#if (__clang_major__ >= ";
   const size_t at = checks.rfind(kCheck);
-  const auto first_refused =
-      at == std::string::npos ? std::nullopt : number_after(std::string_view(checks).substr(at), kCheck);
+  const auto first_refused = at == std::string::npos
+                                 ? std::nullopt
+                                 : number_after(std::string_view(checks).substr(at), kCheck);
   return first_refused ? std::optional(*first_refused - 1) : std::nullopt;
 }
 
@@ -35,11 +36,14 @@ std::string remedy(std::string_view family, uint64_t newest) {
   for (uint64_t major = newest; major > 0 && major + 6 > newest; --major) {
     const std::string name = strf("{}-{}", family, major);
     if (!find_program(name)) continue;
-    return strf("this machine has one that will do: export CC={0} CXX={1} NVCC_PREPEND_FLAGS=-ccbin={1}",
-                family == "g++" ? strf("gcc-{}", major) : strf("clang-{}", major), name);
+    return strf(
+        "this machine has one that will do: export CC={0} CXX={1} NVCC_PREPEND_FLAGS=-ccbin={1}",
+        family == "g++" ? strf("gcc-{}", major) : strf("clang-{}", major), name);
   }
-  return strf("install {}-{} and name it in CC and CXX, or at your own risk export "
-              "NVCC_APPEND_FLAGS=-allow-unsupported-compiler", family, newest);
+  return strf(
+      "install {}-{} and name it in CC and CXX, or at your own risk export "
+      "NVCC_APPEND_FLAGS=-allow-unsupported-compiler",
+      family, newest);
 }
 
 }  // namespace
@@ -61,10 +65,10 @@ void check_host_compiler(const fs::path& prefix, Reporter& reporter) {
     const auto newest = newest_supported(checks, is_clang);
     if (!major || !newest || *major <= *newest) continue;
     const std::string_view kind = is_clang ? "clang" : "GCC";
-    return reporter.warn(strf("the host's C++ compiler is too new for this nvcc: {} is {} {}, and "
-                              "it takes {} {} at most\n  {}",
-                              *path, kind, *major, kind, *newest,
-                              remedy(is_clang ? "clang++" : "g++", *newest)));
+    return reporter.warn(
+        strf("the host's C++ compiler is too new for this nvcc: {} is {} {}, and "
+             "it takes {} {} at most\n  {}",
+             *path, kind, *major, kind, *newest, remedy(is_clang ? "clang++" : "g++", *newest)));
   }
 }
 

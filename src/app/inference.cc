@@ -105,7 +105,8 @@ std::optional<Borrowed> Inference::cuda_of_environment() {
     const auto environment = environment_holding(survey_.root(), path);
     const auto site = site_holding(path);
     Strings sites = site ? Strings{*site} : Strings();
-    if (environment) sites = import_path_of(survey_, *environment, is_python_name(path) ? path : "");
+    if (environment)
+      sites = import_path_of(survey_, *environment, is_python_name(path) ? path : "");
     return Borrowed::from(survey_, sites);
   };
   if (request_.for_target) return of(locate_target(survey_, *request_.for_target));
@@ -113,10 +114,12 @@ std::optional<Borrowed> Inference::cuda_of_environment() {
   // uv, make and a shell: in the order in which uv looks.
   Strings places;
   if (const auto active = survey_.variable("VIRTUAL_ENV")) places.push_back(*active);
-  for (std::string at = survey_.working_folder; at != "/"; at = parent_of(at)) places.push_back(at + "/.venv");
+  for (std::string at = survey_.working_folder; at != "/"; at = parent_of(at))
+    places.push_back(at + "/.venv");
   if (const auto active = survey_.variable("CONDA_PREFIX")) places.push_back(*active);
   for (const char* name : {"python", "python3"}) {
-    if (const auto python = survey_.find_on_path(name)) places.push_back(program_behind(survey_, *python));
+    if (const auto python = survey_.find_on_path(name))
+      places.push_back(program_behind(survey_, *python));
   }
   for (const std::string& place : places) {
     const std::string path = absolute_path(survey_.working_folder, place);

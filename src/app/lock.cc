@@ -99,9 +99,10 @@ void check_upgrades(const Project& project, const Locks& locks, const Strings& p
     }
     const Package* listed = project.config.find(identity);
     if (!follows.empty() && (listed == nullptr || listed->version.is_any()))
-      reporter.note(strf("{} has the version that CUDA {} ships; `--upgrade-package toolkit` "
-                         "moves to the newest release that `cuda` allows",
-                         identity, join(follows, " and ")));
+      reporter.note(
+          strf("{} has the version that CUDA {} ships; `--upgrade-package toolkit` "
+               "moves to the newest release that `cuda` allows",
+               identity, join(follows, " and ")));
   }
 }
 
@@ -126,8 +127,7 @@ std::string summary_of(const Lock& lock, const Lock& before, bool changed, Durat
                                 lock.cuda.empty() ? "" : strf(" (CUDA {})", lock.cuda),
                                 join(names_of(lock.platforms), " and "));
   if (!changed) return strf("{} is up to date: {}", kLockFile, what);
-  return strf("Locked {} in {}{}", what, human_duration(took),
-              describe_changes(before, lock));
+  return strf("Locked {} in {}{}", what, human_duration(took), describe_changes(before, lock));
 }
 
 }  // namespace
@@ -135,7 +135,8 @@ std::string summary_of(const Lock& lock, const Lock& before, bool changed, Durat
 void write_lock(Session& session, Project& project, Fetcher& fetcher, const LockRequest& request,
                 const std::optional<std::string>& new_text) {
   const Stopwatch watch;
-  const bool is_fresh = !request.upgrade && request.upgrade_packages.empty() && !project.why_stale();
+  const bool is_fresh =
+      !request.upgrade && request.upgrade_packages.empty() && !project.why_stale();
   const Locks locks = is_fresh ? project.locks : resolve_all(project, request, fetcher);
   const std::string printed = print_locks(locks);
   const bool changed = !project.lock || print_locks(project.locks) != printed;
@@ -153,7 +154,8 @@ void write_lock(Session& session, Project& project, Fetcher& fetcher, const Lock
     Locks before = project.locks;
     if (locks.size() > 1)
       std::erase_if(before, [&](auto& old) { return old.requested_cuda != lock.requested_cuda; });
-    session.reporter.note(summary_of(lock, before.empty() ? Lock() : before[0], changed, watch.elapsed()));
+    session.reporter.note(
+        summary_of(lock, before.empty() ? Lock() : before[0], changed, watch.elapsed()));
   }
   project.set_locks(parse_locks(printed, std::string(kLockFile)));
 }

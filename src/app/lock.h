@@ -17,8 +17,8 @@ Locks lock(Session& session, const LockRequest& request);
 
 // Resolves the project's config, then writes the lock, and `new_text` as curig.toml if given.
 // Nothing is written unless all of it succeeds. The caller holds the folder's lock.
-void write_lock(Session& session, Project& project, Fetcher& fetcher, const LockRequest& request = {},
-                const std::optional<std::string>& new_text = {});
+void write_lock(Session& session, Project& project, Fetcher& fetcher,
+                const LockRequest& request = {}, const std::optional<std::string>& new_text = {});
 
 // With `locked`, a stale lock is an error.
 void lock_if_stale(Session& session, Project& project, Fetcher& fetcher, bool locked);

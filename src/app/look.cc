@@ -30,7 +30,7 @@ std::string trouble_with(const fs::path& prefix, std::optional<Project>& project
 }  // namespace
 
 ShellChange environment_for(Session& session, const std::optional<fs::path>& target,
- const std::optional<Version>& cuda) {
+                            const std::optional<Version>& cuda) {
   // A prefix that is named needs no project, as in the last stage of an image.
   std::optional<Project> project;
   if (!target || session.settings.project || cuda) {

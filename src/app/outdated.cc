@@ -59,8 +59,9 @@ std::vector<Outdated> find_outdated(Session& session, const std::optional<Versio
         latest[name] = allowed[name];
       if (!own || (Version::parse(allowed[name]) <= own && Version::parse(latest[name]) <= own))
         continue;
-      rows.insert(name == kToolkitProduct ? rows.begin() + static_cast<ptrdiff_t>(first) : rows.end(),
-                  {lock.requested_cuda, name, locked, allowed[name], latest[name]});
+      rows.insert(
+          name == kToolkitProduct ? rows.begin() + static_cast<ptrdiff_t>(first) : rows.end(),
+          {lock.requested_cuda, name, locked, allowed[name], latest[name]});
     }
   }
   return rows;

@@ -44,7 +44,8 @@ class Runner {
     if (request_.target || request_.locked || Project::nearest(session_.settings))
       project = Project::load(session_);
     const bool is_listed = project && (!request_.cuda || project->try_release(*request_.cuda));
-    if (project && request_.locked && !is_listed) throw project->no_such_release(*request_.cuda, true);
+    if (project && request_.locked && !is_listed)
+      throw project->no_such_release(*request_.cuda, true);
     if (is_listed && request_.with.empty()) return sync_own_prefix(*project);
     if (!project && request_.with.empty()) return std::nullopt;
 
@@ -87,7 +88,8 @@ class Runner {
                                   own->framework, release.str(), asked.str()));
     }
     if (!release.starts_with(asked, std::min<size_t>(2, asked.release().size()))) return;
-    std::erase_if(own->wheels, [&](const Borrowed::Wheel& wheel) { return is_added(wheel.package); });
+    std::erase_if(own->wheels,
+                  [&](const Borrowed::Wheel& wheel) { return is_added(wheel.package); });
     if (asked.release().size() > release.release().size()) own->release = asked;
     wanted.cuda = own->release;
     for (std::string& package : wanted.packages) {
@@ -98,7 +100,8 @@ class Runner {
 
   fs::path sync_own_prefix(Project& project) {
     require_searchable(project.prefix(request_.target));
-    if (!request_.target) return hold(sync_release(session_, project, request_.locked, Strays::leave));
+    if (!request_.target)
+      return hold(sync_release(session_, project, request_.locked, Strays::leave));
     const SyncReport report =
         sync(session_, project,
              {.target = request_.target, .locked = request_.locked, .strays = Strays::leave});
@@ -112,8 +115,10 @@ class Runner {
                            ? find_program("nvcc")
                            : std::nullopt;
     if (other) {
-      session_.reporter.warn(strf("this set has no nvcc, so {} is run; `curig add toolkit` or "
-                                  "`--with toolkit` brings one that matches", *other));
+      session_.reporter.warn(
+          strf("this set has no nvcc, so {} is run; `curig add toolkit` or "
+               "`--with toolkit` brings one that matches",
+               *other));
     }
   }
 

@@ -36,13 +36,15 @@ SearchReport search(Session& session, const std::optional<std::string>& word,
 
   // As for `add`, a likely typo is not looked up: strangers register those.
   const auto similar = is_known ? std::nullopt : similar_component(report.name);
-  const Project project = Project::without_lock(session, Project::locate(session.settings, Project::IfMissing::start));
+  const Project project =
+      Project::without_lock(session, Project::locate(session.settings, Project::IfMissing::start));
   Fetcher fetcher = session.fetcher(project.config, project.folder);
   if (!similar) report.offers = offers_of(report.name, cudas, fetcher);
   if (!report.offers.empty()) return report;
   if (is_known) {
     throw Error(ErrorKind::usage,
-                strf("the sources have no version of {}{}", report.name, cudas.empty() ? "" : " for that CUDA"),
+                strf("the sources have no version of {}{}", report.name,
+                     cudas.empty() ? "" : " for that CUDA"),
                 "check CURIG_INDEX and CURIG_REDIST_URL");
   }
   throw Error(ErrorKind::usage, strf("there is no package {}", ticked(*word)),

@@ -180,7 +180,9 @@ bool is_made_from(const PrefixManifest& manifest, const Project& project) {
   const Recipe& recipe = manifest.recipe;
   const auto is_for = [&](const Platform& platform) {
     return platform.name == recipe.platform &&
-           holds(fingerprints(project, slicers_for(project, platform, recipe.only_runtime), recipe.only_runtime), recipe.fingerprint);
+           holds(fingerprints(project, slicers_for(project, platform, recipe.only_runtime),
+                              recipe.only_runtime),
+                 recipe.fingerprint);
   };
   const Platforms& platforms = project.config.platforms;
   return !project.why_stale() && std::any_of(platforms.begin(), platforms.end(), is_for);

@@ -18,7 +18,8 @@ class Graph {
     const std::string toolkit(kToolkit);
     if (project.config.toolkit() != nullptr) nodes_[toolkit] = {toolkit, lock.cuda};
     for (const Artifact& artifact : lock.artifacts) {
-      nodes_[artifact.name] = {artifact.name, artifact.version, std::string(name_of(artifact.source))};
+      nodes_[artifact.name] = {artifact.name, artifact.version,
+                               std::string(name_of(artifact.source))};
       if (project.config.toolkit() != nullptr && is_toolkit_member(artifact.name))
         connect(toolkit, artifact.name, false);
       for (const std::string& need : artifact.needs)

@@ -11,7 +11,8 @@ std::string tree_text(const TreeNode& node, const std::string& branch, const std
                           node.is_for_headers ? " (headers)" : "", node.is_repeated ? " (*)" : "");
   for (const TreeNode& child : node.children) {
     const bool is_last = &child == &node.children.back();
-    text += tree_text(child, indent + (is_last ? "└── " : "├── "), indent + (is_last ? "    " : "│   "));
+    text += tree_text(child, indent + (is_last ? "└── " : "├── "),
+                      indent + (is_last ? "    " : "│   "));
   }
   return text;
 }
@@ -82,12 +83,14 @@ class OutdatedCommand : public Subcommand {
     std::vector<Strings> rows{{"PACKAGE", "CUDA", "LOCKED", "ALLOWED", "LATEST"}};
     const auto or_unknown = [](const std::string& text) { return text.empty() ? "?" : text; };
     for (const Outdated& one : found)
-      rows.push_back({one.name, one.cuda, one.locked, or_unknown(one.allowed), or_unknown(one.latest)});
+      rows.push_back(
+          {one.name, one.cuda, one.locked, or_unknown(one.allowed), or_unknown(one.latest)});
     if (context.options.json || !found.empty())
       context.terminal.print(context.options.json ? outdated_json(found) : table_text(rows));
-    context.terminal.note(found.empty() ? "Nothing newer was found"
-                                        : "`curig lock --upgrade` takes what is allowed; the latest "
-                                          "may need a change to curig.toml");
+    context.terminal.note(found.empty()
+                              ? "Nothing newer was found"
+                              : "`curig lock --upgrade` takes what is allowed; the latest "
+                                "may need a change to curig.toml");
     return 0;
   }
 

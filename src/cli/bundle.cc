@@ -27,7 +27,8 @@ class BundleCommand : public Subcommand {
     syntax.value("-o,--output", "DIR", output_, "The bundle").required();
     syntax.list("--with", "PKG|FILE", request_.with,
                 "A package or plugin that a program opens itself; may be repeated");
-    syntax.value("--cuda", "V", cuda_, "One of the project's releases; or a major, if the programs leave a choice");
+    syntax.value("--cuda", "V", cuda_,
+                 "One of the project's releases; or a major, if the programs leave a choice");
     syntax.flag("--compat", request_.compat,
                 "Add the forward-compatibility driver, for drivers that are too old");
     syntax.locked(request_.locked);

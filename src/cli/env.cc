@@ -20,9 +20,10 @@ class EnvCommand : public Subcommand {
       throw Error(ErrorKind::usage, strf("unknown shell {}", ticked(name)),
                   "use sh, bash, zsh, fish, csh or tcsh, or --json");
     }
-    const ShellChange change = undo_ ? undo_environment(context.session)
-                                     : environment_for(context.session, parse_path(target_, "--target"),
-                                                       parse_given(cuda_, parse_cuda));
+    const ShellChange change =
+        undo_ ? undo_environment(context.session)
+              : environment_for(context.session, parse_path(target_, "--target"),
+                                parse_given(cuda_, parse_cuda));
     context.terminal.print(context.options.json ? env_json(change) : print_exports(change, *shell));
     return 0;
   }

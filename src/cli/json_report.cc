@@ -89,7 +89,9 @@ std::string tree_json(const Tree& tree) {
 std::string search_json(const SearchReport& search) {
   Json packages = Json::array();
   for (const Component& package : search.packages) {
-    packages.push_back({{"name", package.name}, {"sources", sources_of(package)}, {"in_toolkit", package.in_toolkit()}});
+    packages.push_back({{"name", package.name},
+                        {"sources", sources_of(package)},
+                        {"in_toolkit", package.in_toolkit()}});
   }
   if (search.offers.empty()) return report({{"packages", packages}});
   Json versions = Json::array();

@@ -10,8 +10,8 @@
 #include "app/outdated.h"
 #include "app/pin.h"
 #include "app/search.h"
-#include "app/tree.h"
 #include "app/sync.h"
+#include "app/tree.h"
 #include "app/wheels.h"
 
 namespace curig {

@@ -40,6 +40,9 @@ The seconds that each child of doctor --trace may take.
 .TP
 .B CURIG_AUDIT
 0 runs a program without the loader auditor.
+.TP
+.B CURIG_ENV
+Set by env: the prefix whose variables are in force.
 .SH FILES
 .TP
 .BR curig.toml ", " curig.lock

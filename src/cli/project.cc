@@ -15,7 +15,8 @@ int print_lock_json(const Context& context, const Locks& locks) {
 class AddCommand : public Subcommand {
   void declare(Syntax& syntax) override {
     syntax.list("packages", "PKG[@VERSION]", packages_, "Short names, or NVIDIA's own");
-    syntax.list("--cuda", "V[,V]", cuda_, "The CUDA release, or several [the newest that this GPU can run]");
+    syntax.list("--cuda", "V[,V]", cuda_,
+                "The CUDA release, or several [the newest that this GPU can run]");
     syntax.value("--source", "wheel|redist", source_, "Wheels, or NVIDIA's tar.xz archives");
     syntax.list("--platform", "P", platforms_, "Lock for this platform too; may be repeated");
   }
@@ -58,7 +59,8 @@ class LockCommand : public Subcommand {
     const auto one = syntax.list("-P,--upgrade-package", "PKG", request_.upgrade_packages,
                                  "Choose this one anew, and keep the rest; may be repeated");
     syntax.flag("--check", request_.check, "Write nothing; exit 1 if the lock is stale")
-        .excludes(upgrade).excludes(one);
+        .excludes(upgrade)
+        .excludes(one);
   }
 
   int run(const Context& context) override {

@@ -107,7 +107,8 @@ PipListing pip_list(const std::string& project, const std::vector<Url>& extra_in
       contains(outcome.output, "No matching distribution") && !could_not_reach(outcome.output);
   // Some releases of pip list sdists despite --only-binary, and succeed.
   const bool has_only_sdists = outcome.status == 0 && contains(outcome.output, "Found link");
-  if (!files.empty() || absent || has_only_sdists) return {std::move(files), contains(outcome.output, ": 403 ")};
+  if (!files.empty() || absent || has_only_sdists)
+    return {std::move(files), contains(outcome.output, ": 403 ")};
   throw Error(ErrorKind::network, strf("pip cannot list {}{}", project, complaint(outcome.output)),
               strf("see what `pip index versions {}` says; it needs pip 21.2 or later", project));
 }

@@ -24,7 +24,7 @@ Names closure(const Config& config, const Lock& lock, const std::vector<Artifact
     before = names.size();
     for (const Artifact& artifact : artifacts) {
       if (!names.contains(artifact.name)) continue;
-      const bool has_headers = with_headers && slice_of(config, artifact).may_take_from("include");
+      const bool has_headers = with_headers && slice_of(config, artifact).takes_headers();
       for (const std::string& need : artifact.needs) {
         if (has_headers || !lock.is_header_need(artifact, need)) names.insert(need);
       }
@@ -48,7 +48,7 @@ std::vector<Slicer> slicers_for(const Config& config, const Lock& lock,
     const auto version = Version::parse(artifact.version);
     if (only_runtime && run.contains(artifact.name) && built.contains("cudart") && version &&
         reads_headers_at_run_time(artifact.name, *version) &&
-        slice_of(config, artifact).may_take_from("include") && holds(artifact.needs, "cudart"))
+        slice_of(config, artifact).takes_headers() && holds(artifact.needs, "cudart"))
       included_at_run_time = closure(config, lock, artifacts, {"cudart"}, true);
   }
 

@@ -216,7 +216,8 @@ void Slicer::warn_of_gaps(const Members& members, Part& part) const {
     warn("has no static libraries in its wheel", "set source = \"redist\" to get them");
   }
   if (is_wheel && artifact_.name == "nvcc" && !part.items.contains("bin/nvcc")) {
-    warn("has ptxas but no nvcc in its wheel", "`curig add nvcc --source redist` gets the compiler");
+    warn("has ptxas but no nvcc in its wheel",
+         "`curig add nvcc --source redist` gets the compiler");
   }
   const bool has_libraries = has([](const std::string& path) { return path.starts_with("lib/"); });
   const bool archive_has = std::any_of(members.begin(), members.end(), [](const Member& member) {

@@ -123,7 +123,8 @@ std::string entry_for(const Lock& lock, const BazelRepository& repository) {
 
 }  // namespace
 
-std::map<std::string, std::string> bazel_files(const Lock& lock, const std::vector<BazelRepository>& repositories) {
+std::map<std::string, std::string> bazel_files(const Lock& lock,
+                                               const std::vector<BazelRepository>& repositories) {
   std::string packages;
   std::set<std::pair<std::string, std::string_view>> seen;
   for (const BazelRepository& repository : repositories) {

@@ -13,6 +13,7 @@ struct BazelRepository {
 };
 
 // By file name.
-std::map<std::string, std::string> bazel_files(const Lock& lock, const std::vector<BazelRepository>& repositories);
+std::map<std::string, std::string> bazel_files(const Lock& lock,
+                                               const std::vector<BazelRepository>& repositories);
 
 }  // namespace curig

@@ -79,14 +79,16 @@ void add_pkg_config(Layout& layout, const ToolkitFacts& facts, bool has_cccl) {
       const Layout::Node& node = layout.nodes.at(strf("lib{}/{}", folder, file));
       const bool is_made = !node.bytes.empty();
       std::string_view name = file;
-      if ((is_made || facts.versions.contains(node.package)) && eat_prefix(name, "lib") && eat_suffix(name, ".so") && is_made_of(name, "-_") &&
-          !name.starts_with("cudnn_") && !name.starts_with("nvrtc-"))
+      if ((is_made || facts.versions.contains(node.package)) && eat_prefix(name, "lib") &&
+          eat_suffix(name, ".so") && is_made_of(name, "-_") && !name.starts_with("cudnn_") &&
+          !name.starts_with("nvrtc-"))
         folders.emplace(name, folder);
     }
   }
   const std::string version = strf("{}.{}", release.part(0), release.part(1));
   for (const auto& [library, folder] : folders) {
-    const std::string name = library == "nvJitLink" || library == "OpenCL" ? lower(library) : library;
+    const std::string name =
+        library == "nvJitLink" || library == "OpenCL" ? lower(library) : library;
     const std::string path = strf("lib/pkgconfig/{}-{}.pc", name, version);
     add_file(layout, path,
              strf("cudaroot=${{pcfiledir}}/../..\nlibdir=${{cudaroot}}/lib\n"
@@ -134,7 +136,8 @@ std::set<std::string> functions_in(std::string_view header, std::string_view pre
       names.emplace(word);
       // The forms for a default stream of each thread's own.
       for (const char* form : {"PTDS", "PTSZ"}) {
-        if (contains(line, strf("{}({})", form, word))) names.insert(strf("{}_{}", word, lower(form)));
+        if (contains(line, strf("{}({})", form, word)))
+          names.insert(strf("{}_{}", word, lower(form)));
       }
     }
   }

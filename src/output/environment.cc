@@ -67,7 +67,8 @@ Values without_prefix(const std::string& prefix, const Lookup& current) {
   };
   for (const std::string_view name : words(kFolders)) {
     const auto old = take_old(name);
-    if (is_in(current(std::string(name).c_str()).value_or(""), prefix)) values[std::string(name)] = old;
+    if (is_in(current(std::string(name).c_str()).value_or(""), prefix))
+      values[std::string(name)] = old;
   }
   for (const std::string_view name : words(kLists)) {
     const std::string list = current(std::string(name).c_str()).value_or("");

@@ -126,10 +126,10 @@ void write_layer(const Layout& layout, const std::string& package, const TarWrit
     }
     const StoredFile& file = node.file;
     if (node.target.empty()) {
-      tar.add_file(path, file.stamp.size, file.stamp.executable,
-                   [&, &node = node](const auto& use) {
-                     node.bytes.empty() ? File::open(file.path, O_RDONLY).each_chunk(use) : use(node.bytes);
-                   });
+      tar.add_file(
+          path, file.stamp.size, file.stamp.executable, [&, &node = node](const auto& use) {
+            node.bytes.empty() ? File::open(file.path, O_RDONLY).each_chunk(use) : use(node.bytes);
+          });
     } else {
       tar.add_link(path, relative_link(inner, node.target));
     }

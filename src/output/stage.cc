@@ -59,7 +59,8 @@ size_t build_stage(const fs::path& stage, const PrefixManifest& next, const Pred
     } else if (is_kept(path, node, next, old)) {
       keep(old.folder / path, place);
     } else if (!node.bytes.empty()) {
-      write_sealed(place, node.bytes.size(), false, [&, &node = node](const auto& use) { use(node.bytes); });
+      write_sealed(place, node.bytes.size(), false,
+                   [&, &node = node](const auto& use) { use(node.bytes); });
     } else if (replaces_other_bytes(path, node, upgraded, old)) {
       linker.place_dated(node.file, place, bytes_left, link_status(old.folder / path));
     } else {

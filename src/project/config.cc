@@ -263,6 +263,16 @@ bool Slice::may_take_from(std::string_view path) const {
   });
 }
 
+bool Slice::takes_headers() const {
+  Slice broad{.files = files};
+  if (files) {
+    std::erase_if(*broad.files, [](const std::string& pattern) {
+      return !is_glob(pattern) && fs::path(pattern).has_extension();
+    });
+  }
+  return broad.may_take_from("include");
+}
+
 bool Package::is_toolkit() const { return name == kToolkit && source != Source::url; }
 
 const HashedUrl* Package::url_for(const Platform& platform) const {

@@ -40,6 +40,8 @@ struct Slice {
   std::optional<Patch> patch;
 
   [[nodiscard]] bool may_take_from(std::string_view path) const;  // a file or a folder
+  // Whether what its headers include is wanted. Whoever names single headers chooses each.
+  [[nodiscard]] bool takes_headers() const;
 };
 
 struct HashedUrl {

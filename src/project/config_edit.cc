@@ -71,7 +71,8 @@ void Edit::add(std::string_view argument) {
     addition.name = kToolkit;
     const auto version = std::exchange(addition.version, std::nullopt);
     if (version && !version->is_any()) {
-      const Version release = parse_cuda(version->named() ? version->named()->str() : version->str());
+      const Version release =
+          parse_cuda(version->named() ? version->named()->str() : version->str());
       if (!cuda.empty() && !holds(cuda, release))
         throw Error(ErrorKind::usage, strf("{} and --cuda name two releases", ticked(argument)));
       if (cuda.empty()) cuda = {release};

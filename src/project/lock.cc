@@ -266,8 +266,10 @@ Locks parse_locks(std::string_view text, const std::string& file_name) {
                     ? "resolve the merge conflict, or run `curig lock --upgrade` to choose anew"
                     : "restore it from version control, or delete it and run `curig lock`");
   }
-  throw Error(ErrorKind::usage, strf("{} is not of format version {} or {}", file_name, kVersionForOne, kVersionForSeveral),
-              "a newer curig wrote it; upgrade curig");
+  throw Error(
+      ErrorKind::usage,
+      strf("{} is not of format version {} or {}", file_name, kVersionForOne, kVersionForSeveral),
+      "a newer curig wrote it; upgrade curig");
 }
 
 std::string print_locks(Locks locks) {

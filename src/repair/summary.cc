@@ -71,11 +71,10 @@ std::vector<RepairStep> steps_of(const Cure& cure, const Diagnosis& real) {
           return std::pair(a.starts_with('_'), a.size()) < std::pair(b.starts_with('_'), b.size());
         });
     const bool is_inside = line.loads() && is_under(line.argument, changes.site);
-    steps.push_back(
-        {line.loads() ? "load" : "set",
-         is_inside ? std::string(base_name(line.argument)) : line.argument,
-         strf("{}when {} is imported", line.action == HookLine::Action::prepend ? "in front, " : "",
-              module)});
+    steps.push_back({line.loads() ? "load" : "set",
+                     is_inside ? std::string(base_name(line.argument)) : line.argument,
+                     strf("{}when {} is imported",
+                          line.action == HookLine::Action::prepend ? "in front, " : "", module)});
   }
   return steps;
 }

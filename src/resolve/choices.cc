@@ -137,7 +137,8 @@ Version Choices::release_for(const Package& package) {
     const std::lock_guard guard(mutex_);
     release_ = chosen;
   }
-  const bool is_compiler = needs_archive(package) || (compiler_is_archive_ && package.name == "nvcc");
+  const bool is_compiler =
+      needs_archive(package) || (compiler_is_archive_ && package.name == "nvcc");
   return is_compiler ? nearest_with_archives(*chosen).value_or(*chosen) : *chosen;
 }
 

@@ -27,9 +27,10 @@ class Lister {
     std::set<std::string> projects;
     for (const uint64_t major : majors) {
       if (!is_wanted(major_version(major))) continue;
-      projects.insert(component_ != nullptr
-                          ? component_->wheel_project(major)
-                          : strf("nvidia-{}-cu{}", normalize_project(package_identity(name_)), major));
+      projects.insert(
+          component_ != nullptr
+              ? component_->wheel_project(major)
+              : strf("nvidia-{}-cu{}", normalize_project(package_identity(name_)), major));
     }
     if (component_ == nullptr && spelled_major(name_)) projects = {normalize_project(name_)};
     for (const std::string& project : projects) list_project(project);
@@ -38,9 +39,11 @@ class Lister {
 
   void list_archives() {
     if (is_in_toolkit()) list_product(std::string(kToolkitProduct));
-    if (const auto later = later_product_of(package_identity(name_))) list_product(std::string(*later));
+    if (const auto later = later_product_of(package_identity(name_)))
+      list_product(std::string(*later));
     if (component_ == nullptr || !component_->in_toolkit())
-      list_product(component_ != nullptr ? std::string(component_->product) : package_identity(name_));
+      list_product(component_ != nullptr ? std::string(component_->product)
+                                         : package_identity(name_));
   }
 
   std::vector<Offer> offers() && {
@@ -54,11 +57,14 @@ class Lister {
   }
 
  private:
-  [[nodiscard]] bool is_in_toolkit() const { return component_ == nullptr || component_->in_toolkit(); }
+  [[nodiscard]] bool is_in_toolkit() const {
+    return component_ == nullptr || component_->in_toolkit();
+  }
 
   [[nodiscard]] bool is_wanted(const Version& cuda) const {
     return cudas_.empty() || std::any_of(cudas_.begin(), cudas_.end(), [&](const Version& asked) {
-             return cuda.starts_with(asked, std::min(cuda.release().size(), asked.release().size()));
+             return cuda.starts_with(asked,
+                                     std::min(cuda.release().size(), asked.release().size()));
            });
   }
 
@@ -82,7 +88,8 @@ class Lister {
       offer.releases.insert(major_version(
           spelled_major(project).value_or(cuda_major_of_wheel(project, name.version))));
       for (const Platform& platform : all_platforms()) {
-        if (platform.has_wheels && name.glibc_minor(platform.cpu)) offer.platforms.emplace(platform.name);
+        if (platform.has_wheels && name.glibc_minor(platform.cpu))
+          offer.platforms.emplace(platform.name);
       }
     }
   }
@@ -92,7 +99,8 @@ class Lister {
     if (offers_.empty()) return;
     const auto labels = releases_.matching(
         Source::wheel, [&](const Version& label) { return is_of_wanted_major(label); });
-    parallel_for(labels.size(), Fetcher::kConnections, [&](size_t i) { releases_.wheels(labels[i]); });
+    parallel_for(labels.size(), Fetcher::kConnections,
+                 [&](size_t i) { releases_.wheels(labels[i]); });
     for (auto& [key, offer] : offers_) {
       std::set<Version> shipping;
       for (const Version& label : labels) {
@@ -138,12 +146,13 @@ class Lister {
   std::map<std::pair<Version, Source>, Offer> offers_;
 };
 
-std::vector<Offer> toolkit_offers(const std::vector<Version>& cudas, Source source, Fetcher& fetcher) {
+std::vector<Offer> toolkit_offers(const std::vector<Version>& cudas, Source source,
+                                  Fetcher& fetcher) {
   DocumentHashes hashes({});
   Manifests manifests(fetcher, hashes);
   const auto is_wanted = [&](const Version& label) {
-    return cudas.empty() ||
-           std::any_of(cudas.begin(), cudas.end(), [&](auto& cuda) { return label.starts_with(cuda); });
+    return cudas.empty() || std::any_of(cudas.begin(), cudas.end(),
+                                        [&](auto& cuda) { return label.starts_with(cuda); });
   };
   std::vector<Offer> all;
   for (const Version& label : Releases(fetcher, manifests, hashes).matching(source, is_wanted))
@@ -164,16 +173,19 @@ std::vector<Offer> offers_of(const std::string& name, const std::vector<Version>
     try {
       Lister lister(name, cudas, fetcher);
       if (name != kToolkit) source == Source::wheel ? lister.list_wheels() : lister.list_archives();
-      for (Offer& offer : name == kToolkit ? toolkit_offers(cudas, source, fetcher) : std::move(lister).offers())
+      for (Offer& offer :
+           name == kToolkit ? toolkit_offers(cudas, source, fetcher) : std::move(lister).offers())
         all.push_back(std::move(offer));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::network) throw;
-      failures.push_back(error.during(source == Source::wheel ? "cannot list wheels" : "cannot list archives"));
+      failures.push_back(
+          error.during(source == Source::wheel ? "cannot list wheels" : "cannot list archives"));
     }
   }
   if (!failures.empty() && (failures.size() == asked || all.empty())) throw Error(failures[0]);
   if (!failures.empty()) fetcher.reporter().warn(failures[0].what());
-  std::stable_sort(all.begin(), all.end(), [](const Offer& a, const Offer& b) { return a.version > b.version; });
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Offer& a, const Offer& b) { return a.version > b.version; });
   return all;
 }
 

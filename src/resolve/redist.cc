@@ -16,7 +16,8 @@ class RedistResolver {
     }
     if (query_.name == "compat") return forward_driver();
     if (const auto later = later_product_of(query_.name); later && !query_.version.is_any()) {
-      if (const Manifest* patch = later_than_toolkit(std::string(*later))) return answer_from(*patch);
+      if (const Manifest* patch = later_than_toolkit(std::string(*later)))
+        return answer_from(*patch);
     }
     auto answer = from_toolkit();
     if (answer || query_.component != nullptr || query_.only_in_release) return answer;
@@ -145,16 +146,19 @@ class RedistResolver {
     if (home != nullptr && (own_version_matches(*home) || query_.version.named() == home->label))
       return nullptr;
     std::vector<Version> labels = sources_.manifests.labels(product);
-    if (const auto named = query_.version.named(); named && labels.empty() && named->release().size() > 2)
+    if (const auto named = query_.version.named();
+        named && labels.empty() && named->release().size() > 2)
       labels = {*Version::parse(strf("{}.{}.{}", named->part(0), named->part(1), named->part(2)))};
     const Manifest* found =
         first_usable(product, labels, [&](const Manifest& m) { return own_version_matches(m); });
     incomplete_ = nullptr;
     if (found == nullptr) return nullptr;
     const auto releases = labels_of_major();
-    const Manifest* shipped = first_usable(std::string(kToolkitProduct), releases,
-                                           [&](const Manifest& m) { return own_version_matches(m); });
-    return shipped != nullptr && shipped->find(query_.name)->version >= found->find(query_.name)->version
+    const Manifest* shipped =
+        first_usable(std::string(kToolkitProduct), releases,
+                     [&](const Manifest& m) { return own_version_matches(m); });
+    return shipped != nullptr &&
+                   shipped->find(query_.name)->version >= found->find(query_.name)->version
                ? shipped
                : found;
   }
@@ -164,23 +168,26 @@ class RedistResolver {
         Source::redist, [&](const Version& label) { return label.part(0) == query_.cuda.part(0); });
   }
 
-  // Outside Jetson, it is in the toolkit's manifests of 13.1 to 13.3 alone, and then in the driver's.
-  // The oldest that runs the project's CUDA is taken, since it runs on the most kernel modules.
+  // Outside Jetson, it is in the toolkit's manifests of 13.1 to 13.3 alone, and then in the
+  // driver's. The oldest that runs the project's CUDA is taken, since it runs on the most kernel
+  // modules.
   std::optional<Answer> forward_driver() {
     const std::string toolkit(kToolkitProduct);
     const Version release = query_.release();
     const auto runs_it = [&](const Manifest& manifest) {
       const Version cuda = cuda_for(manifest);
       if (!query_.version.is_any())
-        return own_version_matches(manifest) || label_matches(manifest) || query_.version.matches(cuda);
+        return own_version_matches(manifest) || label_matches(manifest) ||
+               query_.version.matches(cuda);
       return std::pair(cuda.part(0), cuda.part(1)) >= std::pair(release.part(0), release.part(1));
     };
     const Manifest* found = first_usable(toolkit, {release}, runs_it);
     if (found != nullptr) return answer_from(*found);
 
     const Version first = Version::parse(query_.version.is_any() ? "13.1" : "0").value();
-    auto labels = sources_.releases.matching(Source::redist,
-                                             [&](const Version& label) { return label >= first || label.starts_with(release, 2); });
+    auto labels = sources_.releases.matching(Source::redist, [&](const Version& label) {
+      return label >= first || label.starts_with(release, 2);
+    });
     const std::string product(later_product_of(query_.name).value());
     std::vector<Version> drivers = sources_.manifests.labels(product);
     if (const auto named = query_.version.named()) {
@@ -194,11 +201,13 @@ class RedistResolver {
         };
         return series(a) < series(b);
       };
-      for (auto* list : {&labels, &drivers}) std::stable_sort(list->begin(), list->end(), by_series);
+      for (auto* list : {&labels, &drivers})
+        std::stable_sort(list->begin(), list->end(), by_series);
     }
     found = first_usable(toolkit, labels, runs_it);
     if (found == nullptr) found = first_usable(product, drivers, runs_it);
-    if (found == nullptr) return query_.version.is_any() && incomplete_ == nullptr ? std::nullopt : give_up(product);
+    if (found == nullptr)
+      return query_.version.is_any() && incomplete_ == nullptr ? std::nullopt : give_up(product);
     if (query_.version.is_any() && !cuda_for(*found).starts_with(release, 2)) {
       sources_.fetcher.reporter().note(
           strf("Using the compat of CUDA {}, which also runs {}: that release has none of its own",

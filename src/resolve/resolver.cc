@@ -296,7 +296,8 @@ class Resolver {
     return {ErrorKind::usage,
             source == Source::wheel
                 ? strf("{} has no wheel of it; outside NVIDIA's own index there are only sdists "
-                       "that download one, and curig runs no sdist", where)
+                       "that download one, and curig runs no sdist",
+                       where)
                 : strf("{} has no manifest of it, and NVIDIA is not known to publish one", where),
             "take the wheel with CURIG_INDEX=https://pypi.nvidia.com, or list NVIDIA's tarball "
             "with `url` and `sha256`"};
@@ -308,7 +309,7 @@ class Resolver {
     // Unless they are asked for, cccl and its like are there because cudart is.
     const bool is_for_cudart = is_build_only(package.name) && config_.find(package.name) == nullptr;
     if (package.deps && options_.with_headers && is_of_project && !is_for_cudart &&
-        package.slice.may_take_from("include"))
+        package.slice.takes_headers())
       answer.header_needs = headers;
     std::set<std::string> needs;
     for (const std::string& name : package.deps ? answer.needs : Strings()) {

@@ -1,6 +1,7 @@
 // curig.toml to curig.lock. There is no solver: a release fixes the toolkit's versions, and every
 // other package is chosen on its own. Packages are looked up in waves, each in parallel: those that
-// are listed, then what they need, then what their headers include. Nothing large is fetched until every lookup has succeeded.
+// are listed, then what they need, then what their headers include. Nothing large is fetched until
+// every lookup has succeeded.
 #pragma once
 
 #include "fetch/fetcher.h"

@@ -193,8 +193,8 @@ class SourceReader {
   void read_path(const fs::path& path) {
     sources_.files.push_back(path);
     if (path.filename() == kLockFile) {
-      add_locked(path,
-                 requests_in_curig_lock(parse_locks(read_file(path).value_or(""), path)[0], filter_));
+      add_locked(path, requests_in_curig_lock(parse_locks(read_file(path).value_or(""), path)[0],
+                                              filter_));
     } else if (path.extension() == ".toml" ||
                (path.extension() == ".lock" &&
                 contains(read_file(path).value_or(""), "[[package"))) {

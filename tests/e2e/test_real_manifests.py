@@ -74,6 +74,33 @@ def test_real_releases_and_needs(user, mirror, cuda, platform, cudnn, needs):
 
 
 @pytest.fixture
+def later(mirror):
+    for path in SHARED.glob("data/redist-more/*/*.json"):
+        (mirror / path.parent.name / "redist").mkdir(parents=True, exist_ok=True)
+        (mirror / path.parent.name / "redist" / path.name).symlink_to(path)
+
+
+@pytest.mark.parametrize(
+    ("asked", "cuda", "product"),
+    [
+        ("compat", "12.9", "cuda"),
+        ("compat", "13.0", "cuda"),
+        ("compat", "13.5", "nvidia-driver"),
+        ("cublas@13.10", "13.5", "cublas"),
+        ("libnvjpeg_2k", "12.9", "nvjpeg2000"),
+        ("libnpp_plus", "12.9", "nppplus"),
+        ("libcusolvermp", "12.9", "cusolvermp"),
+    ],
+)
+def test_each_package_is_found_in_its_product(user, later, asked, cuda, product):
+    name, _, version = asked.partition("@")
+    entry = f'{name} = {{ version = "{version or "*"}", deps = false }}'
+    user.write(entry, f'cuda = "{cuda}"\nsource = "redist"\nplatforms = ["linux-x86_64"]')
+    user.run("lock")
+    assert [artifact["product"] for artifact in user.lock["artifact"]] == [product]
+
+
+@pytest.fixture
 def zml(user, mirror, index, redist):
     """zml.toml. NVSHMEM's manifest and NCCL's wheel are stand-ins."""
     user.config.write_text((SHARED / "examples/zml.toml").read_text())

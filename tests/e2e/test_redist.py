@@ -177,3 +177,17 @@ def test_tensorrts_linked_folders_are_flattened(user, redist):
     user.run("sync")
     names = {f"lib/libnvinfer.so{ending}" for ending in ("", ".10", ".10.14.1")}
     assert user.files == names | {"include/NvInfer.h"}
+
+
+def test_nccl_takes_the_archive_of_the_projects_cuda(user, redist):
+    for cuda in ("12.9", "13.0", "13.5"):
+        entry = redist.package("nccl", "libnccl", "2.32.6", "libnccl")
+        redist.add_manifest("nccl", f"2.32.6-cuda{cuda}", entry)
+    user.write("nccl = { deps = false }", 'cuda = "13.0"\nsource = "redist"')
+    user.run("lock")
+    assert user.lock["artifact"][0]["release"] == "2.32.6-cuda13.0"
+
+
+def test_tensorrt_without_a_wheel_names_the_cause(user, index):
+    index.add("tensorrt-cu13-libs", "tensorrt_cu13_libs-10.13.3.9.tar.gz", b"an sdist")
+    assert "only sdists" in user.fails(2, "add", "tensorrt", "--cuda", "13.0")

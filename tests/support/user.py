@@ -106,4 +106,13 @@ class User:
 
     @property
     def files(self):
-        return set(snapshot(self.prefix)) - {"curig.manifest", ".gitignore", "lib64"}
+        """Those that came from packages."""
+        made = (
+            "curig.manifest",
+            ".gitignore",
+            "lib64",
+            "lib/pkgconfig/",
+            "targets/",
+            "version.json",
+        )
+        return {path for path in snapshot(self.prefix) if not path.startswith(made)}

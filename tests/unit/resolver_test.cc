@@ -50,7 +50,8 @@ TEST_F(ResolverTest, TakesTheNewestReleaseThatMatchesAndWhatAPackageNeeds) {
   publish("12.9.1", "12.9.1");
   publish("12.10.0", "12.10.2");
   publish("13.0.0", "13.0.3");
-  EXPECT_EQ(titles(resolved("12", "cublas = '*'")), "cublas 12.10.2, cudart 12.10.2, nvrtc 12.10.2");
+  EXPECT_EQ(titles(resolved("12", "cublas = '*'")),
+            "cublas 12.10.2, cudart 12.10.2, nvrtc 12.10.2");
   EXPECT_EQ(titles(resolved("12.9", "cublas = { deps = false }")), "cublas 12.9.1");
 }
 

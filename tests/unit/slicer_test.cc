@@ -35,7 +35,8 @@ Part cut(const Slice& slice, bool only_runtime = false, const Strings& lines = k
       .version = "13.0.96",
       .source = source,
       .location = source == Source::wheel ? "x-1-py3-none-any.whl" : "x.tar.xz"};
-  return Slicer(artifact, slice, 13, only_runtime ? Keep::runtime : Keep::all).cut(members_of(lines));
+  return Slicer(artifact, slice, 13, only_runtime ? Keep::runtime : Keep::all)
+      .cut(members_of(lines));
 }
 
 std::string paths_of(const Part& part) {

@@ -104,7 +104,8 @@ Findings check_nvcc(const Diagnosis& d) {
     finding.fix = {fix::SetVariable{"CUDA_HOME", *home}};
   } else if (framework == nullptr || !misfit_of(d, *framework->release, framework)) {
     const std::string& top = d.subject.environment.empty() ? d.subject.path : d.subject.environment;
-    finding.fix = {fix::ShellCommand{strf("curig run --with toolkit --for {} -- \"$SHELL\"", shell_quote(top))}};
+    finding.fix = {fix::ShellCommand{
+        strf("curig run --with toolkit --for {} -- \"$SHELL\"", shell_quote(top))}};
   } else {
     finding.fix = {fix::Advice{
         "install a CUDA toolkit that suits the framework and the GPU, and set CUDA_HOME to it"}};
