@@ -39,21 +39,14 @@ Strings fingerprints(const Project& project, const std::vector<Slicer>& slicers,
   return {fingerprint(slicers, kLayoutRevision, more), fingerprint(slicers, 1, "")};
 }
 
-// A prefix that an earlier curig made is as good as it was, and is worth no download.
-bool keeps_older_layout(Prefix& prefix, Recipe recipe, const Strings& known,
-                        const std::vector<Slicer>& slicers, Fetcher& fetcher) {
+// A prefix that an earlier curig made is as good as it was, so it stays until the project changes.
+bool keeps_older_layout(Prefix& prefix, Recipe recipe, const Strings& known, Reporter& reporter) {
   const auto& old = prefix.manifest();
   if (!old || old->recipe.fingerprint == known[0] || !holds(known, old->recipe.fingerprint))
     return false;
-  const auto is_stored = [&](const Slicer& slicer) {
-    return fetcher.store().find_archive(slicer.artifact().sha256).has_value();
-  };
-  if (::access(prefix.folder().c_str(), W_OK) == 0 &&
-      std::all_of(slicers.begin(), slicers.end(), is_stored))
-    return false;
   recipe.fingerprint = old->recipe.fingerprint;
   if (!prefix.is_current(recipe)) return false;
-  fetcher.reporter().detail(strf(
+  reporter.detail(strf(
       "{} has no stubs or .pc files, as an earlier curig made it; delete it and sync to get them",
       shown(prefix.folder())));
   return true;
@@ -124,7 +117,7 @@ SyncReport fill(Prefix& prefix, const Project& project, const SyncRequest& reque
     fetcher.store().mark_used(artifact.sha256);
   }
   if (!prefix.is_current(manifest.recipe) &&
-      !keeps_older_layout(prefix, manifest.recipe, known, slicers, fetcher)) {
+      !keeps_older_layout(prefix, manifest.recipe, known, fetcher.reporter())) {
     prefix.unlock();  // fetching may take minutes, and takes locks of its own
     std::vector<Unpacked> packages = unpack(slicers, fetcher);
     auto toolkit = toolkit_facts(project, report.platform, manifest.recipe.only_runtime);

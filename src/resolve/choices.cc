@@ -91,8 +91,7 @@ std::set<Source> Choices::sources_in_use() const {
   std::set<Source> used;
   if (compiler_is_archive_) used.insert(Source::redist);
   for (const Package& package : config_.packages) {
-    // compat is sought in all releases.
-    if (package.source == Source::url || package.name == "compat") continue;
+    if (package.source == Source::url) continue;
     const Component* component = find_component(package.name);
     if (!package.cuda && (component == nullptr || component->in_toolkit()))
       used.insert(source_of(package));

@@ -24,7 +24,8 @@ struct Answer {
   };
   std::vector<Item> items;  // one for each platform
   Strings needs;            // what NVIDIA's metadata adds to the catalog's
-  Strings header_needs;
+  Strings includes;         // what its headers include
+  Strings header_needs;     // the same, unless `files` takes no header
 };
 
 struct Sources {

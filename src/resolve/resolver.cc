@@ -62,8 +62,8 @@ class Resolver {
     for (auto& [name, answer] : answers_) {
       if (!answer) continue;
       Strings& needs = answer->needs;
-      needs.insert(needs.end(), answer->header_needs.begin(), answer->header_needs.end());
-      std::erase_if(needs, [&](const std::string& need) { return !answers_.at(need); });
+      needs.insert(needs.end(), answer->includes.begin(), answer->includes.end());
+      std::erase_if(needs, [&](auto& need) { return !answers_.contains(need) || !answers_[need]; });
       std::sort(needs.begin(), needs.end());
       for (Answer::Item& item : answer->items) {
         item.artifact.needs = answer->needs;
@@ -308,9 +308,9 @@ class Resolver {
     const Strings headers = header_needs_of(package.name, query.cuda.part(0));
     // Unless they are asked for, cccl and its like are there because cudart is.
     const bool is_for_cudart = is_build_only(package.name) && config_.find(package.name) == nullptr;
-    if (package.deps && options_.with_headers && is_of_project && !is_for_cudart &&
-        package.slice.takes_headers())
-      answer.header_needs = headers;
+    if (package.deps && options_.with_headers && is_of_project && !is_for_cudart)
+      answer.includes = headers;
+    if (package.slice.takes_headers()) answer.header_needs = answer.includes;
     std::set<std::string> needs;
     for (const std::string& name : package.deps ? answer.needs : Strings()) {
       if (holds(headers, name)) continue;

@@ -120,8 +120,8 @@ def test_an_image_is_reproducible_and_an_update_changes_one_layer(project):
     project.run("add", "cublas@13.0.81")
     project.run("export", "oci", "-o", "b.tar")
     before, after = (layers_of(project.project / name) for name in ("a.tar", "b.tar"))
-    assert set(before) == {"cublas", "nvrtc", "curig"}
-    assert [name for name in before if before[name] != after[name]] == ["cublas"]
+    assert set(before) == {"cublas", "cudart", "nvrtc", "curig"}
+    assert [name for name in before if before[name] != after[name]] == ["cublas", "curig"]
 
     root, env = unpack_image(project.project / "b.tar", project.home / "unpacked")
     project.run("sync")
@@ -197,9 +197,10 @@ def test_the_sbom_is_valid_cyclonedx(user, redist, pinned):
         "nvrtc": "LicenseRef-Stand-In",
         "cudart": "Stand-In Terms",
     }
-    assert {"ref": f"{HERE}/cublas", "dependsOn": [f"{HERE}/nvrtc"]} in json.loads(text)[
-        "dependencies"
-    ]
+    assert {
+        "ref": f"{HERE}/cublas",
+        "dependsOn": [f"{HERE}/cudart", f"{HERE}/nvrtc"],
+    } in json.loads(text)["dependencies"]
 
 
 def test_bad_exports_change_nothing(project):

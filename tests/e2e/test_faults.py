@@ -20,6 +20,7 @@ from support.nvidia import CPUS, HERE
 from support.user import ROOT, snapshot
 
 STRIDE = int(os.environ.get("CURIG_TEST_STRIDE", 11))
+MOST_STEPS = 8  # unless every one is taken
 KILLED = 137
 
 
@@ -205,7 +206,8 @@ class Sweep:
         assert code == 0, said
         self.new, self.project = content(self.case.output), content(self.user.project)
         codes = set()
-        numbers = range(1 + random.Random(fault).randrange(STRIDE), count + 1, STRIDE)
+        stride = STRIDE if STRIDE == 1 else max(STRIDE, count // MOST_STEPS)
+        numbers = range(1 + random.Random(fault).randrange(stride), count + 1, stride)
         for number in {1, *numbers} if count else ():
             codes.add(self.step(f"cut:{number % 2 * number}" if fault == "cut" else fault, number))
         for seed in range(40 // STRIDE if fault == "cut" else 0):

@@ -108,7 +108,8 @@ def test_the_json_reports_keep_their_fields(host, redist):
     host.write('cudnn = { source = "redist" }\nnvjitlink = "*"')
     report("add", "cusparse")
     report("remove", "nvjitlink")
-    report("lock")
+    for command in (["lock"], ["tree"], ["search"], ["search", "cusparse"], ["outdated"]):
+        report(*command)
     for command in (["sync"], ["env"], ["export", "sbom", "-o", "sbom.json"], ["cache", "dir"]):
         report(*command)
     report("wheels", "--env")

@@ -58,9 +58,11 @@ def test_another_major_or_source_is_chosen_anew(user, index, redist):
     redist.add_release("12.8.1")
     user.run("add", "cudnn", "--cuda", "13")
     user.run("add", "--cuda", "12")
-    assert user.versions == {"cudnn": "9.18.0.2", "cublas": "12.8.81", "nvrtc": "12.8.81"}
+    assert user.versions == {"cudnn": "9.18.0.2"} | dict.fromkeys(
+        ("cublas", "cudart", "nvrtc"), "12.8.81"
+    )
     user.run("add", "cublas", "--source", "redist")
-    assert [a["source"] for a in user.lock["artifact"]] == ["redist", "wheel", "wheel"]
+    assert [a["source"] for a in user.lock["artifact"]] == ["redist", "wheel", "wheel", "wheel"]
 
 
 def test_the_same_request_gives_the_same_bytes_by_any_road(user):

@@ -88,7 +88,11 @@ def test_the_working_folder_is_filled_in_place(synced):
     for package in ("cudart", "nvrtc"):
         synced.write(f'{package} = "*"')
         synced.run("sync", "--project", synced.project, "--target", ".", cwd=here)
-        assert sorted(os.listdir(here / "lib")) == [f"lib{package}.so", f"lib{package}.so.13"]
+        assert sorted(os.listdir(here / "lib")) == [
+            f"lib{package}.so",
+            f"lib{package}.so.13",
+            "pkgconfig",
+        ]
     assert here.stat().st_ino == inode
 
 
@@ -99,8 +103,17 @@ def test_a_mount_point_is_filled_in_place(synced, mounts, mount):
     script = f"""mount {mount} mnt; "$@"; "$1" add nvrtc; "$1" remove cudart; "$@"
         LC_ALL=C ls -A mnt mnt/lib"""
     listed = synced.run("sync", "--target", "mnt", wrap=mounts(script)).stdout.split()
-    top = ["mnt:", "curig.manifest", "include", "lib", "lib64", "licenses"]
-    assert listed == [*top, "mnt/lib:", "libnvrtc.so", "libnvrtc.so.13"]
+    top = [
+        "mnt:",
+        "curig.manifest",
+        "include",
+        "lib",
+        "lib64",
+        "licenses",
+        "targets",
+        "version.json",
+    ]
+    assert listed == [*top, "mnt/lib:", "libnvrtc.so", "libnvrtc.so.13", "pkgconfig"]
 
 
 def test_what_a_killed_sync_left_is_swept(synced):

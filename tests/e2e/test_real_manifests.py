@@ -70,7 +70,7 @@ def test_every_archive_of_every_manifest_locks(user, mirror, path):
 def test_real_releases_and_needs(user, mirror, cuda, platform, cudnn, needs):
     user.run("add", "cudnn", "nvcc", "--cuda", cuda, "--source", "redist", "--platform", platform)
     assert user.versions["cudnn"] == cudnn
-    assert set(user.versions) == {"cudnn", "nvcc", *needs.split()}
+    assert set(user.versions) == {"cudnn", "nvcc", "profiler_api", *needs.split()}
 
 
 @pytest.fixture
@@ -86,7 +86,8 @@ def later(mirror):
         ("compat", "12.9", "cuda"),
         ("compat", "13.0", "cuda"),
         ("compat", "13.5", "nvidia-driver"),
-        ("cublas@13.10", "13.5", "cublas"),
+        ("cublas@13.10.0", "13.5", "cuda"),
+        ("cublas@13.10.1", "13.5", "cublas"),
         ("libnvjpeg_2k", "12.9", "nvjpeg2000"),
         ("libnpp_plus", "12.9", "nppplus"),
         ("libcusolvermp", "12.9", "cusolvermp"),

@@ -44,7 +44,9 @@ def test_exact_labels_need_no_listing(user, site, redist):
     for version in ("9.19.1", "9.19.1.2"):
         user.write(f'cudnn = "{version}"', TOP.replace('"13.0"', '"13.0.1"'))
         user.run("lock", "--upgrade")
-        assert user.versions == {"cudnn": "9.19.1.2", "cublas": "13.0.81", "nvrtc": "13.0.81"}
+        assert user.versions == {"cudnn": "9.19.1.2"} | dict.fromkeys(
+            ("cublas", "cudart", "nvrtc"), "13.0.81"
+        )
     assert not [request for request in site.requests if request.path.endswith("/")]
 
 
@@ -90,9 +92,9 @@ def test_a_package_that_only_one_source_has_comes_from_it(user, index, redist):
     index.add_library("nvidia-nccl-cu13", "2.29.3", "libnccl", "nvidia/nccl")
     user.write('nccl = "*"', TOP)
     user.run("lock")
-    assert user.lock["artifact"][0]["source"] == "wheel"
+    assert user.lock["artifact"][-1]["source"] == "wheel"
     user.write('nccl = { source = "redist" }', TOP)
-    assert "publishes no archive" in user.fails(2, "lock")
+    assert 'try source = "wheel"' in user.fails(2, "lock")
 
 
 def test_a_release_that_lacks_a_package_says_how_to_borrow_it(user):
@@ -185,7 +187,9 @@ def test_nccl_takes_the_archive_of_the_projects_cuda(user, redist):
         redist.add_manifest("nccl", f"2.32.6-cuda{cuda}", entry)
     user.write("nccl = { deps = false }", 'cuda = "13.0"\nsource = "redist"')
     user.run("lock")
-    assert user.lock["artifact"][0]["release"] == "2.32.6-cuda13.0"
+    assert user.lock["artifact"][0]["release"] == "2.32.6+cuda13.0"
+    user.run("sync")
+    assert any("libnccl" in path for path in user.files)
 
 
 def test_tensorrt_without_a_wheel_names_the_cause(user, index):

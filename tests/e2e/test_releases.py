@@ -47,11 +47,11 @@ def test_tree_shows_needs_both_ways(user):
     user.run("add", "cublas", "cusparse", "--cuda", "13.0")
     assert user.run("tree").stdout.splitlines() == [
         "cublas 13.0.82",
-        "├── nvrtc 13.0.82",
-        "└── cudart 13.0.82 (headers)",
+        "├── cudart 13.0.82 (headers)",
+        "└── nvrtc 13.0.82",
         "cusparse 13.0.82",
-        "├── nvjitlink 13.0.82",
-        "└── cudart 13.0.82 (headers)",
+        "├── cudart 13.0.82 (headers)",
+        "└── nvjitlink 13.0.82",
     ]
     (root,) = user.json("tree", "--invert", "libnvjitlink")["packages"]
     assert (root["name"], [one["name"] for one in root["children"]]) == ("nvjitlink", ["cusparse"])

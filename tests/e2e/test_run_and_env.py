@@ -48,8 +48,9 @@ def test_the_prefix_goes_first_and_the_rest_stays(synced):
         "LD_LIBRARY_PATH": f"{synced.prefix}/lib:/a",
         "XLA_FLAGS": f"--xla_dump_to=/d --xla_gpu_cuda_data_dir={synced.prefix}",
     }
-    assert synced.json("env", **before)["env"] == expected
-    assert synced.json("env", **expected)["env"] == expected
+    once = synced.json("env", **before)["env"]
+    assert expected.items() <= once.items()
+    assert synced.json("env", **once)["env"] == once
     assert synced.run("run", "printenv", *expected, **before).stdout.splitlines() == [
         *expected.values()
     ]

@@ -126,13 +126,13 @@ def test_needs_are_added_unless_declined(user, index):
     index.add_cudnn("9.19.0.56")
     user.write('cudnn = "*"\ncusparse = "*"')
     assert "+ nvjitlink 13.0.82 (for cusparse)" in user.run("lock").stderr
-    assert set(user.versions) == {"cudnn", "cublas", "nvrtc", "cusparse", "nvjitlink"}
+    assert set(user.versions) == {"cudnn", "cublas", "nvrtc", "cusparse", "nvjitlink", "cudart"}
     user.write("cudnn = { deps = false }\ncusparse = { deps = false }")
     user.run("lock")
     assert set(user.versions) == {"cudnn", "cusparse"}
     user.write('cusparse = "*"')
     user.run("lock")
-    assert set(user.versions) == {"cusparse", "nvjitlink"}
+    assert set(user.versions) == {"cusparse", "nvjitlink", "cudart"}
 
 
 def test_a_range_in_the_meta_wheel_means_the_releases_own_version(user, index):
@@ -146,7 +146,7 @@ def test_a_component_newer_than_curig_works_with_its_needs(user, index, name):
     toolkit = TOOLKIT | {"cufuture": ("nvidia-cufuture", "", "libcufuture")}
     index.add_release("14.0.0", toolkit, extras={"nvrtc": ["cufuture"]})
     user.run("add", name, "--cuda", "14")
-    assert user.versions == {name: "14.0.80", "nvrtc": "14.0.80"}
+    assert user.versions == dict.fromkeys((name, "nvrtc", "cudart"), "14.0.80")
 
 
 def test_an_unknown_wheel_outside_the_toolkit_works_by_its_name(user, index):
