@@ -13,7 +13,7 @@ PYTEST := CURIG_BIN="$(CURIG)" "$(TOOLS)/python" -m pytest
 all:
 	@scripts/install-deps build
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
-	cmake --build --preset $(PRESET) --target curig curig_shared curig_static
+	cmake --build --preset $(PRESET) --target curig curig_shared curig_static curig_fetch_shared curig_fetch_static
 
 demo: all
 	@scripts/install-deps demo

@@ -1,36 +1,56 @@
-# libcurig, shared and static, and the files that let other builds find it.
+# libcurig and libcurig_fetch, shared and static, and the files that let other builds find them.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-target_include_directories(curig_capi PRIVATE ${PROJECT_SOURCE_DIR}/include)
-foreach(module base launch elf pyenv catalog host plan doctor capi)
-  list(APPEND objects $<TARGET_OBJECTS:curig_${module}>)
-endforeach()
-
-add_library(curig_shared SHARED ${objects})
-add_library(curig_static STATIC ${objects})
+target_include_directories(curig_capi PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
-target_link_options(curig_shared PRIVATE -Wl,--version-script=${exports})
-target_link_libraries(curig_shared PRIVATE ${CMAKE_DL_LIBS} pthread)
-target_link_libraries(curig_static INTERFACE stdc++ m ${CMAKE_DL_LIBS} pthread)
-set_target_properties(curig_shared PROPERTIES EXPORT_NAME libcurig LINK_DEPENDS ${exports})
-set_target_properties(curig_static PROPERTIES EXPORT_NAME libcurig_static)
-foreach(target curig_shared curig_static)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME curig LINKER_LANGUAGE CXX
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
-  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-endforeach()
 
+# curig_library(NAME MODULE...) defines NAME_shared and NAME_static. 
+function(curig_library name)
+  foreach(module ${ARGN})
+    list(APPEND objects $<TARGET_OBJECTS:curig_${module}>)
+  endforeach()
+  add_library(${name}_shared SHARED ${objects})
+  add_library(${name}_static STATIC ${objects})
+  target_link_options(${name}_shared PRIVATE -Wl,--version-script=${exports})
+  target_link_libraries(${name}_shared PRIVATE ${CMAKE_DL_LIBS} pthread)
+  target_link_libraries(${name}_static INTERFACE stdc++ m ${CMAKE_DL_LIBS} pthread)
+  set_target_properties(${name}_shared PROPERTIES EXPORT_NAME lib${name} LINK_DEPENDS ${exports})
+  set_target_properties(${name}_static PROPERTIES EXPORT_NAME lib${name}_static)
+  foreach(target ${name}_shared ${name}_static)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE CXX
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+    target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  endforeach()
+  if(SKBUILD)
+    # A wheel cannot hold links.
+    set_target_properties(${name}_shared PROPERTIES SUFFIX .so.1)
+    install(TARGETS ${name}_shared LIBRARY DESTINATION curig)
+  else()
+    set_target_properties(${name}_shared PROPERTIES SOVERSION 1)
+    install(TARGETS ${name}_shared ${name}_static EXPORT libcurig
+      INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(FILES ${PROJECT_SOURCE_DIR}/include/${name}.h TYPE INCLUDE)
+  endif()
+endfunction()
+
+# rust/build.rs reads these three lines.
+set(loading base launch elf pyenv catalog host plan doctor seal prefix pin capi)
+set(fetching project net archive store fetch resolve layout output wheels repair app cfetch)
+set(fetch_needs archive isal lzma zstd bz2 crypto)
+curig_library(curig ${loading})
+curig_library(curig_fetch ${loading} ${fetching})
+target_link_libraries(curig_fetch_shared PRIVATE
+  dep::libarchive dep::isal dep::lzma dep::zstd dep::bz2 dep::crypto dep::curl)
+target_link_options(curig_fetch_shared PRIVATE -Wl,--exclude-libs,ALL
+  -Wl,--wrap=stdin,--wrap=stdout,--wrap=stderr) # see cfetch/bz2_streams.cc
+if(CURIG_STATIC_CURL)
+  list(APPEND fetch_needs curl)
+endif()
+target_link_libraries(curig_fetch_static INTERFACE ${fetch_needs})
 if(SKBUILD)
-  # A wheel cannot hold links.
-  set_target_properties(curig_shared PROPERTIES SUFFIX .so.1)
-  install(TARGETS curig_shared LIBRARY DESTINATION curig)
   return()
 endif()
-
-set_target_properties(curig_shared PROPERTIES SOVERSION 1)
-install(TARGETS curig_shared curig_static EXPORT libcurig INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES ${PROJECT_SOURCE_DIR}/include/curig.h TYPE INCLUDE)
 
 # The package is `libcurig`, since `curig` is the one that `curig export cmake` writes.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/libcurig)
@@ -39,15 +59,21 @@ write_basic_package_version_file(libcurigConfigVersion.cmake COMPATIBILITY AnyNe
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/libcurigConfigVersion.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-file(CONFIGURE OUTPUT curig.pc @ONLY CONTENT [[
+function(curig_pkg_config name description)
+  list(TRANSFORM ARGN PREPEND -l)
+  list(JOIN ARGN " " needs)
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
 libdir=${pcfiledir}/..
 includedir=${pcfiledir}/@to_include@
 
-Name: curig
-Description: Finds and loads one coherent set of NVIDIA's CUDA libraries
+Name: @name@
+Description: @description@ one coherent set of NVIDIA's CUDA libraries
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}
-Libs: -L${libdir} -lcurig
-Libs.private: -lstdc++ -lm -ldl -lpthread
+Libs: -L${libdir} -l@name@
+Libs.private: @needs@
 ]])
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/curig.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+curig_pkg_config(curig "Finds and loads" stdc++ m dl pthread)
+curig_pkg_config(curig_fetch "Fetches, finds and loads" ${fetch_needs} stdc++ m dl pthread)

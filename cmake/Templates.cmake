@@ -19,6 +19,8 @@ std::string_view @function@() {
 endfunction()
 
 curig_embed(output bazel_template templates/extension.bzl)
+curig_embed(output bazel_layout_template templates/layout.bzl)
+curig_embed(output cmake_install_template templates/install.cmake)
 curig_embed(output cmake_template templates/config.cmake)
 curig_embed(wheels ask_pip_script ask_pip.py)
 curig_embed(repair hook_script hook.py)

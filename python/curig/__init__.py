@@ -12,111 +12,64 @@ import os
 import sys
 
 from curig import _native
+from curig._result import Driver, Finding, Gpu, Library, Result
 
 # Importing typing, json or dataclasses takes longer than finding a set does.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any, Union
+    from collections.abc import Callable, Iterable
+    from typing import Union
 
     Path = Union[str, os.PathLike[str]]
 
-__all__ = ["Finding", "Result", "doctor", "find", "plan", "preload"]
+__all__ = [
+    "Driver",
+    "Finding",
+    "Gpu",
+    "Library",
+    "Result",
+    "doctor",
+    "fetch",
+    "find",
+    "pin",
+    "plan",
+    "preload",
+]
 __version__: str = _native.library.curig_version().decode()
 
 
-class Finding:
-    """Something that is wrong. `severity` is "error", "warning" or "note"."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        self.code: str = fields["code"]
-        self.severity: str = fields["severity"]
-        self.message: str = fields["message"]
-        self.evidence: list[str] = fields["evidence"]
-        self.fix: str = fields["fix"]
-        self.package: str | None = fields.get("package")
-
-    def __repr__(self) -> str:
-        return f"<{self.severity} {self.code}: {self.message}>"
+def _encoded(text: Path | None) -> bytes | None:
+    return None if text is None else _native.c_text(text)
 
 
-class Result:
-    """True if it is ready. Printing it gives the report."""
-
-    def __init__(self, handle: int | None, loads: bool) -> None:
-        self._handle, self._loads, self._library = handle, loads, _native.library
-        self.ready: bool = bool(self._library.curig_ready(handle))
-
-    def __del__(self) -> None:
-        self._library.curig_free(self._handle)
-
-    def __reduce__(self) -> str:
-        raise TypeError("a Result cannot be copied or pickled; its `report` can")
-
-    def __bool__(self) -> bool:
-        return self.ready
-
-    def __str__(self) -> str:
-        text: bytes = self._library.curig_report(self._handle)
-        return text.decode(errors="replace").rstrip("\n")
-
-    def __repr__(self) -> str:
-        return f"<curig.Result {str(self).splitlines()[0]}>"
-
-    @property
-    def report(self) -> dict[str, Any]:
-        """What `curig doctor --json` prints."""
-        import json
-
-        fields: dict[str, Any] = json.loads(self._library.curig_report_json(self._handle))
-        return fields
-
-    @property
-    def verdict(self) -> str:
-        """One of "ready", "not-ready" and "unknown". `ready` is also true for the last."""
-        verdict: str = self.report["verdict"]
-        return verdict
-
-    @property
-    def findings(self) -> list[Finding]:
-        """The first is the one to act on."""
-        return [Finding(fields) for fields in self.report["findings"]]
-
-    @property
-    def loaded(self) -> list[str]:
-        """The paths of the set that `preload` has put in this process, in the order of loading."""
-        if not (self._loads and self.ready):
-            return []
-        return [library["path"] for library in self.report["libraries"]]
-
-    def path(self, library: str) -> str | None:
-        """By package ("cudnn"), file ("libcublasLt") or SONAME."""
-        found: bytes | None = self._library.curig_path(self._handle, _native.c_text(library))
-        return None if found is None else os.fsdecode(found)
+def _list(items: Iterable[Path]) -> ctypes.Array[ctypes.c_char_p]:
+    listed = [items] if isinstance(items, (str, os.PathLike)) else items
+    return _native.c_list([_native.c_text(item) for item in listed])
 
 
-def _ask(
-    action: str,
+def _options(
     target: Path | None,
     libraries: Iterable[str] = (),
+    optional: Iterable[str] = (),
     dirs: Iterable[Path] = (),
+    scan_roots: Iterable[Path] = (),
+    pin_folder: Path | None = None,
+    only_given: bool = False,
     cuda: int | None = None,
     flags: int = 0,
-) -> Result:
-    def encoded(items: Iterable[Path]) -> list[bytes]:
-        listed = [items] if isinstance(items, (str, os.PathLike)) else items
-        return [_native.c_text(item) for item in listed]
-
-    options = _native.Options(
+) -> _native.Options:
+    return _native.Options(
         size=ctypes.sizeof(_native.Options),
-        target=None if target is None else _native.c_text(target),
-        libraries=_native.c_list(encoded(libraries)),
-        dirs=_native.c_list(encoded(dirs)),
+        target=_encoded(target),
+        libraries=_list(libraries),
+        dirs=_list(dirs),
         cuda=cuda or 0,
-        flags=flags,
-        python_path=_native.c_list(encoded(entry for entry in sys.path if isinstance(entry, str))),
+        flags=flags | (_native.ONLY_GIVEN if only_given else 0),
+        python_path=_list(entry for entry in sys.path if isinstance(entry, str)),
+        optional_libraries=_list(optional),
+        scan_roots=_list(scan_roots),
+        pin_folder=_encoded(pin_folder),
     )
-    return Result(getattr(_native.library, f"curig_{action}")(options), action == "preload")
 
 
 def _flags(require_driver: bool, probe: bool) -> int:
@@ -127,7 +80,11 @@ def preload(
     target: Path | None = None,
     *,
     libraries: Iterable[str] = (),
+    optional: Iterable[str] = (),
     dirs: Iterable[Path] = (),
+    scan_roots: Iterable[Path] = (),
+    pin_folder: Path | None = None,
+    only_given: bool = False,
     cuda: int | None = None,
     require_driver: bool = True,
     probe: bool = True,
@@ -135,30 +92,94 @@ def preload(
 ) -> Result:
     """Loads what `target` needs and the packages in `libraries`; with neither, the fullest set.
 
-    A `target` without a slash is sought in this environment, and is not itself loaded. `dirs` are
-    places to prefer, and `cuda` is a major. Without `require_driver`, no GPU is asked for. Without
-    `probe`, the driver is judged by its files and no child process is started.
+    A `target` without a slash is sought in this environment, and is not itself loaded. `optional`
+    packages are taken if they are there. `dirs`, `pin_folder` and the children of `scan_roots` are
+    places to prefer, or with `only_given` the only ones. `cuda` is a major. Without
+    `require_driver`, no GPU is asked for. Without `probe`, the driver is judged by its files and no
+    child process is started.
     """
     flags = _flags(require_driver, probe) | (_native.GLOBAL if global_symbols else 0)
-    return _ask("preload", target, libraries, dirs, cuda, flags)
+    options = _options(
+        target, libraries, optional, dirs, scan_roots, pin_folder, only_given, cuda, flags
+    )
+    return Result(_native.library.curig_preload(options), True)
 
 
 def plan(
     target: Path | None = None,
     *,
     libraries: Iterable[str] = (),
+    optional: Iterable[str] = (),
     dirs: Iterable[Path] = (),
+    scan_roots: Iterable[Path] = (),
+    pin_folder: Path | None = None,
+    only_given: bool = False,
     cuda: int | None = None,
     require_driver: bool = True,
     probe: bool = True,
 ) -> Result:
     """What `preload` would do. It loads nothing."""
-    return _ask("plan", target, libraries, dirs, cuda, _flags(require_driver, probe))
+    flags = _flags(require_driver, probe)
+    options = _options(
+        target, libraries, optional, dirs, scan_roots, pin_folder, only_given, cuda, flags
+    )
+    return Result(_native.library.curig_plan(options), False)
 
 
-def find(library: str, *, dirs: Iterable[Path] = (), cuda: int | None = None) -> str | None:
-    """The path of a library whose family is whole. It loads nothing, and needs no GPU."""
-    result = plan(libraries=[library], dirs=dirs, cuda=cuda, require_driver=False)
+def pin(
+    target: Path | None = None,
+    *,
+    libraries: Iterable[str] = (),
+    optional: Iterable[str] = (),
+    dirs: Iterable[Path] = (),
+    scan_roots: Iterable[Path] = (),
+    pin_folder: Path | None = None,
+    only_given: bool = False,
+    cuda: int | None = None,
+) -> Result:
+    """Copies the set from this machine into `pin_folder`, or the user's. It needs no network."""
+    options = _options(target, libraries, optional, dirs, scan_roots, pin_folder, only_given, cuda)
+    return Result(_native.library.curig_pin(options), False)
+
+
+def fetch(
+    target: Path | None = None,
+    *,
+    libraries: Iterable[str] = (),
+    project: Path | None = None,
+    pin_folder: Path | None = None,
+    cuda: int | str | None = None,
+    consent: Callable[[str, int], object] | None = None,
+    progress: Callable[[str, int, int], object] | None = None,
+) -> Result:
+    """Makes a set present, downloading if it must, and gives its `folder`. It loads nothing.
+
+    The set is that of the `project`'s lock, or else what `target` needs and the `libraries`, such as
+    "cudnn@9.10". `cuda` is a major, or a release such as "12.8". With a `pin_folder`, what this
+    machine has is copied there; otherwise the set goes into the store, where `preload` finds it.
+    `consent(question, size)` is asked before the network is touched. `progress(package, done,
+    total)` may return False, or raise, to cancel.
+    """
+    from curig import _fetch
+
+    major, release = (None, cuda) if isinstance(cuda, str) else (cuda, None)
+    options = _options(target, libraries, pin_folder=pin_folder, cuda=major)
+    return _fetch.run(options, _encoded(project), _encoded(release), consent, progress)
+
+
+def find(
+    library: str,
+    *,
+    dirs: Iterable[Path] = (),
+    scan_roots: Iterable[Path] = (),
+    pin_folder: Path | None = None,
+    only_given: bool = False,
+    cuda: int | None = None,
+) -> str | None:
+    """The path of a library whose family is whole, a header such as "cudnn.h", a tool such as
+    "nvcc", a static library or "libdevice.10.bc". It loads nothing, and needs no GPU."""
+    options = _options(None, (), (), dirs, scan_roots, pin_folder, only_given, cuda)
+    result = Result(_native.library.curig_find(options, _native.c_text(library)), False)
     return result.path(library) if result.ready else None
 
 
@@ -167,4 +188,5 @@ def doctor(
 ) -> Result:
     """What `curig doctor` says of `target`; by default, of this Python's environment."""
     chosen = sys.executable if target is None else target
-    return _ask("doctor", chosen, flags=_flags(require_driver, probe))
+    options = _options(chosen, flags=_flags(require_driver, probe))
+    return Result(_native.library.curig_doctor(options), False)

@@ -7,45 +7,34 @@
 //! }
 //! # Ok::<(), std::ffi::NulError>(())
 //! ```
+//!
+//! It builds wherever there is a C++20 compiler. On other systems than Linux with glibc it needs
+//! none, and every report is "not ready".
 
-use std::ffi::{CStr, CString, NulError, OsStr, OsString};
-use std::os::raw::{c_char, c_int, c_uint, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::{fmt, mem, ptr};
+#[cfg(feature = "fetch")]
+mod fetch;
+mod report;
+mod sys;
+mod text;
+
+use std::ffi::{CString, NulError, OsString};
+use std::os::raw::c_uint;
+use std::path::{Path, PathBuf};
+use std::{mem, ptr};
+
+#[cfg(feature = "fetch")]
+pub use fetch::Fetch;
+pub use report::{Driver, Finding, Gpu, Library, Report, Severity};
 
 const GLOBAL: c_uint = 1;
 const NO_DRIVER: c_uint = 2;
 const NO_PROBE: c_uint = 4;
-
-#[repr(C)]
-struct Options {
-    size: usize,
-    target: *const c_char,
-    libraries: *const *const c_char,
-    dirs: *const *const c_char,
-    cuda: c_int,
-    flags: c_uint,
-}
-
-extern "C" {
-    fn curig_preload(options: *const Options) -> *mut c_void;
-    fn curig_plan(options: *const Options) -> *mut c_void;
-    fn curig_doctor(options: *const Options) -> *mut c_void;
-    fn curig_ready(result: *const c_void) -> c_int;
-    fn curig_path(result: *const c_void, library: *const c_char) -> *const c_char;
-    fn curig_report(result: *const c_void) -> *const c_char;
-    fn curig_report_json(result: *const c_void) -> *const c_char;
-    fn curig_free(result: *mut c_void);
-    fn curig_version() -> *const c_char;
-}
+const ONLY_GIVEN: c_uint = 8;
 
 /// The version of libcurig.
 pub fn version() -> &'static str {
     // SAFETY: it is a constant string.
-    unsafe { CStr::from_ptr(curig_version()) }
-        .to_str()
-        .unwrap_or_default()
+    unsafe { text::string(sys::curig_version()) }.unwrap_or(env!("CARGO_PKG_VERSION"))
 }
 
 /// What to load. With no target and no library, the fullest set on the machine.
@@ -53,7 +42,10 @@ pub fn version() -> &'static str {
 pub struct Request {
     target: Option<OsString>,
     libraries: Vec<OsString>,
+    optional_libraries: Vec<OsString>,
     dirs: Vec<OsString>,
+    scan_roots: Vec<OsString>,
+    pin_folder: Option<OsString>,
     cuda: u8,
     flags: c_uint,
 }
@@ -75,10 +67,33 @@ impl Request {
         self
     }
 
+    /// A package that is taken if the machine has it.
+    pub fn optional(mut self, name: &str) -> Self {
+        self.optional_libraries.push(name.into());
+        self
+    }
+
     /// A library folder, prefix or environment to prefer.
     pub fn dir(mut self, path: impl AsRef<Path>) -> Self {
         self.dirs.push(path.as_ref().into());
         self
+    }
+
+    /// A folder whose children are environments to look in.
+    pub fn scan_root(mut self, path: impl AsRef<Path>) -> Self {
+        self.scan_roots.push(path.as_ref().into());
+        self
+    }
+
+    /// A folder of the caller's own: it is looked in, and `pin` and `fetch` fill it.
+    pub fn pin_folder(mut self, path: impl AsRef<Path>) -> Self {
+        self.pin_folder = Some(path.as_ref().into());
+        self
+    }
+
+    /// Looks only in the folders that were given.
+    pub fn only_given(self) -> Self {
+        self.flag(ONLY_GIVEN)
     }
 
     /// The CUDA major.
@@ -104,17 +119,34 @@ impl Request {
 
     /// Plans the whole set, and loads it if it is ready. The error is for a name with a NUL in it.
     pub fn preload(&self) -> Result<Report, NulError> {
-        self.call(curig_preload)
+        self.call(|options| unsafe { sys::curig_preload(options) })
     }
 
     /// The same, but loads nothing.
     pub fn plan(&self) -> Result<Report, NulError> {
-        self.call(curig_plan)
+        self.call(|options| unsafe { sys::curig_plan(options) })
     }
 
     /// What the target would load without curig's help, and what is wrong with that.
     pub fn doctor(&self) -> Result<Report, NulError> {
-        self.call(curig_doctor)
+        self.call(|options| unsafe { sys::curig_doctor(options) })
+    }
+
+    /// Copies the set from this machine into the pin folder, by default the user's.
+    pub fn pin(&self) -> Result<Report, NulError> {
+        self.call(|options| unsafe { sys::curig_pin(options) })
+    }
+
+    /// The path of a library (`cudnn`), a header (`cudnn.h`), a tool (`nvcc`) or a static library.
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
+        let own = text::to_c(name).ok()?;
+        let report = self
+            .call(|options| unsafe { sys::curig_find(options, own.as_ptr()) })
+            .ok()?;
+        report
+            .path(name)
+            .filter(|_| report.is_ready())
+            .map(Path::to_path_buf)
     }
 
     fn flag(mut self, flag: c_uint) -> Self {
@@ -122,72 +154,39 @@ impl Request {
         self
     }
 
+    /// All that the options point to outlives `function`, and libcurig keeps none of it.
     fn call(
         &self,
-        function: unsafe extern "C" fn(*const Options) -> *mut c_void,
+        function: impl FnOnce(&sys::Options) -> sys::Handle,
     ) -> Result<Report, NulError> {
-        let text = |text: &OsString| CString::new(text.as_bytes());
-        let texts = |list: &[OsString]| list.iter().map(text).collect::<Result<Vec<_>, _>>();
-        let pointers = |list: &[CString]| -> Vec<_> {
-            let items = list.iter().map(|item| item.as_ptr());
-            items.chain([ptr::null()]).collect()
+        let texts = |list: &[OsString]| list.iter().map(text::to_c).collect::<Result<Vec<_>, _>>();
+        let pointers = |list: &Vec<CString>| -> Vec<_> {
+            list.iter()
+                .map(|item| item.as_ptr())
+                .chain([ptr::null()])
+                .collect()
         };
-        let target = self.target.as_ref().map(text).transpose()?;
-        let (libraries, dirs) = (texts(&self.libraries)?, texts(&self.dirs)?);
-        let (library_pointers, dir_pointers) = (pointers(&libraries), pointers(&dirs));
-        let options = Options {
-            size: mem::size_of::<Options>(),
-            target: target.as_ref().map_or(ptr::null(), |text| text.as_ptr()),
-            libraries: library_pointers.as_ptr(),
-            dirs: dir_pointers.as_ptr(),
+        let target = self.target.as_ref().map(text::to_c).transpose()?;
+        let pin_folder = self.pin_folder.as_ref().map(text::to_c).transpose()?;
+        let lists = [
+            texts(&self.libraries)?,
+            texts(&self.dirs)?,
+            texts(&self.optional_libraries)?,
+            texts(&self.scan_roots)?,
+        ];
+        let lists: Vec<_> = lists.iter().map(pointers).collect();
+        Ok(Report(function(&sys::Options {
+            size: mem::size_of::<sys::Options>(),
+            target: text::or_null(&target),
+            libraries: lists[0].as_ptr(),
+            dirs: lists[1].as_ptr(),
             cuda: self.cuda.into(),
             flags: self.flags,
-        };
-        // SAFETY: all that `options` points to outlives the call, which keeps none of it.
-        Ok(Report(unsafe { function(&options) }))
-    }
-}
-
-/// The answer. It displays as doctor's text. Dropping it unloads nothing.
-#[derive(Debug)]
-pub struct Report(*mut c_void);
-
-// SAFETY: a result never changes, and belongs to no thread.
-unsafe impl Send for Report {}
-unsafe impl Sync for Report {}
-
-// SAFETY, for each call below: every function takes any result, even a null one, and the strings
-// that it returns live as long as that does.
-impl Report {
-    pub fn is_ready(&self) -> bool {
-        unsafe { curig_ready(self.0) != 0 }
-    }
-
-    /// By package (`cudnn`), file (`libcublasLt`) or SONAME.
-    pub fn path(&self, library: &str) -> Option<&Path> {
-        let name = CString::new(library).ok()?;
-        let path = unsafe { curig_path(self.0, name.as_ptr()) };
-        let bytes = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) }.to_bytes())?;
-        Some(Path::new(OsStr::from_bytes(bytes)))
-    }
-
-    /// What `curig doctor --json` prints.
-    pub fn json(&self) -> &str {
-        unsafe { CStr::from_ptr(curig_report_json(self.0)) }
-            .to_str()
-            .unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&unsafe { CStr::from_ptr(curig_report(self.0)) }.to_string_lossy())
-    }
-}
-
-impl Drop for Report {
-    fn drop(&mut self) {
-        unsafe { curig_free(self.0) }
+            python_path: ptr::null(),
+            optional_libraries: lists[2].as_ptr(),
+            scan_roots: lists[3].as_ptr(),
+            pin_folder: text::or_null(&pin_folder),
+        })))
     }
 }
 
@@ -201,6 +200,7 @@ mod tests {
         assert!(!report.is_ready() && report.path("cublas").is_none());
         assert!(report.to_string().contains("did you mean `cublas`"));
         assert!(report.json().contains("bad-request"));
+        assert_eq!(report.findings()[0].code, "bad-request");
         assert!(Request::new().target("a\0b").plan().is_err());
     }
 

@@ -2,25 +2,17 @@
 
 #include <algorithm>
 
-#include "app/inference.h"
-#include "app/sync.h"
+#include "app/bundle_check.h"
+#include "app/fetched_set.h"
+#include "app/locked_set.h"
+#include "app/thin.h"
+#include "archive/encoder.h"
 #include "base/rel_path.h"
 #include "doctor/doctor.h"
+#include "output/layout_tar.h"
 
 namespace curig {
 namespace {
-
-std::string checked_file(Survey& survey, const std::string& named, bool is_program) {
-  std::string path = locate_target(survey, named);
-  const ElfFile& object = survey.files.object(path);
-  const bool runs = object.elf.is_program || !object.elf.interpreter.empty();
-  if (object.elf.is_good() && !object.elf.is_foreign_to(survey.machine) && (runs || !is_program))
-    return path;
-  throw Error(ErrorKind::usage,
-              strf("cannot bundle {}: it is not a compiled {} for this machine", path,
-                   is_program ? "program" : "library"),
-              "name programs first, and libraries with --with");
-}
 
 std::string compat_folder_of(const Places& places) {
   for (const Place& place : places) {
@@ -32,136 +24,200 @@ std::string compat_folder_of(const Places& places) {
               "curig add compat");
 }
 
-void warn_of_licences(const std::optional<Project>& project, const Bundle& bundle,
-                      Reporter& reporter) {
-  const auto& nodes = bundle.manifest.layout.nodes;
-  for (const PrefixManifest::Package& package : bundle.manifest.packages) {
-    const std::string folder = strf("licenses/{}/", package.name);
-    if (const auto next = nodes.lower_bound(folder);
-        next == nodes.end() || !next->first.starts_with(folder)) {
-      reporter.warn(
-          strf("no licence text came with {}; add NVIDIA's before you ship it", package.name));
-    }
-  }
-  for (const auto& [path, node] : nodes) {
-    const std::string_view file = base_name(node.file.path.native());
-    if (holds(words("nvcc ptxas nvlink cicc cudafe++ fatbinary cuobjdump nvdisasm nvprune cuda-gdb "
-                    "compute-sanitizer"),
-              file)) {
-      reporter.warn(strf("{} is a developer tool, which may not be redistributable", path));
-    }
-    const Package* package =
-        project ? project->config.find(path.starts_with("compat/") ? "compat" : node.package)
-                : nullptr;
-    if (package == nullptr || !package->slice.patch || !node.target.empty()) continue;
-    const Strings& globs = package->slice.patch->files;
-    if (std::any_of(globs.begin(), globs.end(),
-                    [&, &path = path](auto& glob) { return glob_matches(glob, path); })) {
-      reporter.warn(strf("{} is patched; NVIDIA's licence covers only unmodified files", path));
-    }
-  }
+Environment environment_to_bundle_in() {
+  Environment variables = this_environment();
+  variables.erase("LD_PRELOAD");
+  return variables;
 }
 
-// As the launcher sets it up, and with nothing of this shell's.
-void check_bundle(const fs::path& folder, const BundleParts& parts) {
-  Strings targets;
-  for (const std::string& program : parts.programs)
-    targets.push_back(folder / "libexec" / base_name(program));
-  for (const std::string& plugin : parts.plugins)
-    targets.push_back(folder / "lib" / base_name(plugin));
-  for (const std::string& target : targets) {
-    Survey survey(Root(), {});
-    Subject subject = find_subject(survey, target);
-    subject.enforced_folder = folder / "lib";
-    // A program that was built for the CPU may be bundled too.
-    const Report report =
-        report_on(gather(survey, subject, {.no_driver = true}), {name_of(Code::cpu_only_build)});
-    if (!report.is_ready())
-      throw Error(ErrorKind::check,
-                  strf("the bundle would not work\n{}", trim(report_text(report))));
+// Absent for a folder.
+std::optional<Format> tarball_format(const fs::path& output) {
+  const auto format = is_folder(output) ? std::nullopt : format_of(output.filename().native());
+  if (format && !can_compress(*format)) {
+    throw Error(ErrorKind::usage, strf("cannot write {}", ticked(output.filename().native())),
+                "name a folder, or a .tar, .tar.gz, .tar.xz or .tar.zst");
   }
+  return format;
 }
 
-// Adds the plugins that the programs open to `parts`.
-ChosenSet choose_set(Survey& survey, Wanted wanted, BundleParts& parts, bool is_in_project) {
-  wanted.hints.target = survey.program = parts.programs[0];
-  Strings opened;
-  for (const Strings* files : {&parts.programs, &parts.plugins}) {
-    for (const std::string& file : *files) {
-      for (Need& need : needs_of_file(survey, file, wanted.hints, &opened))
-        wanted.request.needs.push_back(std::move(need));
+class BundleJob {
+ public:
+  BundleJob(Session& session, const BundleRequest& request)
+      : session_(session),
+        request_(request),
+        survey_(Root(), environment_to_bundle_in(), FactCache::in_cache()),
+        exclusions_(request.exclude),
+        output_(real_path(request.output)),
+        format_(tarball_format(output_)) {
+    if (const auto folder = Project::nearest(session.settings))
+      project_ = Project::load(session, *folder);
+    if (session.has_store()) session.store();  // so that the guard knows of it
+    if (!format_) prefix_.emplace(session.guard, output_, PrefixKind::bundle, Strays::refuse);
+    if (request.thin && !project_) {
+      throw Error(ErrorKind::usage,
+                  "a thin bundle fetches what a project has locked, and here is none",
+                  "start one with `curig add cublas cudnn --cuda 12.9`");
     }
+    // Of a release that is not listed, only the major counts.
+    if (project_ && request.cuda && !project_->try_release(*request.cuda) &&
+        (request.locked ||
+         !project_->try_release(parse_cuda(std::to_string(request.cuda->part(0))))) &&
+        !project_->config.releases.empty())
+      throw project_->no_such_release(*request.cuda, request.locked);
   }
-  for (const std::string& plugin : opened) {
-    if (!holds(parts.plugins, plugin)) parts.plugins.push_back(plugin);
+
+  BundleReport run() {
+    PartGatherer gatherer(session_, survey_, request_, exclusions_);
+    request_.thin ? choose_releases(gatherer) : choose_whole_set(gatherer);
+    const BundleParts& parts = gatherer.parts;
+
+    if (prefix_) prefix_->lock();
+    make_folders(output_.parent_path());
+    const ScratchDir scratch(output_.parent_path());
+    report_.folder = output_;
+    report_.bundle = make_bundle(survey_, parts, scratch.path());
+    report_.has_cuda = !parts.families.empty();
+    exclusions_.require_all_used();
+    const std::string name = output_.filename();
+    if (format_) {
+      const std::string top = name.substr(0, std::min(name.rfind(".tar"), name.rfind('.')));
+      prefix_.emplace(session_.guard, scratch.path() / "top" / (top.empty() ? "bundle" : top),
+                      PrefixKind::bundle, Strays::refuse);
+    }
+    prefix_->write(report_.bundle.manifest);
+    if (!request_.thin) check_bundle(prefix_->folder(), parts, exclusions_);
+    for (const auto& [set, cuda] : sets_) {
+      if (request_.thin)
+        check_bundle(prefix_->folder(), parts, exclusions_, set.prefix / "lib", cuda);
+    }
+    if (format_)
+      write_tarball(session_.guard, output_, *format_, prefix_->folder(),
+                    report_.bundle.manifest.layout);
+    prefix_.reset();
+    warn(parts);
+    return std::move(report_);
   }
-  ChosenSet selection = select(survey, std::move(wanted));
-  const Plan& plan = selection.plan;
-  if (const Report report = explain_plan(survey, selection); !report.is_ready()) {
-    const Finding& finding = report.findings[0];
-    const Strings missing = packages_for_gaps(survey, plan, Necessity::required);
-    throw Error(ErrorKind::usage,
-                strf("cannot bundle: {}\n  {}",
-                     is_in_project && !missing.empty()
-                         ? strf("the project has no usable {}", join(missing, " or "))
-                         : finding.message,
-                     join(finding.evidence, "\n  ")),
-                missing.empty() ? finding.command
-                                : strf("curig add {} --cuda {}", join(missing, " "), plan.cuda));
+
+ private:
+  // A project's bundle is made of its lock alone, whatever else this machine has.
+  Wanted wanted_of(PartGatherer& gatherer, uint64_t cuda) {
+    if (!project_) {
+      Wanted wanted = gatherer.gather(cuda, "");
+      wanted.also_from = fetched_places(session_, survey_);
+      return wanted;
+    }
+    const auto release = project_->release();
+    sets_.emplace_back(sync_release(session_, *project_, request_.locked, Strays::set_aside),
+                       release ? release->part(0) : 0);
+    const fs::path& prefix = sets_.back().first.prefix;
+    survey_.files.forget_listings();
+    gatherer.parts.preferred_folder = prefix / "lib";
+    Wanted wanted = gatherer.gather(cuda != 0 ? cuda : sets_.back().second, prefix / "lib");
+    wanted.request.cuda = cuda;
+    wanted.only_from = places_at(survey_, prefix, "project");
+    return wanted;
   }
-  return selection;
-}
+
+  ChosenSet choose(Wanted wanted, BundleParts& parts) {
+    ChosenSet selection = select(survey_, std::move(wanted));
+    const Plan& plan = selection.plan;
+    if (const Report report = explain_plan(survey_, selection); !report.is_ready()) {
+      const Finding& finding = report.findings[0];
+      const Strings missing = packages_for_gaps(survey_, plan, Necessity::required);
+      throw Error(ErrorKind::usage,
+                  strf("cannot bundle: {}\n  {}",
+                       project_ && !missing.empty()
+                           ? strf("the project has no usable {}", join(missing, " or "))
+                           : finding.message,
+                       join(finding.evidence, "\n  ")),
+                  missing.empty() ? finding.command
+                                  : strf("curig add {} --cuda {}", join(missing, " "), plan.cuda));
+    }
+    for (const std::string& package : packages_for_gaps(survey_, plan, Necessity::usual)) {
+      session_.reporter.warn(
+          strf("the program may open {0}, which is not here to bundle; "
+               "`curig add {0}` brings it",
+               package));
+    }
+    std::erase_if(selection.plan.families, [&](const Family& family) {
+      return family.package == "driver" || exclusions_.covers("lib/" + family.files.back().name);
+    });
+    parts.families.insert(parts.families.end(), plan.families.begin(), plan.families.end());
+    parts.cuda = plan.cuda;
+    return selection;
+  }
+
+  void choose_whole_set(PartGatherer& gatherer) {
+    const ChosenSet selection =
+        choose(wanted_of(gatherer, request_.cuda ? request_.cuda->part(0) : 0), gatherer.parts);
+    for (const Family& family : selection.plan.families)
+      holds_.push_back(use_place(session_, family.place));
+    if (request_.compat) gatherer.parts.compat_folder = compat_folder_of(selection.places);
+  }
+
+  // Each is fetched here too, to see that the programs would be whole with it.
+  void choose_releases(PartGatherer& gatherer) {
+    std::vector<std::optional<Version>> releases(project_->config.releases.begin(),
+                                                 project_->config.releases.end());
+    if (request_.cuda || releases.empty()) releases = {project_->config.cuda};
+    std::vector<std::pair<Project, ChosenSet>> chosen;
+    for (const auto& release : releases) {
+      project_->use_release(release, request_.locked);
+      const uint64_t major = release ? release->part(0) : 0;
+      const auto fits = [&](const Needs& needs) {
+        return major == 0 || majors_of(needs).admits(major);
+      };
+      if (releases.size() > 1 && !fits(gatherer.foresee(major))) {
+        session_.reporter.note(
+            strf("CUDA {} is left out, as the program is built for another major", release->str()));
+        continue;
+      }
+      ChosenSet selection = choose(wanted_of(gatherer, major), gatherer.parts);
+      chosen.emplace_back(*project_, std::move(selection));
+    }
+    if (gatherer.parts.families.empty()) {
+      throw Error(
+          ErrorKind::usage, "the programs need nothing that the project has locked",
+          "lock the CUDA major that they are built for, or name what they open with --with");
+    }
+    ThinRecipe recipe{.withheld = gatherer.parts.withheld_plugins(),
+                      .index = index_for_users(project_->config, session_.reporter)};
+    for (const auto& [project, selection] : chosen) {
+      recipe.releases.push_back(thin_release(session_, project, selection, gatherer.parts));
+      uint64_t size = 0;
+      for (const Artifact& artifact : recipe.releases.back().lock.artifacts)
+        size += artifact.size.value_or(0);
+      report_.releases.push_back({recipe.releases.back().cuda.str(), size});
+    }
+    gatherer.parts.thin_texts = recipe.texts();
+  }
+
+  void warn(const BundleParts& parts) {
+    for (const std::string& warning : report_.bundle.warnings) session_.reporter.warn(warning);
+    warn_of_licences(project_, report_.bundle, session_.reporter);
+    if (!parts.families.empty() || !exclusions_.is_empty()) return;
+    session_.reporter.warn(
+        "this bundle has no CUDA library in it, as the programs name none\n  if they open one in "
+        "another way, name it with --with, or let --trace watch a run");
+  }
+
+  Session& session_;
+  const BundleRequest& request_;
+  Survey survey_;
+  Exclusions exclusions_;
+  fs::path output_;
+  std::optional<Format> format_;
+  std::optional<Project> project_;
+  std::optional<Prefix> prefix_;
+  std::vector<std::pair<FetchedSet, uint64_t>> sets_;  // each with its CUDA major
+  std::vector<File> holds_;
+  BundleReport report_;
+};
 
 }  // namespace
 
 BundleReport bundle(Session& session, const BundleRequest& request) {
-  Environment variables = this_environment();
-  variables.erase("LD_PRELOAD");
-  Survey survey(Root(), std::move(variables), FactCache::in_cache());
-  std::optional<Project> project;
-  if (const auto folder = Project::nearest(session.settings))
-    project = Project::load(session, *folder);
-  if (session.has_store()) session.store();  // so that the guard knows of it
-  Prefix prefix(session.guard, real_path(request.output), PrefixKind::bundle, Strays::refuse);
-  // Of a release that is not listed, only the major counts.
-  if (project && request.cuda && !project->try_release(*request.cuda) &&
-      (request.locked ||
-       !project->try_release(parse_cuda(std::to_string(request.cuda->part(0))))) &&
-      !project->config.releases.empty())
-    throw project->no_such_release(*request.cuda, request.locked);
-  const FetchedSet set =
-      project ? sync_release(session, *project, request.locked, Strays::set_aside) : FetchedSet();
-  survey.files.forget_listings();
-
-  BundleParts parts{.preferred_folder = project ? set.prefix / "lib" : fs::path()};
-  Wanted wanted{
-      .request = {.cuda = request.cuda ? request.cuda->part(0) : 0, .driver = DriverCheck::none},
-      .reads_target = false};
-  for (const std::string& program : request.programs)
-    parts.programs.push_back(checked_file(survey, program, true));
-  for (const std::string& item : request.with) {
-    if (contains(item, "/") || is_regular(item)) {
-      parts.plugins.push_back(checked_file(survey, item, false));
-    } else {
-      wanted.names.push_back(item);
-    }
-  }
-  for (const Strings* files : {&parts.programs, &parts.plugins}) {
-    for (const std::string& file : *files)
-      session.guard.protect(file, strf("{}, which is being bundled", shown(file)));
-  }
-  // A project's bundle is made of its lock alone, whatever else this machine has.
-  if (project) wanted.only_from = places_at(survey, set.prefix, "project");
-  const ChosenSet selection = choose_set(survey, std::move(wanted), parts, project.has_value());
-  if (request.compat) parts.compat_folder = compat_folder_of(selection.places);
-
-  prefix.lock();
-  const ScratchDir scratch(prefix.folder().parent_path());
-  BundleReport report{prefix.folder(), make_bundle(survey, parts, selection.plan, scratch.path())};
-  prefix.write(report.bundle.manifest);
-  check_bundle(prefix.folder(), parts);
-  warn_of_licences(project, report.bundle, session.reporter);
-  return report;
+  return BundleJob(session, request).run();
 }
 
 }  // namespace curig

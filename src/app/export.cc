@@ -4,8 +4,11 @@
 
 #include "app/lock.h"
 #include "app/sync.h"
+#include "base/rel_path.h"
 #include "host/machine.h"
+#include "layout/shares.h"
 #include "output/bazel.h"
+#include "output/bundle.h"
 #include "output/cmake.h"
 #include "output/linkables.h"
 #include "output/oci.h"
@@ -14,7 +17,56 @@
 namespace curig {
 namespace {
 
-constexpr const char* kCmakeConfig = "curigConfig.cmake";
+void write_file(Session& session, const ExportRequest& request, bool (*is_ours)(const fs::path&),
+                const std::function<void(const ByteSink&)>& produce) {
+  if (request.sink) return produce(request.sink);
+  write_export(session.guard, fs::absolute(request.output),
+               {is_ours, FileRule::Foreign::set_aside, "name another file with -o"}, produce);
+}
+
+Image image_of_bundle(const fs::path& folder) {
+  const auto manifest = PrefixManifest::load(folder);
+  if (!manifest || manifest->recipe.kind != PrefixKind::bundle) {
+    throw Error(ErrorKind::usage, strf("{} is not the folder of a bundle", shown(folder)),
+                "make one with `curig bundle ./my_program -o dist`");
+  }
+  Image image{manifest->layout, parse_platform(manifest->recipe.platform)};
+  for (auto& [path, node] : image.layout.nodes) {
+    if (!node.target.empty()) continue;
+    node.file.path = folder / path;
+    if (!is_regular(node.file.path) ||
+        stamp_of(node.file.path).checksum != node.file.stamp.checksum) {
+      throw Error(ErrorKind::integrity, strf("{} has changed since it was bundled", node.file.path),
+                  "bundle again, with --data for files of your own");
+    }
+    const auto library = LibraryName::parse(path);
+    if (library && dir_name(path) == "lib")
+      image.cuda_major = std::max(image.cuda_major, library->majors().only());
+    if (path.starts_with("compat/")) node.package = "compat";
+    if (dir_name(path) == "bin" && image.layout.nodes.contains("libexec" + path.substr(3)))
+      image.programs.emplace_back(base_name(path));
+  }
+  // The program that was named first, which a bundle of several records.
+  const std::string first(trim(read_file(folder / kFirstProgram).value_or("")));
+  std::stable_partition(image.programs.begin(), image.programs.end(),
+                        [&](const std::string& name) { return name == first; });
+  return image;
+}
+
+size_t export_bundle(Session& session, const ExportRequest& request) {
+  const fs::path folder = real_path(*request.bundle);
+  session.guard.protect(folder, "the bundle");
+  if (request.base) session.guard.protect(base_folder(*request.base), "the base image");
+  Image image = image_of_bundle(folder);
+  image.base = request.base;
+  size_t layers = 0;
+  write_file(session, request, is_exported_image,
+             [&](const ByteSink& sink) { layers = write_image(image, sink); });
+  if (!request.base)
+    session.reporter.warn(
+        "a bundle has no glibc, so the image starts only on a --base that has one");
+  return layers;
+}
 
 class Exporter {
  public:
@@ -29,12 +81,14 @@ class Exporter {
   }
 
   size_t bazel() {
-    const std::vector<Unpacked> packages = unpack(platforms(true));
     std::vector<BazelRepository> repositories;
-    repositories.reserve(packages.size());
-    for (const Unpacked& package : packages)
-      repositories.push_back(
-          {&package, url_of(package.artifact), build_text(package.artifact.name)});
+    for (const Platform& platform : platforms(true)) {
+      for (const Slicer& slicer :
+           slicers_for(project_.config, project_.lock.value(), artifacts_of(project_, platform),
+                       request_.only_runtime))
+        repositories.push_back(
+            {slicer, url_of(slicer.artifact()), build_text(slicer.artifact().name)});
+    }
     write_generated(session_.guard, real_path(request_.output),
                     bazel_files(project_.lock.value(), repositories));
     return repositories.size();
@@ -43,7 +97,7 @@ class Exporter {
   size_t cmake() {
     const Platforms one = platforms(false);
     const fs::path folder = real_path(request_.output);
-    admit_generated(session_.guard, folder, {kCmakeConfig});
+    admit_generated(session_.guard, folder, {kCmakeConfig, kCmakeInstall});
     const SyncReport report = sync_locked(
         session_, project_,
         {.target = folder / "prefix", .platform = one[0], .only_runtime = request_.only_runtime},
@@ -54,15 +108,14 @@ class Exporter {
     // Offline and with the store gone, an export that is whole stands as it is.
     if (report.changed || !is_regular(folder / kCmakeConfig) || !fetcher_.origins().net.offline ||
         std::all_of(report.packages.begin(), report.packages.end(), is_stored))
-      write_generated(session_.guard, folder,
-                      {{kCmakeConfig, cmake_config(project_.lock.value(), unpack(one))}});
+      write_generated(session_.guard, folder, cmake_files(project_.lock.value(), unpack(one)));
     return report.packages.size();
   }
 
   size_t oci() {
     const Platforms one = platforms(false);
     size_t layers = 0;
-    write(is_exported_image, [&](const ByteSink& sink) {
+    write_file(session_, request_, is_exported_image, [&](const ByteSink& sink) {
       std::vector<Unpacked> packages = unpack(one);
       const auto cuda = project_.release();
       const auto toolkit = toolkit_facts(project_, one[0], request_.only_runtime);
@@ -94,18 +147,12 @@ class Exporter {
         if (artifact.platform == platform) artifacts.push_back(std::move(artifact));
       }
     }
-    write(is_exported_sbom, [&](const ByteSink& sink) { sink(sbom_json(artifacts)); });
+    write_file(session_, request_, is_exported_sbom,
+               [&](const ByteSink& sink) { sink(sbom_json(artifacts)); });
     return artifacts.size();
   }
 
  private:
-  void write(bool (*is_ours)(const fs::path&),
-             const std::function<void(const ByteSink&)>& produce) {
-    if (request_.sink) return produce(request_.sink);
-    write_export(session_.guard, fs::absolute(request_.output),
-                 {is_ours, FileRule::Foreign::set_aside, "name another file with -o"}, produce);
-  }
-
   [[nodiscard]] Platforms platforms(bool all) const {
     if (all && !request_.platform) return project_.config.platforms;
     const Platform platform = request_.platform.value_or(this_platform());
@@ -153,8 +200,10 @@ class Exporter {
 ExportReport export_set(Session& session, const ExportRequest& request) {
   constexpr std::array kWriters{&Exporter::bazel, &Exporter::cmake, &Exporter::oci,
                                 &Exporter::sbom};
-  Exporter exporter(session, request);
-  const size_t count = (exporter.*kWriters.at(static_cast<size_t>(request.format)))();
+  const size_t count =
+      request.bundle
+          ? export_bundle(session, request)
+          : (Exporter(session, request).*kWriters.at(static_cast<size_t>(request.format)))();
   return {request.sink || is_stream(request.output) ? request.output : real_path(request.output),
           count};
 }

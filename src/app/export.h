@@ -13,6 +13,7 @@ struct ExportRequest {
   fs::path output;
   ByteSink sink;  // in place of `output`, for a format that is one file
   std::optional<std::string> base;
+  std::optional<fs::path> bundle;  // for an image of that, in place of the project
   std::optional<Platform> platform;
   std::optional<Version> cuda;
   bool only_runtime = false;

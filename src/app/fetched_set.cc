@@ -12,8 +12,6 @@
 namespace curig {
 namespace {
 
-constexpr std::string_view kSetPrefix = "prefix";
-
 Version choose_release(const SetRequest& request, Source source, Fetcher& fetcher) {
   const Driver& driver = request.driver;
   if (request.cuda_major == 0 && !driver.cuda) {
@@ -57,17 +55,17 @@ fs::path set_folder(Session& session, const std::optional<Project>& base, const 
   return session.store().area_to_write(StoreArea::sets) / names[0];
 }
 
-// A front library that a wheel has renamed takes parts of its own release.
-std::optional<Version> version_of_renamed_front(Survey& survey, const FamilyWant& want) {
-  for (const Need& need : want.needs) {
-    const auto asker = LibraryName::parse(need.asker);
-    if (asker && asker->renamed && asker->package == want.package)
-      return survey.identify(need.asker).version;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
+
+File hold_set(const fs::path& folder) {
+  File hold;
+  while (!hold || !is_folder(folder)) {  // gc may take it before it is held
+    make_folders(folder);
+    hold = hold_folder(folder);
+    if (!hold && errno != ENOENT) throw io_error("open", folder, errno);
+  }
+  return hold;
+}
 
 // Its curig.toml is never written, since the project's may have a password in it.
 FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
@@ -81,12 +79,7 @@ FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
   Fetcher fetcher = session.fetcher(project.config, project.folder);
   project.folder = set_folder(session, base, request, fetcher);
 
-  File hold;
-  while (!hold || !is_folder(project.folder)) {  // gc may take it before it is held
-    make_folders(project.folder);
-    hold = hold_folder(project.folder);
-    if (!hold && errno != ENOENT) throw io_error("open", project.folder, errno);
-  }
+  File hold = hold_set(project.folder);
   const File turn =
       is_regular(project.lock_path()) ? File() : session.store().lock_key(project.folder.native());
   const bool is_locked = is_regular(project.lock_path()) && !is_blank(project.lock_path());
@@ -134,16 +127,11 @@ FetchedSet sync_release(Session& session, Project& project, bool locked, Strays 
   return {report.prefix};
 }
 
-Place fetched_place(const fs::path& prefix) {
-  return {"prefix", prefix, "fetched by curig", {prefix / "lib"}};
-}
-
 Places fetched_places(Session& session, Survey& survey) {
   Places places;
   if (!session.has_store()) return places;
   for (const Store* store : session.store().with_overflow()) {
-    for (const std::string& set : survey.files.children(store->area(StoreArea::sets)))
-      places.push_back(fetched_place(fs::path(set) / kSetPrefix));
+    for (Place& place : fetched_places(survey, store->root())) places.push_back(std::move(place));
   }
   return places;
 }
@@ -180,21 +168,6 @@ std::vector<fs::path> sets_with(const Store& store, const std::string& sha256) {
 
 void remove_set(const fs::path& folder) {
   discard_prefix(folder, kSetPrefix, {kLockFile, kConfigFile});
-}
-
-Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least) {
-  Strings packages;
-  for (const Gap& gap : plan.gaps) {
-    const FamilyWant& want = gap.want;
-    if (want.necessity < at_least) continue;
-    const auto version = version_of_renamed_front(survey, want);
-    const bool has_generations =
-        family_of_package(want.package)->has_generations && want.generation != 0;
-    packages.push_back(want.package + (version           ? "@" + version->str()
-                                       : has_generations ? strf("@{}", want.generation)
-                                                         : ""));
-  }
-  return packages;
 }
 
 }  // namespace curig

@@ -4,8 +4,8 @@
 
 #include "app/borrowed.h"
 #include "app/project.h"
-#include "output/prefix.h"
 #include "plan/planner.h"
+#include "prefix/prefix.h"
 
 namespace curig {
 
@@ -23,6 +23,9 @@ struct FetchedSet {
   File hold;  // keeps gc away
 };
 
+// Makes the folder of a set, and keeps gc from it.
+File hold_set(const fs::path& folder);
+
 // On top of `base`, if there is one.
 FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
                      const SetRequest& request);
@@ -31,7 +34,6 @@ FetchedSet fetch_set(Session& session, const std::optional<Project>& base,
 // the jobs of a matrix can run side by side.
 FetchedSet sync_release(Session& session, Project& project, bool locked, Strays strays);
 
-Place fetched_place(const fs::path& prefix);
 Places fetched_places(Session& session, Survey& survey);
 
 // If the place is a fetched set, marks its packages as used and holds it.
@@ -40,8 +42,5 @@ File use_place(Session& session, const Place& place);
 // The folders of those that have this package. gc removes one only if it has nothing of a user's.
 std::vector<fs::path> sets_with(const Store& store, const std::string& sha256);
 void remove_set(const fs::path& folder);
-
-// What would fill the plan's gaps of at least this necessity.
-Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least);
 
 }  // namespace curig

@@ -9,19 +9,6 @@
 namespace curig {
 namespace {
 
-// Two majors can share a name, such as libcudnn.so.9, and then each must find its own.
-void add_links(const Family& family, RunLinks& links) {
-  for (const SetFile& file : family.files) {
-    Strings names{file.name};
-    if (const auto name = LibraryName::parse(file.name); name && !name->is_companion)
-      names.push_back(name->stem + ".so");
-    for (const std::string& name : names) {
-      const auto [link, is_new] = links.emplace(name, file.path);
-      if (!is_new && link->second != file.path) link->second.clear();
-    }
-  }
-}
-
 // What comes with its own copy of a library keeps that, unless the user has named a place or the
 // copy is known not to do.
 bool would_displace_a_good_copy(Survey& survey, const Plan& plan, const Family& family) {
@@ -47,17 +34,6 @@ Error as_error(const Finding& finding, const std::string& hint) {
 }
 
 }  // namespace
-
-std::string locate_target(Survey& survey, const std::string& target) {
-  std::string path = absolute_path(survey.working_folder, target);
-  if (!target.empty() && survey.root().exists(path)) return survey.tidy(path);
-  auto found = contains(target, "/") || target.empty() ? std::nullopt : survey.find_on_path(target);
-  if (!found) found = find_target(survey, target, {});
-  if (!found)
-    throw Error(ErrorKind::usage, strf("there is no {}", ticked(target)),
-                "give --for a program, a library or a Python environment");
-  return *found;
-}
 
 Inference::Inference(Session& session, const RunRequest& request)
     : session_(session),

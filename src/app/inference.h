@@ -49,7 +49,4 @@ class Inference {
   bool is_under_valgrind_ = false;
 };
 
-// --for: a path, a name on PATH, or a bare name as the library takes it.
-std::string locate_target(Survey& survey, const std::string& target);
-
 }  // namespace curig

@@ -3,7 +3,7 @@
 
 #include "app/settings.h"
 #include "fetch/fetcher.h"
-#include "output/guard.h"
+#include "prefix/guard.h"
 
 namespace curig {
 

@@ -3,8 +3,8 @@
 
 #include "app/borrowed.h"
 #include "app/project.h"
-#include "output/prefix.h"
 #include "output/unpacked.h"
+#include "prefix/prefix.h"
 
 namespace curig {
 

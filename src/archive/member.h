@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/error.h"
+#include "base/file.h"
 
 namespace curig {
 
@@ -30,9 +30,6 @@ struct Member {
 };
 
 using Members = std::vector<Member>;
-
-// Gives a member's bytes, in order, to its argument.
-using Content = std::function<void(const std::function<void(std::string_view)>&)>;
 
 Error bad_archive(std::string_view reason);
 

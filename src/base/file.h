@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ namespace curig {
 
 // Big enough to make system calls rare, small enough to stay in the CPU's cache.
 inline constexpr size_t kChunkSize = size_t{256} << 10U;
+
+// Gives a file's bytes, in order, to its argument.
+using Content = std::function<void(const std::function<void(std::string_view)>&)>;
 
 // An open descriptor that names its path in errors.
 class File {

@@ -31,6 +31,8 @@ class Reporter {
   // No, if there is nobody to ask.
   virtual bool confirm(std::string_view /*question*/) { return false; }
 
+  std::atomic<bool> is_cancelled = false;  // by the user: transfers then fail soon
+
   std::shared_ptr<Meter> meter(Meter::Work work, std::string name, uint64_t total) {
     auto result = std::make_shared<Meter>();
     result->work = work;

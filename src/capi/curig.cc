@@ -1,118 +1,46 @@
-#pragma GCC visibility push(default)
-#include <curig.h>
-#pragma GCC visibility pop
+// The requests of curig.h. result.cc has the functions that read their answers.
+#include <fcntl.h>
 
-#include <sys/auxv.h>
-
-#include <algorithm>
-#include <cstring>
 #include <mutex>
 
 #include "base/rel_path.h"
+#include "base/store_paths.h"
 #include "capi/preload.h"
-#include "catalog/components.h"
+#include "capi/result.h"
 #include "doctor/doctor.h"
-
-// Its texts are made when they are first asked for.
-struct curig_result {
-  curig::Report report;
-  mutable std::mutex mutex;
-  mutable std::string text;
-  mutable std::string json;
-};
+#include "host/build_parts.h"
+#include "prefix/manifest.h"
 
 namespace curig {
 namespace {
 
-enum class Action { preload, plan, doctor };
-
-struct Call {
-  std::string target;
-  Strings libraries;
-  Strings dirs;
-  Strings python_path;
-  int cuda = 0;
-  unsigned flags = 0;
-
-  auto operator<=>(const Call&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
-};
-
-Strings list_from(const char* const* items) {
-  Strings list;
-  for (; items != nullptr && *items != nullptr; ++items) list.emplace_back(*items);
-  return list;
-}
-
-Call read_options(const curig_options* given) {
-  if (given == nullptr) return {};
-  if (given->size < offsetof(curig_options, python_path)) {
-    throw Error(ErrorKind::usage, "options.size is too small", "set it to sizeof(curig_options)");
+// gc goes by when a package was last used.
+void note_use(const Plan& plan) {
+  const auto store = cache_folder();
+  for (const Family& family : plan.families) {
+    const auto manifest =
+        store && is_fetched(family.place) ? PrefixManifest::load(family.place.path) : std::nullopt;
+    for (const auto& package : manifest.value_or(PrefixManifest()).packages) {
+      if (!is_sha256(package.sha256)) continue;
+      const fs::path entry = store_area(*store, StoreArea::entries) / package.sha256;
+      ::utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
+    }
   }
-  curig_options options{};
-  std::memcpy(&options, given, std::min(given->size, sizeof options));
-  if (options.cuda < 0 || options.cuda >= static_cast<int>(Majors::kOpen)) {
-    throw Error(ErrorKind::usage, strf("{} is not a CUDA major", options.cuda),
-                "give one such as 12, or 0");
-  }
-  return {options.target != nullptr ? options.target : "",
-          list_from(options.libraries),
-          list_from(options.dirs),
-          list_from(options.python_path),
-          options.cuda,
-          options.flags};
 }
 
-// A setuid program must not load from folders that its caller chose.
-Environment trusted_environment() {
-  if (::getauxval(AT_SECURE) != 0) return {};
-  Environment variables = this_environment();
-  // The loader goes on searching the path that the program started with, also after clearenv().
-  constexpr const char* kPath = "LD_LIBRARY_PATH";
-  if (!variables.contains(kPath))
-    variables.insert(parse_environment(Root().read("/proc/self/environ")).extract(kPath));
-  return variables;
-}
-
-Hints hints_for(Survey& survey, const Call& call) {
-  Hints hints;
-  for (const std::string& dir : call.dirs)
-    hints.dirs.push_back(absolute_path(survey.working_folder, dir));
-  for (const std::string& entry : call.python_path) {
-    const bool is_site =
-        entry.starts_with('/') && (entry.ends_with("-packages") || is_folder(entry + "/nvidia"));
-    if (is_site) hints.sites.push_back(absolute_path("", entry));
-  }
-  return hints;
-}
-
-std::string target_of(Survey& survey, const Call& call, const Hints& hints) {
-  const auto path = find_target(survey, call.target, hints);
-  if (path) return *path;
-  throw Error(
-      ErrorKind::usage,
-      strf("there is no {}{}", ticked(call.target),
-           contains(call.target, "/") ? "" : " beside the program or in the Python environment"),
-      "give its path");
-}
-
-Report plan_and_load(const Call& call, Action action) {
+Report plan_and_load(const Call& call, bool loads) {
   Survey survey(Root(), trusted_environment(), FactCache::in_cache());
-  survey.program = this_program();
   survey.loaded = loaded_libraries();
-  Wanted wanted{.request = {.cuda = static_cast<uint64_t>(call.cuda)},
-                .hints = hints_for(survey, call),
-                .names = call.libraries};
-  if ((call.flags & CURIG_NO_PROBE) != 0) wanted.request.driver = DriverCheck::files;
-  if ((call.flags & CURIG_NO_DRIVER) != 0) wanted.request.driver = DriverCheck::none;
-  if (!call.target.empty()) wanted.hints.target = target_of(survey, call, wanted.hints);
-  if (call.target.empty() && call.libraries.empty()) wanted.request.wishes = fullest_set();
+  Wanted wanted = wanted_by(survey, call);
+  if (call.target.empty() && call.libraries.empty() && call.optional_libraries.empty())
+    wanted.request.wishes = fullest_set();
 
   const ChosenSet selection = select(survey, std::move(wanted));
   Report report = explain_plan(survey, selection);
-  if (action == Action::preload && report.is_ready()) {
-    if (auto failure = load_plan(survey, selection.plan, (call.flags & CURIG_GLOBAL) != 0)) {
+  if (loads && report.is_ready()) {
+    note_use(selection.plan);
+    if (auto failure = load_plan(survey, selection.plan, call.has(CURIG_GLOBAL)))
       report.findings.insert(report.findings.begin(), std::move(*failure));
-    }
   }
   return report;
 }
@@ -124,113 +52,96 @@ Report preload_once(const Call& call) {
   static auto& succeeded = *new std::map<Call, Report>;
   const std::lock_guard guard(mutex);
   if (const auto known = succeeded.find(call); known != succeeded.end()) return known->second;
-  Report report = plan_and_load(call, Action::preload);
+  Report report = plan_and_load(call, true);
   if (report.is_ready()) succeeded.emplace(call, report);
   return report;
 }
 
-Report examine(const Call& call) {
+Report diagnose(const Call& call) {
   Survey survey(Root(), trusted_environment());
-  survey.program = this_program();
   const bool is_here =
       call.target.empty() || contains(call.target, "/") || survey.find_on_path(call.target);
-  const std::string target =
-      is_here ? call.target : target_of(survey, call, hints_for(survey, call));
+  const std::string target = is_here ? call.target : wanted_by(survey, call).hints.target;
   survey.program.clear();
   const Subject subject = find_subject(survey, target);
-  return report_on(gather(survey, subject,
-                          {.no_driver = (call.flags & CURIG_NO_DRIVER) != 0,
-                           .no_probe = (call.flags & CURIG_NO_PROBE) != 0}));
+  return report_on(
+      gather(survey, subject,
+             {.no_driver = call.has(CURIG_NO_DRIVER), .no_probe = call.has(CURIG_NO_PROBE)}));
 }
 
-Report report_for(const curig_options* options, Action action) {
-  Report failed{.driver_is_judged = false};
-  try {
-    const Call call = read_options(options);
-    if (action == Action::doctor) return examine(call);
-    return action == Action::preload ? preload_once(call) : plan_and_load(call, action);
-  } catch (const Error& error) {
-    failed.findings = {
-        {.code = Code::bad_request, .message = error.what(), .command = as_comment(error.hint())}};
-  } catch (const std::runtime_error& error) {
-    failed.findings = {{.code = Code::bad_request,
-                        .message = error.what(),
-                        .command = as_comment("check the paths that were given")}};
-  }
-  return failed;
+CallResult pin_for(const Call& call) {
+  Survey survey(Root(), trusted_environment(), FactCache::in_cache());
+  Reporter silent;
+  Guard guard(silent);
+  if (const auto store = cache_folder())
+    guard.protect(store_area(*store, StoreArea::top), "the store");
+  const fs::path prefix = pin_set(survey, guard, pin_request(survey, call)).prefix;
+  return {report_on_prefix(call, prefix), is_folder(prefix / "lib") ? prefix : fs::path()};
 }
 
-curig_result* answer(const curig_options* options, Action action) noexcept {
-  try {
-    return new curig_result{report_for(options, action)};
-  } catch (const std::exception&) {
-    return nullptr;
+Report find_one(Call call, const std::string& name) {
+  call.flags |= CURIG_NO_DRIVER;
+  if (!is_build_part(name)) {
+    call.libraries = {name};
+    return plan_and_load(call, false);
   }
-}
-
-const char* rendered(const curig_result* result, bool as_json) noexcept {
-  try {
-    if (result != nullptr) {
-      const std::lock_guard guard(result->mutex);
-      std::string& text = as_json ? result->json : result->text;
-      if (text.empty()) text = as_json ? report_json(result->report) : report_text(result->report);
-      return text.c_str();
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): as for no result
+  if (!RelPath::parse(name)) throw Error(ErrorKind::usage, strf("{} is no name", ticked(name)));
+  Survey survey(Root(), trusted_environment(), FactCache::in_cache());
+  Wanted wanted = wanted_by(survey, call);
+  wanted.hints.is_for_builds = true;
+  Places places = find_places(survey, wanted.hints);
+  places.insert(places.end(), wanted.also_from.begin(), wanted.also_from.end());
+  const auto nvcc = wanted.hints.is_exclusive ? std::nullopt : survey.find_on_path("nvcc");
+  for (Place& place :
+       nvcc ? places_at(survey, parent_of(dir_name(survey.root().real(*nvcc).value_or(*nvcc))),
+                        "PATH")
+            : Places())
+    places.push_back(std::move(place));
+  const auto path = find_build_part(survey, places, name, wanted.request.cuda);
+  Report report{.cuda = wanted.request.cuda,
+                .driver_is_judged = false,
+                .libraries = {{name, path.value_or("")}},
+                .all_clear = path.value_or("")};
+  for (const Place& place : places) report.searched.push_back(place.path);
+  if (!path) {
+    report.findings = {
+        {.code = Code::missing_library,
+         .message = strf("no place on this machine has {}", name),
+         .command = as_comment("install the CUDA toolkit, or the package that has it")}};
   }
-  return as_json
-             ? R"({"schema": 1, "ready": false, "verdict": "not-ready", "libraries": [], "findings": []})"
-             : "Not ready: out of memory\n";
-}
-
-const char* path_in(const Report& report, std::string_view wanted) {
-  const Strings stems = core_stems(package_identity(wanted), 0);
-  const std::string stem = wanted.starts_with("lib") ? std::string(wanted) : strf("lib{}", wanted);
-  for (const std::string& name :
-       {std::string(wanted), stem + ".so", (stems.empty() ? stem : stems.back()) + ".so"}) {
-    for (const LibraryRow& row : report.libraries) {
-      const bool matches =
-          row.name == name || (contains(name, ".so") && row.name.starts_with(name + "."));
-      if (matches && !row.path.empty()) return row.path.c_str();
-    }
-    if (contains(wanted, ".so")) break;
-  }
-  return nullptr;
+  return report;
 }
 
 }  // namespace
 }  // namespace curig
 
+using curig::Call;
+using curig::CallResult;
+using curig::make_result;
+
 extern "C" {
 
 curig_result* curig_preload(const curig_options* options) {
-  return curig::answer(options, curig::Action::preload);
+  return make_result([&] { return CallResult{curig::preload_once(Call::read(options))}; });
 }
+
 curig_result* curig_plan(const curig_options* options) {
-  return curig::answer(options, curig::Action::plan);
+  return make_result([&] { return CallResult{curig::plan_and_load(Call::read(options), false)}; });
 }
+
 curig_result* curig_doctor(const curig_options* options) {
-  return curig::answer(options, curig::Action::doctor);
+  return make_result([&] { return CallResult{curig::diagnose(Call::read(options))}; });
 }
 
-int curig_ready(const curig_result* result) {
-  return result != nullptr && result->report.is_ready() ? 1 : 0;
+curig_result* curig_pin(const curig_options* options) {
+  return make_result([&] { return curig::pin_for(Call::read(options)); });
 }
 
-const char* curig_path(const curig_result* result, const char* library) {
-  try {
-    return result != nullptr && library != nullptr ? curig::path_in(result->report, library)
-                                                   : nullptr;
-  } catch (const std::exception&) {
-    return nullptr;
-  }
+curig_result* curig_find(const curig_options* options, const char* name) {
+  return make_result([&] {
+    return CallResult{curig::find_one(Call::read(options), name != nullptr ? name : "")};
+  });
 }
-
-const char* curig_report(const curig_result* result) { return curig::rendered(result, false); }
-
-const char* curig_report_json(const curig_result* result) { return curig::rendered(result, true); }
-
-void curig_free(curig_result* result) { delete result; }
 
 const char* curig_version() { return CURIG_VERSION; }
 

@@ -173,6 +173,31 @@ constexpr auto kFamilyParts = std::to_array<FamilyParts>({
     {"cudnn", 9, 21, "engines_tensor_ir ext"},
 });
 
+// Source: the wheels and conda-forge's packages of CUDA 11.8, 12.9 and 13.0.
+constexpr auto kMoreFiles = std::to_array<NamedList>({
+    {"cublas", "libnvblas"},
+    {"cudart", "libcudadevrt libculibos libOpenCL"},
+    {"culibos", "libculibos"},
+    {"cudss", "libcudss_commlayer_nccl libcudss_commlayer_openmpi libcudss_mtlayer_gomp"},
+    {"cufft", "libcufftw libcufft_static_nocallback"},
+    {"cufile", "libcufile_rdma"},
+    {"cuobjdump", "bin/cuobjdump"},
+    {"cupti", "libcheckpoint libnvperf_host libnvperf_target libpcsamplingutil"},
+    {"cusolver", "libcusolverMg libcusolver_lapack libcusolver_metis libmetis"},
+    {"cutensor", "libcutensorMg libcutensorMp"},
+    {"npp", "libnppial libnppicc libnppidei libnppif libnppig libnppim libnppist libnppisu libnppitc "
+            "libnpps"},
+    {"nvcc", "bin/nvcc bin/ptxas bin/nvlink bin/fatbinary bin/bin2c bin/cudafe++ bin/crt/link.stub "
+             "libnvvm libnvptxcompiler nvvm/bin/cicc nvvm/libdevice/libdevice.10.bc"},
+    {"nvdisasm", "bin/nvdisasm"},
+    {"nvptxcompiler", "libnvptxcompiler"},
+    {"nvrtc", "libnvrtc-builtins libnvrtc.alt libnvrtc-builtins.alt"},
+    {"nvshmem", "libnvshmem_device"},
+    {"nvtx", "libnvToolsExt"},
+    {"nvvm", "nvvm/bin/cicc nvvm/libdevice/libdevice.10.bc"},
+    {"tensorrt", "libnvinfer_plugin libnvinfer_lean libnvinfer_dispatch libnvonnxparser"},
+});
+
 // Source: the strings of the real libraries, which are too large to read each time.
 constexpr auto kOpenedByName = std::to_array<NamedList>({
     {"libcublasLt",                  "libnvrtc"},
@@ -402,12 +427,14 @@ constexpr auto kPluginHosts = std::to_array<PluginHost>({
      .folders = ".", .gpu_build = "use ONNX Runtime's GPU build, which has that file",
      .source = "ONNX Runtime 1.22 from conda-forge"},
     {.name = "ollama", .marker = "OLLAMA_LIBRARY_PATH", .plugins = "libggml-cuda.so",
+     .companions = "libggml-base.so* libggml-cpu*.so libggml-blas.so",
      .folders = "../lib/ollama/cuda* ../lib/ollama lib/ollama/cuda* lib/ollama",
      .extends_path = true,
      .gpu_build = "install ollama's CUDA build (on Arch, the package ollama-cuda)",
      .source = "ollama 0.12.1 and 0.24.0 from conda-forge"},
     {.name = "ggml", .libraries = "libggml*.so* libllama.so* libwhisper.so*", .marker = "GGML_ASSERT",
-     .plugins = "libggml-cuda.so", .folders = ". ../lib ../lib/ggml ggml",
+     .plugins = "libggml-cuda.so", .companions = "libggml-cpu*.so libggml-blas.so",
+     .folders = ". ../lib ../lib/ggml ggml",
      .variable = "GGML_BACKEND_PATH", .is_rarely_for_cpus = true,
      .gpu_build = "install a CUDA build, or build it with -DGGML_CUDA=ON (for pip, in CMAKE_ARGS)",
      .source = "llama.cpp b7700 and b8646 from conda-forge"},
@@ -453,6 +480,7 @@ constexpr std::span<const Caveat> caveats = kCaveats;
 constexpr std::span<const Framework> frameworks = kFrameworks;
 constexpr std::span<const Preload> preloads = kPreloads;
 constexpr std::span<const PluginHost> plugin_hosts = kPluginHosts;
+constexpr std::span<const NamedList> more_files = kMoreFiles;
 constexpr std::span<const NamedList> symbol_hints = kSymbolHints;
 constexpr std::span<const NamedList> debian_packages = kDebianPackages;
 

@@ -185,6 +185,7 @@ struct PluginHost {
   std::string_view libraries;       // that are the host
   std::string_view marker;          // starts a string in a program that has the host linked into it
   std::string_view plugins;         // in the order of opening; the last is the CUDA back end
+  std::string_view companions;      // its other back ends, in that one's folder or the one above
   std::string_view folders;         // from the host's own, and the program's
   std::string_view variable;        // names the back end
   bool extends_path = false;        // the back end's folder and its parent go on LD_LIBRARY_PATH
@@ -206,6 +207,8 @@ extern const std::span<const LibraryFamily> families;
 extern const std::span<const FamilyParts> family_parts;
 extern const std::span<const NamedList> opened_by_name;
 extern const std::span<const NamedList> own_strings;
+// What a package may hold besides its family's `core`, its parts and their static builds.
+extern const std::span<const NamedList> more_files;
 extern const std::span<const CudaMajor> cuda_majors;
 extern const std::span<const NumberedText> driver_branches;
 extern const std::span<const NumberedText> driver_errors;

@@ -6,7 +6,7 @@
 namespace curig {
 namespace {
 
-uint64_t total_size(const std::vector<EntryInfo>& entries) {
+uint64_t size_of_all(const std::vector<EntryInfo>& entries) {
   uint64_t size = 0;
   for (const EntryInfo& entry : entries) size += entry.size;
   return size;
@@ -47,7 +47,7 @@ class CacheListCommand : public Subcommand {
     context.terminal.print(context.options.json ? cache_list_json(root, entries)
                                                 : entry_table(entries));
     context.terminal.note(strf("{}, {} with what is unpacked, in {}",
-                               counted(entries.size(), "file"), human_size(total_size(entries)),
+                               counted(entries.size(), "file"), human_size(size_of_all(entries)),
                                root));
     return 0;
   }
@@ -60,7 +60,7 @@ class CacheVerifyCommand : public Subcommand {
     if (report.damages.empty()) {
       context.terminal.note(strf("Verified {} ({}): nothing is damaged",
                                  counted(report.entries.size(), "file"),
-                                 human_size(total_size(report.entries))));
+                                 human_size(size_of_all(report.entries))));
       return 0;
     }
     std::string message = report.is_mended ? "the store had damage, which is now removed"
@@ -112,7 +112,7 @@ class CacheGcCommand : public Subcommand {
     }
     context.terminal.note(
         strf("{} {} ({}), leaving {}{}", dry_run_ ? "Would remove" : "Removed",
-             counted(collected.removed.size(), "file"), human_size(total_size(collected.removed)),
+             counted(collected.removed.size(), "file"), human_size(size_of_all(collected.removed)),
              human_size(collected.size_left),
              collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
     return 0;

@@ -2,6 +2,7 @@
 
 #include "cli/parser.h"
 #include "cli/process_state.h"
+#include "launch/auditor_config.h"
 
 namespace curig {
 namespace {
@@ -26,6 +27,7 @@ int dispatch(const Strings& arguments) {
   normalize_process();
   Invocation invocation;
   try {
+    if (!arguments.empty() && arguments[0] == kThinStart) return start_thin_bundle(arguments);
     parse_arguments(arguments, invocation);
     const CommonOptions& options = invocation.options;
     Terminal terminal(options.quiet, options.verbose);

@@ -35,6 +35,7 @@ class ExportCommand : public Subcommand {
         .required();
     syntax.value("--base", "LAYOUT[:TAG]", request_.base,
                  "For oci: the folder of an image to add the layers to");
+    syntax.value("--bundle", "DIR", bundle_, "For oci: an image of this bundle's program");
     syntax.value("--platform", "P", platform_, "[all for bazel and sbom, else this machine]");
     syntax.release(cuda_);
     syntax.only(only_);
@@ -45,6 +46,11 @@ class ExportCommand : public Subcommand {
     const FormatRow& row = parse_format(format_.value_or(""));
     if (request_.base && row.format != ExportFormat::oci)
       throw Error(ErrorKind::usage, "--base is only for `export oci`");
+    if (bundle_ && (row.format != ExportFormat::oci || platform_ || cuda_ || only_)) {
+      throw Error(ErrorKind::usage,
+                  "--bundle is only for `export oci`, and not with --platform, --cuda or --only");
+    }
+    request_.bundle = parse_path(bundle_, "--bundle");
     request_.format = row.format;
     request_.platform = parse_given(platform_, parse_platform);
     request_.cuda = parse_given(cuda_, parse_cuda);
@@ -69,6 +75,7 @@ class ExportCommand : public Subcommand {
   Typed platform_;
   Typed cuda_;
   Typed only_;
+  Typed bundle_;
 };
 
 }  // namespace

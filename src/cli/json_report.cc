@@ -263,7 +263,13 @@ std::string bundle_json(const BundleReport& made) {
                        {"size", node.file.stamp.size},
                        {"reason", made.bundle.reasons.at(path)}});
   }
-  return report({{"dir", made.folder.native()}, {"files", files}});
+  Json releases = Json::array();
+  for (const BundleReport::Release& release : made.releases)
+    releases.push_back({{"cuda", release.cuda}, {"download_size", release.download_size}});
+  return report({{"dir", made.folder.native()},
+                 {"files", files},
+                 {"has_cuda", made.has_cuda},
+                 {"releases", releases}});
 }
 
 std::string export_json(std::string_view format, const fs::path& path) {

@@ -56,7 +56,7 @@ class PinCommand : public Subcommand {
     return 0;
   }
 
-  PinRequest request_;
+  PinOptions request_;
   Typed folder_;
   Typed cuda_;
 };

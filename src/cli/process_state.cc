@@ -45,12 +45,12 @@ void normalize_process() {
   children_were_ignored = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 }
 
-int exec_program(Strings program) {
+int exec_program(Strings program, const std::string& file) {
   if (children_were_ignored) std::signal(SIGCHLD, SIG_IGN);
   std::vector<char*> arguments;
   for (std::string& argument : program) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
-  ::execvp(arguments[0], arguments.data());
+  ::execvp(file.empty() ? arguments[0] : file.c_str(), arguments.data());
   return errno;
 }
 

@@ -8,7 +8,8 @@ namespace curig {
 void normalize_process();
 
 // Replaces this process, with the state that it had at its start. Returns errno if it cannot.
-int exec_program(Strings program);
+// Without a `file`, that is the first word.
+int exec_program(Strings program, const std::string& file = {});
 
 // While it lives, Ctrl-C ends only the children.
 class SurviveInterrupt {

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "app/thin.h"
 #include "cli/process_state.h"
 #include "cli/subcommand.h"
 #include "launch/auditor_config.h"
@@ -14,10 +15,11 @@ constexpr int kCannotStart = 126;
 constexpr int kNotFound = 127;
 
 // The program takes this process over, so signals, stdio and the exit status are simply its own.
-int start(const Strings& program, const Launch& launch, Terminal& terminal) {
+int start(const Strings& program, const Launch& launch, Terminal& terminal,
+          const std::string& file = {}) {
   for (const auto& [name, value] : launch.variables) ::setenv(name.c_str(), value.c_str(), 1);
   terminal.end_progress();
-  const int code = exec_program(program);
+  const int code = exec_program(program, file);
   const bool is_here = code == ENOENT && !contains(program[0], "/") && is_regular(program[0]);
   terminal.fail(io_error("run", program[0], code)
                     .or_hint(is_here ? strf("write {}", shell_quote("./" + program[0])) : ""));
@@ -87,6 +89,20 @@ class RunCommand : public Subcommand {
 };
 
 }  // namespace
+
+int start_thin_bundle(const Strings& arguments) {
+  if (arguments.size() < 4) throw Error(ErrorKind::usage, "only a bundle's launcher may do that");
+  ::setenv("LD_LIBRARY_PATH", arguments[2].c_str(), 1);
+  Terminal terminal(false, false);
+  Session session({}, terminal);
+  try {
+    return start({arguments.begin() + 3, arguments.end()}, start_thin(session, arguments[1]),
+                 terminal, arguments[1]);
+  } catch (const Error& error) {
+    terminal.fail(error);
+    return kRunFailed;
+  }
+}
 
 std::unique_ptr<Subcommand> run_command() { return std::make_unique<RunCommand>(); }
 

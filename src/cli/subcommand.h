@@ -50,6 +50,9 @@ struct CommandRow {
 // In the order of the help.
 const std::vector<CommandRow>& command_table();
 
+// For a thin bundle's launcher: kThinStart, the program, its LD_LIBRARY_PATH and its arguments.
+int start_thin_bundle(const Strings& arguments);
+
 std::unique_ptr<Subcommand> add_command();
 std::unique_ptr<Subcommand> remove_command();
 std::unique_ptr<Subcommand> lock_command();

@@ -3,6 +3,7 @@
 #include "base/rel_path.h"
 #include "doctor/doctor.h"
 #include "doctor/fix.h"
+#include "doctor/plain_advice.h"
 #include "doctor/processes.h"
 #include "doctor/rules.h"
 
@@ -118,6 +119,8 @@ void explain_gaps(const std::string& target, const Plan& plan, Necessity necessi
         code == Code::libstdcxx_too_old) {
       finding.fix = {fix::Advice{"install or upgrade that system library"}};
     }
+    if (std::holds_alternative<fix::ShellCommand>(finding.fix[0]))
+      finding.advice = advice_to_install(names, plan.cuda);
     findings.push_back(std::move(finding));
   }
 }

@@ -52,6 +52,7 @@ struct Finding {
   std::vector<Fix> alternatives;  // for `curig fix` to try where `fix` will not do
 
   std::string command;  // `fix`, once the report is made
+  std::string advice;   // the same for someone who has no curig command, where that differs
 
   // Those of `fix` and `alternatives` that take neither root nor the user's own shell.
   [[nodiscard]] std::vector<Fix> remedies() const;

@@ -52,7 +52,7 @@ void add_plugins(Diagnosis& d, Process& process) {
   const auto& stated = d.assumptions.driver ? d.assumptions.driver : d.machine.module_version;
   const auto newest = stated ? cuda_of_driver(*stated) : std::nullopt;
   const Plugins plugins = open_plugins(d.survey, *process.loader, newest ? newest->part(0) : 0);
-  for (const auto& [from, to, name, necessity] : plugins.opened)
+  for (const auto& [from, to, name, necessity, host] : plugins.opened)
     process.uses.push_back({process.loader.get(), from, to, name, necessity, false});
   d.hosts_without_cuda = plugins.without_cuda;
 }

@@ -31,7 +31,7 @@ std::string verdict_line(const Report& report, TextStyle style) {
   if (report.verdict() == Verdict::unknown) {
     return strf("{} no error was found, but {}{}\n{}", painted("Cannot tell:", "33", style),
                 one_line(report.doubt), count,
-                report.trace_command.empty()
+                report.trace_command.empty() || !report.reader_has_curig
                     ? ""
                     : strf("To find out, run: {}\n", one_line(report.trace_command)));
   }
@@ -145,8 +145,11 @@ std::string finding_text(const Finding& finding, TextStyle style) {
 std::string report_text(const Report& report, TextStyle style) {
   std::string text =
       verdict_line(report, style) + "\n" + machine_lines(report) + library_table(report);
-  for (const Finding& finding : report.findings) text += finding_text(finding, style);
-  if (!report.fix_command.empty())
+  for (Finding finding : report.findings) {
+    if (!report.reader_has_curig) finding.command = finding.advice;
+    text += finding_text(finding, style);
+  }
+  if (!report.fix_command.empty() && report.reader_has_curig)
     text += strf("\nTo mend it for good, run: {}\n", one_line(report.fix_command));
   if (!style.verbose) return text;
   return text + section("What loads what", report.tree) +

@@ -35,6 +35,7 @@ struct Report {
   std::string trace_command;
   std::string fix_command;  // empty unless `curig fix` has something to try
   std::string all_clear;    // what "Ready" means, if that is not the usual
+  bool reader_has_curig = true;
 
   [[nodiscard]] bool is_ready() const;  // it has no error
   [[nodiscard]] Verdict verdict() const;

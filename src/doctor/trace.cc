@@ -46,30 +46,6 @@ Strings last_lines(std::string_view output) {
   return lines;
 }
 
-std::vector<TracedProcess> run_traced(const Diagnosis& d, Command command, TracedRun& run) {
-  const File log = memory_file("curig-trace", "");
-  const File auditor =
-      log ? memory_file("curig-auditor", configured_auditor(AuditorMode::trace, {shared_path(log)}))
-          : File();
-  if (!auditor)
-    throw Error(ErrorKind::io, "cannot trace: this system does not allow files in memory");
-  command.environment.insert(d.survey.environment.begin(), d.survey.environment.end());
-  const auto others = d.survey.variable("LD_AUDIT");
-  command.environment["LD_AUDIT"] = shared_path(auditor) + (others ? ":" + *others : "");
-  if (const auto seconds = parse_unsigned(d.survey.variable("CURIG_TRACE_TIMEOUT").value_or("")))
-    command.time_limit = std::chrono::seconds(std::clamp<uint64_t>(*seconds, 1, 1'000'000));
-  const Outcome outcome = run_child(command);
-  auto processes = read_trace_log(Root().read(shared_path(log), kLargestLog));
-  run.status = outcome.status;
-  run.timed_out = outcome.timed_out;
-  run.was_seen = !processes.empty();
-  run.last_words = last_lines(outcome.output);
-  if (run.stage == TracedRun::Stage::import && contains(outcome.output, "\ncurig-trace imported"))
-    run.stage =
-        command.arguments.back().empty() ? TracedRun::Stage::done : TracedRun::Stage::computation;
-  return processes;
-}
-
 // The environment whose packages a traced process has loaded, if it has loaded any.
 std::optional<Subject> python_in(Survey& survey, const std::vector<TracedProcess>& processes) {
   std::optional<Subject> found;
@@ -88,7 +64,8 @@ std::optional<Subject> python_in(Survey& survey, const std::vector<TracedProcess
 Diagnosis trace_program(const Diagnosis& d, const TraceRequest& request) {
   TracedRun run{.what = std::string(base_name(request.program[0]))};
   const auto traced = run_traced(
-      d, {.arguments = request.program, .shares_stdin = true, .on_output = request.on_output}, run);
+      d.survey,
+      {.arguments = request.program, .shares_stdin = true, .on_output = request.on_output}, run);
 
   // Nothing of what was foreseen is kept. Python's packages only lend their names and roles.
   Subject subject = python_in(d.survey, traced).value_or(Subject());
@@ -149,7 +126,7 @@ Diagnosis trace_imports(Diagnosis d, const TraceRequest& request) {
       const bool computes = d.driver.probe.works() && package->framework != nullptr;
       if (request.on_start) request.on_start(run.what);
       const auto traced =
-          run_traced(d,
+          run_traced(d.survey,
                      {.arguments = {d.survey.program, "-c", std::string(kImporter), module,
                                     computes ? std::string(package->framework->computation) : ""},
                       .time_limit = std::chrono::seconds(kImportSeconds)},
@@ -178,6 +155,30 @@ Diagnosis trace_imports(Diagnosis d, const TraceRequest& request) {
 }
 
 }  // namespace
+
+std::vector<TracedProcess> run_traced(const Survey& survey, Command command, TracedRun& run) {
+  const File log = memory_file("curig-trace", "");
+  const File auditor =
+      log ? memory_file("curig-auditor", configured_auditor(AuditorMode::trace, {shared_path(log)}))
+          : File();
+  if (!auditor)
+    throw Error(ErrorKind::io, "cannot trace: this system does not allow files in memory");
+  command.environment.insert(survey.environment.begin(), survey.environment.end());
+  const auto others = survey.variable("LD_AUDIT");
+  command.environment["LD_AUDIT"] = shared_path(auditor) + (others ? ":" + *others : "");
+  if (const auto seconds = parse_unsigned(survey.variable("CURIG_TRACE_TIMEOUT").value_or("")))
+    command.time_limit = std::chrono::seconds(std::clamp<uint64_t>(*seconds, 1, 1'000'000));
+  const Outcome outcome = run_child(command);
+  auto processes = read_trace_log(Root().read(shared_path(log), kLargestLog));
+  run.status = outcome.status;
+  run.timed_out = outcome.timed_out;
+  run.was_seen = !processes.empty();
+  run.last_words = last_lines(outcome.output);
+  if (run.stage == TracedRun::Stage::import && contains(outcome.output, "\ncurig-trace imported"))
+    run.stage =
+        command.arguments.back().empty() ? TracedRun::Stage::done : TracedRun::Stage::computation;
+  return processes;
+}
 
 Diagnosis trace(const Diagnosis& diagnosis, const TraceRequest& request) {
   return request.program.empty() ? trace_imports(diagnosis, request)

@@ -3,7 +3,8 @@
 
 #include <functional>
 
-#include "doctor/diagnosis.h"
+#include "base/process.h"
+#include "doctor/trace_log.h"
 
 namespace curig {
 
@@ -12,6 +13,9 @@ struct TraceRequest {
   std::function<void(std::string_view)> on_output;   // of the program
   std::function<void(const std::string&)> on_start;  // of each import
 };
+
+// Runs it in the environment of `survey`, and notes in `run` how it ended.
+std::vector<TracedProcess> run_traced(const Survey& survey, Command command, TracedRun& run);
 
 // Replaces what has been foreseen by what is seen, as far as that goes.
 Diagnosis trace(const Diagnosis& diagnosis, const TraceRequest& request);

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "base/rel_path.h"
+#include "base/store_paths.h"
 
 namespace curig {
 namespace {
 
 constexpr std::string_view kSharedPin = "/opt/curig/cuda";
+constexpr std::string_view kFetched = "fetched by curig";
 
 // Newest first: cuda-12.10 before cuda-12.9, and the plain `cuda`, which is the default, before
 // all.
@@ -34,14 +36,17 @@ Strings python_environments(Survey& survey, const Hints& hints) {
 
 class PlaceList {
  public:
-  explicit PlaceList(Survey& survey) : survey_(survey) {}
+  PlaceList(Survey& survey, bool is_for_builds) : survey_(survey), is_for_builds_(is_for_builds) {}
 
   void add(Place place) {
     std::erase_if(place.folders, [&](const std::string& folder) {
       const ElfFile& object = survey_.files.object(folder);
       return object.error != EISDIR || !seen_.insert(&object).second;
     });
-    if (!place.folders.empty()) places_.push_back(std::move(place));
+    // Wheels of headers or tools alone have no folder of libraries.
+    const bool has_wheels = place.kind == "wheels" && is_for_builds_ &&
+                            holds(survey_.files.names(place.path), "nvidia");
+    if (!place.folders.empty() || has_wheels) places_.push_back(std::move(place));
   }
 
   void add_at(const std::string& path, std::string_view found_by) {
@@ -69,8 +74,12 @@ class PlaceList {
     for (const std::string& folder : hints.bundled) add_folder(folder, "folder", kPython);
     add_each("VIRTUAL_ENV");
     add_each("CONDA_PREFIX");
-    for (const std::string& parent : survey_.folders_in("CURIG_SCAN_ROOTS")) {
-      for (const std::string& top : survey_.files.children(parent)) add_at(top, "CURIG_SCAN_ROOTS");
+    add_children(survey_.folders_in("CURIG_SCAN_ROOTS"), "CURIG_SCAN_ROOTS");
+  }
+
+  void add_children(const Strings& parents, std::string_view found_by) {
+    for (const std::string& parent : parents) {
+      for (const std::string& top : survey_.files.children(parent)) add_at(top, found_by);
     }
   }
 
@@ -109,6 +118,7 @@ class PlaceList {
 
  private:
   Survey& survey_;
+  bool is_for_builds_;
   Places places_;
   std::set<const ElfFile*> seen_;
 };
@@ -172,9 +182,12 @@ Strings python_sites(Survey& survey, const Hints& hints) {
 }
 
 Places find_places(Survey& survey, const Hints& hints) {
-  PlaceList list(survey);
-  list.add_each("CURIG_LIBS");
+  PlaceList list(survey, hints.is_for_builds);
+  if (!hints.is_exclusive) list.add_each("CURIG_LIBS");
   for (const std::string& dir : hints.dirs) list.add_at(dir, "dirs");
+  if (!hints.pin_folder.empty()) list.add_at(hints.pin_folder, "pin folder");
+  list.add_children(hints.scan_roots, "scan_roots");
+  if (hints.is_exclusive) return list.take();
   for (const std::string& folder : hints.own) list.add_folder(folder, "folder", "its own run path");
 
   const std::string program = survey.root().real(survey.program).value_or("/");
@@ -194,6 +207,19 @@ Places find_places(Survey& survey, const Hints& hints) {
   list.add_loader_path(hints);
   return list.take();
 }
+
+Place fetched_place(const fs::path& prefix) {
+  return {"prefix", prefix, std::string(kFetched), {prefix / "lib"}};
+}
+
+Places fetched_places(Survey& survey, const fs::path& store) {
+  Places places;
+  for (const std::string& set : survey.files.children(store_area(store, StoreArea::sets)))
+    places.push_back(fetched_place(fs::path(set) / kSetPrefix));
+  return places;
+}
+
+bool is_fetched(const Place& place) { return place.found_by == kFetched; }
 
 std::vector<Copy> copies_in(Files& files, const Strings& folders) {
   std::vector<Copy> copies;

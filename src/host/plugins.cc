@@ -147,6 +147,7 @@ class PluginSearch {
     for (size_t i = 0; i + 1 < names.size(); ++i)
       open(absolute_path(folder, names[i]), from, Necessity::required);
     open(found[0], from, Necessity::required);
+    result_.opened.back().host = &host;
   }
 
   Survey& survey_;

@@ -12,6 +12,7 @@ struct OpenedPlugin {
   size_t to = 0;
   std::string name;
   Necessity necessity = Necessity::required;
+  const PluginHost* host = nullptr;  // if it is the CUDA back end of one
 };
 
 struct Plugins {

@@ -24,4 +24,11 @@ struct AuditorConfig {
 // What the command is run with: the name that is being sought, a newline, and the file that asks.
 inline constexpr char kQuestionVariable[] = "CURIG_ASKED_FOR";
 
+// Libraries that are not to be found, by name and separated by colons: the plugins of a bundle that
+// would crash where there is no driver.
+inline constexpr char kWithheldVariable[] = "CURIG_WITHHELD";
+
+// The word with which a thin bundle's launcher starts the curig that is in it.
+inline constexpr char kThinStart[] = "--start-thin-bundle";
+
 }  // namespace curig

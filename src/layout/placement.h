@@ -1,5 +1,6 @@
 // Where a path of an archive lands in the prefix, so that wheels, redistrib archives and .deb files
-// all give one layout. docs/files.md has the table.
+// all give one layout. docs/files.md has the table. output/templates/layout.bzl does the same in
+// Starlark, as it does the slicer's work, and a test compares them.
 #pragma once
 
 #include <optional>
@@ -15,12 +16,13 @@ class Placement {
  public:
   Placement(const Artifact& artifact, const Slice& slice, uint64_t cuda_major);
 
+  enum class Shape { wheel, deb, redist, plain };
+  [[nodiscard]] Shape shape() const { return shape_; }
+
   // Absent if it has no place in a prefix.
   [[nodiscard]] std::optional<std::string> operator()(std::string_view path) const;
 
  private:
-  enum class Shape { wheel, deb, redist, plain };
-
   [[nodiscard]] std::optional<std::string> in_wheel(std::string_view path) const;
   [[nodiscard]] std::optional<std::string> in_deb(std::string_view path) const;
   [[nodiscard]] std::optional<std::string> in_redist(std::string_view path) const;

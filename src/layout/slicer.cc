@@ -19,12 +19,8 @@ bool is_linked_by_nvcc(std::string_view path) {
   return holds(words("libcudart_static.a libcudadevrt.a libculibos.a"), base_name(path));
 }
 
-// ptxas, nvlink and libdevice stay: XLA and Triton compile at run time.
 bool is_only_for_builds(std::string_view path) {
-  static const auto places = words(
-      "include lib/stubs lib/cmake lib/pkgconfig pkg-config src samples doc share/doc share/man "
-      "nvvm/bin bin/crt bin/nvcc bin/nvcc.profile bin/cudafe++ bin/fatbinary bin/bin2c "
-      "bin/__nvcc_device_query");
+  static const auto places = words(kOnlyForBuilds);
   return is_static_library(path) || std::any_of(places.begin(), places.end(), [&](auto place) {
            return path == place || is_under(path, place);
          });
@@ -139,6 +135,8 @@ bool Slicer::wanted_without_a_pattern(const std::string& path) const {
   if (path.starts_with("licenses/")) return true;
   if (is_static_library(path) && slice_.static_libraries) return true;
   if (slice_.files) return false;
+  // A second build of NVRTC, as large as the first, which nothing opens by itself.
+  if (keep_ != Keep::all && contains(base_name(path), ".alt.so")) return false;
   // nvptxcompiler is nothing but a static library.
   return !is_static_library(path) || is_linked_by_nvcc(path) || path.starts_with("lib/stubs/") ||
          artifact_.name == "nvptxcompiler";

@@ -22,6 +22,12 @@ struct Part {
   [[nodiscard]] std::vector<size_t> contents() const;
 };
 
+// ptxas, nvlink and libdevice are not among them: XLA and Triton compile at run time.
+inline constexpr std::string_view kOnlyForBuilds =
+    "include lib/stubs lib/cmake lib/pkgconfig pkg-config src samples doc share/doc share/man "
+    "nvvm/bin bin/crt bin/nvcc bin/nvcc.profile bin/cudafe++ bin/fatbinary bin/bin2c "
+    "bin/__nvcc_device_query";
+
 enum class Keep { all, runtime, runtime_and_headers, headers };
 
 class Slicer {
@@ -29,6 +35,10 @@ class Slicer {
   Slicer(Artifact artifact, Slice slice, uint64_t cuda_major, Keep keep);
 
   [[nodiscard]] const Artifact& artifact() const { return artifact_; }
+  [[nodiscard]] const Slice& slice() const { return slice_; }
+  [[nodiscard]] Placement::Shape shape() const { return place_.shape(); }
+  [[nodiscard]] uint64_t cuda_major() const { return cuda_major_; }
+  [[nodiscard]] Keep keep() const { return keep_; }
   // All that its cut depends on, but for whether the whole prefix is a runtime.
   [[nodiscard]] std::string describe() const;
 

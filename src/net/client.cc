@@ -107,6 +107,7 @@ bool stops_short(const Reply& reply, const DownloadSink& sink) {
 StatusError Page::failure() const { return status_error(url, status); }
 
 void Client::throw_if_cancelled() const {
+  if (reporter_.is_cancelled) throw Error(ErrorKind::network, "the download was cancelled");
   if (cancelled_) throw Error(ErrorKind::network, "stopped after another failure");
 }
 
@@ -156,7 +157,7 @@ Reply Client::with_retries(const Url& url, const std::function<Reply(bool&)>& at
     reporter_.detail(strf("retrying {}: {}", url.str(),
                           reply.reason.empty() ? strf("HTTP {}", reply.status) : reply.reason));
     const auto until = std::chrono::steady_clock::now() + pause_before_retry(failures, reply);
-    while (!cancelled_ && std::chrono::steady_clock::now() < until) {
+    while (!is_cancelled() && std::chrono::steady_clock::now() < until) {
       std::this_thread::sleep_for(milliseconds(20));
     }
   }

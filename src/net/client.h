@@ -62,7 +62,7 @@ class Client {
   Client(NetOptions options, Reporter& reporter)
       : options_(std::move(options)),
         reporter_(reporter),
-        transport_(options_.stall_limit, cancelled_) {}
+        transport_(options_.stall_limit, [this] { return is_cancelled(); }) {}
 
   [[nodiscard]] bool offline() const { return options_.offline; }
 
@@ -83,6 +83,7 @@ class Client {
   void throw_if_cancelled() const;
 
  private:
+  [[nodiscard]] bool is_cancelled() const { return cancelled_ || reporter_.is_cancelled; }
   Reply follow(Exchange& exchange);
   // `attempt` says whether it got further than any before. The last reply has no fault.
   Reply with_retries(const Url& url, const std::function<Reply(bool& progressed)>& attempt);

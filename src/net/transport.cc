@@ -1,5 +1,7 @@
 #include "net/transport.h"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <memory>
 
@@ -16,7 +18,7 @@ constexpr size_t kMaxHeaders = 200;
 struct Transfer {
   const Exchange& exchange;
   std::chrono::seconds stall_limit;
-  const std::atomic<bool>& cancelled;
+  const std::function<bool()>& is_cancelled;
   Reply reply;
   std::exception_ptr failure;
   Clock::time_point last_byte = Clock::now();
@@ -83,7 +85,7 @@ int on_progress(void* context, curl_off_t /*total*/, curl_off_t received, curl_o
                            Clock::now() - transfer.start - transfer.stall_limit)
                            .count();
   const bool is_too_slow = received < seconds * static_cast<curl_off_t>(transfer.exchange.slowest);
-  return transfer.stalled || is_too_slow || transfer.cancelled ? 1 : 0;
+  return transfer.stalled || is_too_slow || transfer.is_cancelled() ? 1 : 0;
 }
 
 Reply::Fault classify(CURLcode code) {
@@ -107,8 +109,8 @@ Reply::Fault classify(CURLcode code) {
   }
 }
 
-#ifdef CURIG_STATIC_CURL
-// A system's libcurl knows where its certificates are. One that is linked in has to look.
+// A system's libcurl knows where its certificates are. One that is linked in, or that a thin bundle
+// has brought from another system, has to look.
 void use_system_certificates(CURL* handle) {
   for (const char* bundle : {
            "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch
@@ -124,15 +126,13 @@ void use_system_certificates(CURL* handle) {
   }
   curl_api().setopt(handle, CURLOPT_CAPATH, "/etc/ssl/certs");
 }
-#endif
 
 // The curl command reads these variables; the library does not.
 void apply_environment(CURL* handle) {
   const auto setopt = curl_api().setopt;
 
-#ifdef CURIG_STATIC_CURL
-  use_system_certificates(handle);
-#endif
+  static const bool is_foreign = contains(curl_library().value_or("/thin/lib/"), "/thin/lib/");
+  if (is_foreign) use_system_certificates(handle);
   auto bundle = env_value("CURL_CA_BUNDLE");
   if (!bundle) bundle = env_value("SSL_CERT_FILE");
   if (bundle) setopt(handle, CURLOPT_CAINFO, bundle->c_str());
@@ -161,6 +161,16 @@ void apply_request(CURL* handle, const Exchange& exchange) {
 
 }  // namespace
 
+std::optional<std::string> curl_library() {
+#ifdef CURIG_STATIC_CURL
+  return std::nullopt;
+#else
+  Dl_info info{};
+  ::dladdr(reinterpret_cast<void*>(curl_api().init), &info);
+  return info.dli_fname;
+#endif
+}
+
 Transport::~Transport() {
   for (CURL* handle : idle_) curl_api().cleanup(handle);
 }
@@ -184,7 +194,7 @@ Reply Transport::perform(const Exchange& exchange) {
   const std::unique_ptr<curl_slist, decltype(curl.list_free)> headers(list, curl.list_free);
 
   CURL* handle = take_handle();
-  Transfer transfer{exchange, stall_limit_, cancelled_};
+  Transfer transfer{exchange, stall_limit_, is_cancelled_};
   std::array<char, CURL_ERROR_SIZE> reason{};
   apply_environment(handle);
   apply_request(handle, exchange);

@@ -40,10 +40,13 @@ struct Exchange {
   std::function<void(const Reply&, std::string_view)> on_body;  // of a 2xx reply
 };
 
+// The file that libcurl is loaded from. Absent if it is linked in.
+std::optional<std::string> curl_library();
+
 class Transport {
  public:
-  Transport(std::chrono::seconds stall_limit, const std::atomic<bool>& cancelled)
-      : stall_limit_(stall_limit), cancelled_(cancelled) {}
+  Transport(std::chrono::seconds stall_limit, std::function<bool()> is_cancelled)
+      : stall_limit_(stall_limit), is_cancelled_(std::move(is_cancelled)) {}
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();
@@ -55,7 +58,7 @@ class Transport {
   void* take_handle();
 
   std::chrono::seconds stall_limit_;
-  const std::atomic<bool>& cancelled_;
+  std::function<bool()> is_cancelled_;
   std::mutex mutex_;
   std::vector<void*> idle_;  // each keeps its connections open
 };

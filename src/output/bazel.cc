@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
+#include "catalog/libraries.h"
 #include "output/linkables.h"
 #include "output/templates.h"
 
@@ -33,62 +35,85 @@ std::string field(std::string_view name, std::string_view value) {
   return strf("        \"{}\": {},\n", name, value);
 }
 
-std::string dict_field(std::string_view name, const std::map<std::string, std::string>& values) {
-  std::string text;
-  for (const auto& [key, value] : values)
-    text += strf("            {}: {},\n", starlark(key), value);
-  return values.empty() ? "" : field(name, strf("{{\n{}        }}", text));
+// The libraries and tools that the hub has labels for. It is made before any archive is fetched, so
+// they are what NVIDIA is known to ship and what `files` spells out. Absent if neither tells.
+struct Labels {
+  std::set<std::string> libraries;
+  std::set<std::string> paths;
+};
+
+void add_library(Labels& labels, std::string_view stem, uint64_t cuda) {
+  const std::string name(stem.substr(3));
+  labels.libraries.insert({name, name + "_static"});
+  if (const auto soname = soname_in(stem, cuda)) labels.paths.insert("lib/" + *soname);
 }
 
-// The archive's folder that is all of the prefix's include/, if there is one. It saves a line for
-// each of thousands of headers.
-std::optional<std::string> whole_include_folder(const Unpacked& package) {
-  const Members& members = package.entry.members();
-  std::optional<std::string> folder;
-  size_t count = 0;
-  for (const auto& [path, item] : package.part.items) {
-    if (!is_under(path, "include")) continue;
-    std::string_view source = item.target.empty() && item.patches.empty()
-                                  ? std::string_view(members[item.contents[0]].path)
-                                  : "";
-    if (!eat_suffix(source, std::string_view(path).substr(7)) || (folder && *folder != source))
-      return std::nullopt;
-    folder = source;
-    ++count;
+std::optional<Labels> labels_of(const Slicer& slicer) {
+  Labels labels;
+  const std::string& package = slicer.artifact().name;
+  bool is_spelled_out = slicer.slice().files.has_value();
+  for (const std::string& entry : slicer.slice().files.value_or(Strings())) {
+    const std::string path = canonical_path(entry);
+    const std::string_view file = base_name(path);
+    const bool is_file = !is_glob(path) && (contains(file, ".") || dir_name(path).ends_with("bin"));
+    is_spelled_out = is_spelled_out && (is_file || !(path.starts_with("lib") || path[0] == '*'));
+    if (!is_file || !is_made_of(path, "-_.+/")) continue;
+    labels.paths.insert(path);
+    if (const auto name = dir_name(path) == "lib" ? linkable_name(file) : std::nullopt)
+      labels.libraries.insert(*name);
   }
-  const auto is_in_it = [&](const Member& member) {
-    return is_under(member.path, folder.value_or("")) && !member.path.ends_with("/__init__.py");
+  if (is_spelled_out) return labels;
+  const LibraryFamily* family = family_of_package(package);
+  for (const std::string_view stem : words(family != nullptr ? family->core : ""))
+    add_library(labels, stem, slicer.cuda_major());
+  for (const FamilyParts& row : facts::family_parts) {
+    for (const std::string_view part : words(row.package == package ? row.parts : ""))
+      add_library(labels, strf("{}_{}", family->core, part), slicer.cuda_major());
+  }
+  for (const NamedList& row : facts::more_files) {
+    for (const std::string_view file : words(row.name == package ? row.list : "")) {
+      if (contains(file, "/")) labels.paths.emplace(file);
+      if (!contains(file, "/")) add_library(labels, file, slicer.cuda_major());
+    }
+  }
+  const bool is_known = slicer.artifact().source != Source::url &&
+                        (family != nullptr || !labels.libraries.empty() || !labels.paths.empty() ||
+                         is_build_only(package) || package == "compat");
+  return is_known ? std::optional(labels) : std::nullopt;
+}
+
+std::string slice_fields(const Slicer& slicer) {
+  constexpr std::array kShapes{"wheel", "deb", "redist", "plain"};
+  constexpr std::array kKeeps{"all", "runtime", "runtime_and_headers", "headers"};
+  const Slice& slice = slicer.slice();
+  std::string text = field("shape", starlark(kShapes.at(static_cast<size_t>(slicer.shape())))) +
+                     field("cuda", std::to_string(slicer.cuda_major())) +
+                     field("keep", starlark(kKeeps.at(static_cast<size_t>(slicer.keep()))));
+  if (slice.strip) text += field("strip", std::to_string(*slice.strip));
+  if (!slice.into.empty()) text += field("into", starlark(slice.into));
+  if (slice.files) text += field("files", starlark(*slice.files));
+  if (slice.static_libraries) text += field("static", "True");
+  if (!slice.patch) return text;
+  text += field("patch", starlark(slice.patch->files));
+  if (slice.patch->soname) text += field("soname", "True");
+  return slice.patch->runpath ? text + field("runpath", starlark(*slice.patch->runpath)) : text;
+}
+
+std::string label_fields(const Slicer& slicer) {
+  const auto labels = labels_of(slicer);
+  if (!labels) return "";
+  return field("libraries", starlark(Strings(labels->libraries.begin(), labels->libraries.end()))) +
+         field("paths", starlark(Strings(labels->paths.begin(), labels->paths.end())));
+}
+
+std::string constants(const Lock& lock) {
+  const auto list = [](std::string_view text) {
+    const auto items = words(text);
+    return starlark(Strings(items.begin(), items.end()));
   };
-  return folder && std::cmp_equal(std::count_if(members.begin(), members.end(), is_in_it), count)
-             ? folder
-             : std::nullopt;
-}
-
-std::string placement_fields(const Unpacked& package) {
-  std::map<std::string, std::string> files;
-  std::map<std::string, std::string> links;
-  std::map<std::string, std::string> patches;
-  const auto include = whole_include_folder(package);
-  if (include) files["include"] = starlark(*include);
-  for (const auto& [path, item] : package.part.items) {
-    if (include && is_under(path, "include")) continue;
-    if (item.target.empty()) files[path] = starlark(package.entry.members()[item.contents[0]].path);
-    if (!item.target.empty() && file_behind(package.part, path) != nullptr)
-      links[path] = starlark(item.target);
-    if (!item.patches.empty()) patches[path] = starlark(item.patches);
-  }
-  return dict_field("files", files) + dict_field("links", links) + dict_field("patchelf", patches);
-}
-
-std::string library_fields(const Unpacked& package) {
-  std::map<std::string, std::string> libraries;
-  Strings linked;
-  for (const Linkable& linkable : linkables_of(package)) {
-    libraries[linkable.name] = starlark(linkable.path);
-    if (linkable.is_default) linked.push_back(linkable.name);
-  }
-  return dict_field("libraries", libraries) +
-         (linked.empty() ? "" : field("linked", starlark(linked)));
+  return strf("CUDA = {}\n\nONLY_FOR_BUILDS = {}\n\nLINKED = {}\n",
+              starlark(lock.cuda.empty() ? lock.requested_cuda : lock.cuda), list(kOnlyForBuilds),
+              list(linked_by_default()));
 }
 
 std::string archive_type(const std::string& file) {
@@ -98,8 +123,7 @@ std::string archive_type(const std::string& file) {
 }
 
 std::string entry_for(const Lock& lock, const BazelRepository& repository) {
-  const Unpacked& package = *repository.package;
-  const Artifact& artifact = package.artifact;
+  const Artifact& artifact = repository.slicer.artifact();
   const std::string file = artifact.file_name();
   std::string text =
       field("package", starlark(artifact.name)) + field("version", starlark(artifact.version)) +
@@ -115,9 +139,9 @@ std::string entry_for(const Lock& lock, const BazelRepository& repository) {
     (lock.is_header_need(artifact, need) ? includes : needs).push_back(need);
   if (!needs.empty()) text += field("needs", starlark(needs));
   if (!includes.empty()) text += field("includes", starlark(includes));
-  text += placement_fields(package);
+  text += slice_fields(repository.slicer);
   text += repository.build_text ? field("build", starlark(*repository.build_text))
-                                : library_fields(package);
+                                : label_fields(repository.slicer);
   return strf("    {{\n{}    }},\n", text);
 }
 
@@ -128,7 +152,7 @@ std::map<std::string, std::string> bazel_files(const Lock& lock,
   std::string packages;
   std::set<std::pair<std::string, std::string_view>> seen;
   for (const BazelRepository& repository : repositories) {
-    const Artifact& artifact = repository.package->artifact;
+    const Artifact& artifact = repository.slicer.artifact();
     if (!seen.emplace(artifact.name, artifact.platform.cpu).second) {
       throw Error(ErrorKind::usage,
                   "Bazel cannot tell linux-sbsa from linux-aarch64, as both have one CPU",
@@ -139,9 +163,10 @@ std::map<std::string, std::string> bazel_files(const Lock& lock,
   const std::string mark(kGeneratedMark);
   return {{"BUILD.bazel", mark},
           {"extension.bzl", mark + std::string(bazel_template())},
-          {"packages.bzl", strf("{}\"\"\"What curig.lock pins, and where each file of it "
-                                "goes.\"\"\"\n\nPACKAGES = [\n{}]\n",
-                                mark, packages)}};
+          {"layout.bzl", mark + std::string(bazel_layout_template())},
+          {"packages.bzl", strf("{}\"\"\"What curig.lock pins, and which of its files are "
+                                "wanted.\"\"\"\n\n{}\nPACKAGES = [\n{}]\n",
+                                mark, constants(lock), packages)}};
 }
 
 }  // namespace curig

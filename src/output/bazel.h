@@ -1,13 +1,14 @@
-// A Bazel module extension in which Bazel itself fetches the locked archives.
+// A Bazel module extension in which Bazel itself fetches the locked archives and lays them out, so
+// that writing it takes the lock alone.
 #pragma once
 
+#include "layout/slicer.h"
 #include "output/export_file.h"
-#include "output/unpacked.h"
 
 namespace curig {
 
 struct BazelRepository {
-  const Unpacked* package;
+  Slicer slicer;
   Url url;
   std::optional<std::string> build_text;  // the user's own
 };

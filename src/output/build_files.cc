@@ -124,7 +124,9 @@ std::vector<std::string_view> identifiers_in(std::string_view line) {
 
 std::set<std::string> functions_in(std::string_view header, std::string_view prefix) {
   std::set<std::string> names;
-  for (const std::string_view line : words(header, '\n')) {
+  // A few declarations have their name on the next line.
+  const std::string joined = replace_all(header, "CUDAAPI\n", "CUDAAPI ");
+  for (const std::string_view line : words(joined, '\n')) {
     const bool is_macro = trim(line).starts_with("#define");
     if (!is_macro && !contains(line, "CUDAAPI") && !contains(line, "DECLDIR")) continue;
     for (const std::string_view word :

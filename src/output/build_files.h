@@ -2,7 +2,8 @@
 // libraries, targets/, version.json and files for pkg-config.
 #pragma once
 
-#include "layout/layout.h"
+#include "layout/slicer.h"
+#include "prefix/layout.h"
 
 namespace curig {
 

@@ -1,43 +1,63 @@
 #include "output/bundle.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "host/machine.h"
 #include "launch/embedded.h"
-#include "output/pin.h"
-#include "store/hash.h"
+#include "net/transport.h"
+#include "prefix/copies.h"
+#include "prefix/licences.h"
 
 namespace curig {
 namespace {
 
 class Bundler {
  public:
-  Bundler(Survey& survey, const BundleParts& request, const Plan& plan, const fs::path& scratch)
-      : survey_(survey), request_(request), plan_(plan), scratch_(scratch) {}
+  Bundler(Survey& survey, const BundleParts& parts, const fs::path& scratch)
+      : survey_(survey), parts_(parts), scratch_(scratch), licences_(survey) {}
 
   Bundle run() {
-    add_set();
-    for (const std::string& program : request_.programs) add_program(program);
-    if (!request_.compat_folder.empty()) add_compat();
-    // LD_LIBRARY_PATH loses to a DT_RPATH, and cuDNN tries other names first.
-    if (needs_auditor_ || plan_.find("cudnn") != nullptr) {
-      add_text(std::string(kAuditorName), auditor_library(), "makes lib/ win over other copies");
+    if (!is_thin()) add_set();
+    for (const BundledFile& file : parts_.data) add(file);
+    for (const BundledFile& plugin : parts_.plugins) add(plugin);
+    for (const std::string& program : parts_.programs) add_program(program);
+    if (parts_.programs.size() > 1) {
+      add_text(std::string(kFirstProgram), strf("{}\n", base_name(parts_.programs[0])),
+               "names the entry point of an image");
     }
-    bundle_.manifest.recipe.kind = PrefixKind::bundle;
-    bundle_.manifest.recipe.fingerprint.clear();
+    is_thin() ? add_fetcher() : add_launch_files();
+    // A link gives way to a file.
+    for (const BundledFile& plugin : parts_.plugins) {
+      if (!plugin.link.empty() && !bundle_.manifest.layout.folders().contains(plugin.link))
+        nodes().try_emplace(plugin.link, Layout::Node{"curig", plugin.place});
+    }
+    for (const std::string& folder : bundle_.manifest.layout.folders()) {
+      if (nodes().contains(folder))
+        throw Error(ErrorKind::usage, strf("{} would be both a file and a folder", ticked(folder)));
+    }
+    bundle_.manifest.recipe = {.kind = PrefixKind::bundle,
+                               .platform = std::string(this_platform().name),
+                               .only_runtime = true,
+                               .copied = true};
+    bundle_.manifest.boot = kFlushed;
     return std::move(bundle_);
   }
 
  private:
+  [[nodiscard]] bool is_thin() const { return !parts_.thin_texts.empty(); }
+
+  void add(const BundledFile& file) { add(file.place, file.source, file.reason); }
+
   void add(const std::string& path, const std::string& source, const std::string& reason) {
     if (!RelPath::parse(path))
       throw Error(ErrorKind::usage, strf("{} cannot be a file's name in a bundle", ticked(path)));
     const auto known = nodes().find(path);
     if (known != nodes().end() && known->second.file.path == source) return;
-    const File file = File::open(source, O_RDONLY);
-    const Layout::Node node{"curig", "", {source, {file.size(), true, hash_file<Checksum>(file)}}};
+    const bool is_code = survey_.files.object(source).elf.is_good();
+    Stamp stamp = stamp_of(source);
+    stamp.executable = stamp.executable || is_code;
+    const Layout::Node node{"curig", "", {source, stamp}};
     if (known != nodes().end() && known->second.target.empty()) {
       if (known->second.file.stamp.checksum == node.file.stamp.checksum) return;
       throw Error(ErrorKind::usage,
@@ -46,6 +66,16 @@ class Bundler {
     }
     nodes()[path] = node;
     bundle_.reasons[path] = reason;
+    if (is_code) add_licences_of(source);
+  }
+
+  void add_licences_of(const std::string& source) {
+    const Licences licences = licences_.in_conda(source);
+    for (const std::string& text : licences.paths) {
+      const std::string path = strf("licenses/{}/{}", licences.package, base_name(text));
+      if (RelPath::parse(path) && !nodes().contains(path) && is_regular(text))
+        add(path, text, "the licence of " + licences.package);
+    }
   }
 
   void add_text(const std::string& path, std::string_view content, const std::string& reason) {
@@ -57,14 +87,18 @@ class Bundler {
   std::map<std::string, Layout::Node>& nodes() { return bundle_.manifest.layout.nodes; }
 
   void add_set() {
-    bundle_.manifest = pin_manifest(survey_, plan_.families);
+    bundle_.manifest = pin_manifest(survey_, parts_.families);
     nodes().erase("lib64");
+    std::erase_if(nodes(), [&](const auto& node) {
+      const std::string& file = node.second.target.empty() ? node.first : node.second.target;
+      return parts_.is_excluded(file);
+    });
     for (const auto& [path, node] : nodes()) {
       if (node.target.empty())
         bundle_.reasons[path] =
             strf("{} of {}", path.starts_with("lib/") ? "part" : "the licence", node.package);
     }
-    for (const Family& family : plan_.families) {
+    for (const Family& family : parts_.families) {
       if (family.needs.empty()) bundle_.reasons["lib/" + family.files.back().name] = "asked for";
       for (auto need = family.needs.rbegin(); need != family.needs.rend(); ++need) {
         bundle_.reasons["lib/" + need->name] =
@@ -80,32 +114,57 @@ class Bundler {
     add("libexec/" + name, program, "the program");
     add_text("bin/" + name, launcher_program(), "starts it on lib/");
     Loader loader(survey_, program);
-    loader.first = [&](const std::string& wanted) -> std::optional<std::string> {
-      if (const auto node = nodes().find("lib/" + wanted);
-          node != nodes().end() && node->second.target.empty())
-        return node->second.file.path;
-      const std::string path = absolute_path(request_.preferred_folder, wanted);
-      return !request_.preferred_folder.empty() && is_regular(path) ? std::optional(path)
-                                                                    : std::nullopt;
-    };
+    loader.first = [&](const std::string& wanted) { return own_copy_of(wanted); };
     loader.start();
-    for (const Family& family : plan_.families) {
+    warn_of_driver_link(loader, name);
+    for (const Family& family : parts_.families) {
       for (const SetFile& file : family.files) loader.open(file.path);
     }
-    for (const std::string& plugin : request_.plugins) {
-      add(strf("lib/{}", base_name(plugin)), plugin, "asked for");
-      loader.open(plugin);
-    }
-    for (const Loaded& asker : loader.all()) {
-      if (!asker.is_good() || is_left_to_the_host(asker.name)) continue;
+    for (const BundledFile& plugin : parts_.plugins) loader.open(plugin.source);
+    std::vector<bool> is_left_out(loader.all().size());
+    for (size_t index = 0; index < loader.all().size(); ++index) {
+      const Loaded& asker = loader[index];
+      is_left_out[index] = is_left_to_the_host(asker.name) ||
+                           (asker.parent != Loaded::kNone && is_left_out[asker.parent]) ||
+                           parts_.is_excluded(strf("lib/{}", base_name(asker.name)));
+      if (!asker.is_good() || is_left_out[index]) continue;
       needs_auditor_ = needs_auditor_ || asker.object->elf.rpath;
       for (size_t i = 0; i < asker.needs.size(); ++i)
         add_need(asker, asker.object->elf.needed[i], loader[asker.needs[i]]);
     }
   }
 
+  std::optional<std::string> own_copy_of(const std::string& name) {
+    for (const Family& family : parts_.families) {
+      for (const SetFile& file : family.files) {
+        if (file.name == name) return file.path;
+      }
+    }
+    if (const auto node = nodes().find("lib/" + name);
+        node != nodes().end() && node->second.target.empty())
+      return node->second.file.path;
+    for (const BundledFile& plugin : parts_.plugins) {
+      if (base_name(plugin.place) == name) return plugin.source;
+    }
+    const std::string path = absolute_path(parts_.preferred_folder, name);
+    return !parts_.preferred_folder.empty() && is_regular(path) ? std::optional(path)
+                                                                : std::nullopt;
+  }
+
+  void warn_of_driver_link(const Loader& loader, const std::string& program) {
+    for (const Loaded& one : loader.all()) {
+      if (one.name != kDriverLibrary && one.name != kNvmlLibrary) continue;
+      bundle_.warnings.push_back(
+          strf("{} links {}, so {} will not start on a machine with no NVIDIA driver",
+               base_name(loader[one.parent].found.path), one.name, program));
+    }
+  }
+
   void add_need(const Loaded& asker, const std::string& name, const Loaded& found) {
-    if (is_left_to_the_host(name)) return;
+    const auto nvidias = LibraryName::parse(name);
+    if (is_left_to_the_host(name) || parts_.is_excluded("lib/" + name) ||
+        (is_thin() && nvidias && !nvidias->renamed))
+      return;
     if (contains(name, "/")) {
       throw Error(ErrorKind::usage,
                   strf("{} needs {} by its path, which cannot move", asker.found.path, name),
@@ -118,23 +177,67 @@ class Bundler {
     add("lib/" + name, found.found.path, strf("{} links it", base_name(asker.name)));
   }
 
+  void add_launch_files() {
+    const Strings withheld = parts_.withheld_plugins();
+    if (!parts_.compat_folder.empty()) add_compat();
+    if (parts_.cuda != 0 && (!withheld.empty() || !parts_.compat_folder.empty())) {
+      add_text("launch/probe", probe_program(), "asks the driver at each start");
+      add_text("launch/cuda", strf("{}\n", parts_.cuda),
+               "the CUDA major that the driver must know");
+    }
+    if (!withheld.empty())
+      add_text("launch/plugins", join(withheld, ":") + "\n", "what is withheld if it does not");
+    // LD_LIBRARY_PATH loses to a DT_RPATH, and cuDNN tries other names first.
+    const auto has_parts = [](const Family& one) {
+      return family_of_package(one.package)->has_parts;
+    };
+    if (needs_auditor_ || std::any_of(parts_.families.begin(), parts_.families.end(), has_parts)) {
+      add_text(std::string(kAuditorName), auditor_library(), "makes lib/ win over other copies");
+    } else if (!withheld.empty()) {
+      add_text(strf("launch/{}", kAuditorName), auditor_library(), "withholds them");
+    }
+  }
+
+  // This very curig, and the libraries that it does not have in it.
+  void add_fetcher() {
+    const std::string self = link_text("/proc/self/exe");
+    for (const auto& [name, text] : parts_.thin_texts)
+      add_text("thin/" + name, text, "says what to fetch");
+    add("thin/curig", self, "finds or fetches CUDA at each start");
+    add_text(std::string(kAuditorName), auditor_library(), "makes lib/ win over other copies");
+    Loader loader(survey_, self);
+    loader.start();
+    const auto curl = curl_library();
+    if (curl) loader.open(*curl);
+    for (size_t index = 1; index < loader.all().size(); ++index) {
+      const Loaded& one = loader[index];
+      if (!one.is_good() || is_left_to_the_host(one.name)) continue;
+      const bool is_curl = curl == one.name;
+      add(strf("thin/lib/{}", is_curl ? "libcurl.so.4" : base_name(one.name)), one.found.path,
+          "thin/curig needs it");
+    }
+    if (curl) {
+      bundle_.warnings.emplace_back(
+          "this curig uses the system's libcurl, so thin/lib has that and what it links; add their "
+          "licences, or bundle with a release of curig, which needs none");
+    }
+  }
+
   void add_compat() {
-    const Driver driver{.path = absolute_path(request_.compat_folder, kDriverLibrary)};
+    const Driver driver{.path = absolute_path(parts_.compat_folder, kDriverLibrary)};
     for (const SetFile& file : driver_family(survey_, driver).files)
       add("compat/" + file.name, file.path, "for a driver that is too old");
-    add_text("compat/probe", probe_program(), "asks the driver at each start");
-    add_text("compat/needs", strf("{}\n", plan_.cuda), "the CUDA major that the driver must know");
     for (const std::string& path :
-         survey_.files.children(parent_of(request_.compat_folder) + "/licenses/compat")) {
+         survey_.files.children(parent_of(parts_.compat_folder) + "/licenses/compat")) {
       if (is_regular(path))
         add(strf("licenses/compat/{}", base_name(path)), path, "the licence of compat");
     }
   }
 
   Survey& survey_;
-  const BundleParts& request_;
-  const Plan& plan_;
+  const BundleParts& parts_;
   const fs::path& scratch_;
+  LicenceFinder licences_;
   Bundle bundle_;
   bool needs_auditor_ = false;
 };
@@ -151,9 +254,23 @@ bool is_left_to_the_host(std::string_view library) {
          file.starts_with("libnvidia-");
 }
 
-Bundle make_bundle(Survey& survey, const BundleParts& request, const Plan& plan,
-                   const fs::path& scratch) {
-  return Bundler(survey, request, plan, scratch).run();
+bool is_free_place(std::string_view path) {
+  const std::string_view top = path.substr(0, path.find('/'));
+  return RelPath::parse(path) && !holds(words("launch thin compat"), top) &&
+         top != kPrefixManifest && top != kAuditorName && !ScratchDir::is_name(top);
+}
+
+Strings BundleParts::withheld_plugins() const {
+  Strings names;
+  for (const BundledFile& plugin : plugins) {
+    if (plugin.needs_driver && !holds(names, base_name(plugin.place)))
+      names.emplace_back(base_name(plugin.place));
+  }
+  return names;
+}
+
+Bundle make_bundle(Survey& survey, const BundleParts& parts, const fs::path& scratch) {
+  return Bundler(survey, parts, scratch).run();
 }
 
 }  // namespace curig

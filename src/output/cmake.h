@@ -5,6 +5,11 @@
 namespace curig {
 
 // curigConfig.cmake, for a prefix in the folder `prefix` beside it.
-std::string cmake_config(const Lock& lock, const std::vector<Unpacked>& packages);
+inline constexpr const char* kCmakeConfig = "curigConfig.cmake";
+inline constexpr const char* kCmakeInstall = "curigInstall.cmake";
+
+// By file name.
+std::map<std::string, std::string> cmake_files(const Lock& lock,
+                                               const std::vector<Unpacked>& packages);
 
 }  // namespace curig

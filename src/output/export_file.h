@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "output/guard.h"
+#include "prefix/guard.h"
 
 namespace curig {
 

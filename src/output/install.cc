@@ -12,8 +12,8 @@
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "host/site.h"
-#include "output/linker.h"
 #include "output/wheel_files.h"
+#include "prefix/linker.h"
 
 namespace curig {
 namespace {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "fetch/materialize.h"
-#include "output/guard.h"
+#include "prefix/guard.h"
 
 namespace curig {
 

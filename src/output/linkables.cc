@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "elf/elf.h"
 #include "host/site.h"
@@ -13,10 +14,9 @@ namespace curig {
 namespace {
 
 bool is_linked_by_default(const std::string& file) {
+  static const std::string stems = linked_by_default();
   const auto name = LibraryName::parse(file);
-  if (!name) return false;
-  return name->package == "cudnn" || name->package == "npp" || name->stem == "libnvrtc-builtins" ||
-         holds(core_stems(name->package, 0), name->stem);
+  return name && matches_any(stems, name->stem);
 }
 
 // As the loader will ask for it. A patch may set it to the file's own name.
@@ -30,6 +30,23 @@ std::string soname_of(const Unpacked& package, const Part::Item& item, const std
 }
 
 }  // namespace
+
+std::string linked_by_default() {
+  std::string stems = "libnvrtc-builtins";
+  for (const LibraryFamily& family : facts::families)
+    stems += strf(" {} {}", family.core, family.loads_all_parts ? family.others : "");
+  return stems;
+}
+
+std::optional<std::string> linkable_name(std::string_view file) {
+  const bool is_static = file.ends_with(".a");
+  if (!file.starts_with("lib") || !(is_static || is_shared_object_name(file)) ||
+      !is_made_of(file, "-_.+"))
+    return std::nullopt;
+  const std::string name(file.substr(3, (is_static ? file.size() - 2 : file.find(".so")) - 3));
+  if (name.empty()) return std::nullopt;
+  return is_static && !name.ends_with("_static") ? name + "_static" : name;
+}
 
 const Part::Item* file_behind(const Part& part, std::string path) {
   for (int hops = 0; hops < 40; ++hops) {
@@ -46,15 +63,11 @@ std::vector<Linkable> linkables_of(const Unpacked& package) {
   for (const auto& [path, item] : package.part.items) {
     std::string file(base_name(path));
     const bool is_static = file.ends_with(".a");
-    if (dir_name(path) != "lib" || !item.target.empty() || !file.starts_with("lib") ||
-        !(is_static || is_shared_object_name(file)))
-      continue;
+    if (dir_name(path) != "lib" || !item.target.empty() || !linkable_name(file)) continue;
     if (!is_static) file = soname_of(package, item, file);
-    std::string name = file.substr(3, (is_static ? file.size() - 2 : file.find(".so")) - 3);
-    if (is_static && !name.ends_with("_static")) name += "_static";
-    if (!is_made_of(file, "-_.+") || !file.starts_with("lib") || name.empty()) continue;
-    found.emplace(
-        name, Linkable{name, "lib/" + file, is_static, !is_static && is_linked_by_default(file)});
+    if (const auto name = linkable_name(file))
+      found.emplace(*name, Linkable{*name, "lib/" + file, is_static,
+                                    !is_static && is_linked_by_default(file)});
   }
   std::vector<Linkable> all;
   const bool is_known = std::any_of(found.begin(), found.end(),

@@ -13,6 +13,10 @@ struct Linkable {
   bool is_default = false;
 };
 
+// The stems of NVIDIA's libraries that are `is_default`, with wildcards.
+std::string linked_by_default();
+std::optional<std::string> linkable_name(std::string_view file);
+
 std::vector<Linkable> linkables_of(const Unpacked& package);
 
 // The file that a path of the package leads to. Null if it leads to none of the package's.

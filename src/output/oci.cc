@@ -8,7 +8,9 @@
 #include "archive/tar_writer.h"
 #include "base/json_depth.h"
 #include "base/rel_path.h"
+#include "catalog/drivers.h"
 #include "output/environment.h"
+#include "output/layout_tar.h"
 #include "store/hash.h"
 
 namespace curig {
@@ -89,6 +91,21 @@ BaseImage read_base(const std::string& given, const Platform& platform) {
   return base;
 }
 
+std::string top_of(const Image& image) {
+  return image.programs.empty() ? std::string(kImagePrefix) : "opt/" + image.programs[0];
+}
+
+// Spaces are "or", and commas "and". The brands are those that NVIDIA's own images admit.
+std::string driver_requirement(const Image& image) {
+  std::string text = strf("cuda>={}.0", image.cuda_major);
+  const auto oldest = driver_floor(image.cuda_major - 1);
+  if (!oldest || !image.layout.nodes.contains("compat/libcuda.so.1")) return text;
+  for (const std::string_view brand :
+       words("unknown grid tesla nvidia quadro quadrortx nvidiartx vapps vpc vcs vws cloudgaming"))
+    text += strf(" brand={},driver>={}", brand, oldest->part(0));
+  return text;
+}
+
 void set_environment(OciJson& config, const Image& image) {
   std::map<std::string, std::string> values;
   for (const std::string entry : config.value("/config/Env"_json_pointer, OciJson::array())) {
@@ -99,9 +116,7 @@ void set_environment(OciJson& config, const Image& image) {
   values.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   values.emplace("NVIDIA_VISIBLE_DEVICES", "all");
   values.emplace("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
-  if (image.cuda_major != 0 && !image.layout.nodes.contains("compat/libcuda.so.1")) {
-    values["NVIDIA_REQUIRE_CUDA"] = strf("cuda>={}.0", image.cuda_major);
-  }
+  if (image.cuda_major != 0) values["NVIDIA_REQUIRE_CUDA"] = driver_requirement(image);
   const auto current = [&](const char* name) {
     return values.contains(name) ? std::optional(values[name]) : std::nullopt;
   };
@@ -109,30 +124,34 @@ void set_environment(OciJson& config, const Image& image) {
   const auto has = [&](const std::string& path) {
     return image.layout.nodes.contains(path) || folders.contains(path);
   };
-  for (const auto& [name, value] : prefix_variables(strf("/{}", kImagePrefix), current, has))
-    values[name] = value;
+  const std::string top = "/" + top_of(image);
+  if (image.programs.empty()) {
+    for (const auto& [name, value] : prefix_variables(top, current, has)) values[name] = value;
+  } else {
+    values["PATH"] = put_first(top + "/bin", values["PATH"]);
+    config["config"]["Entrypoint"] = {strf("{}/bin/{}", top, image.programs[0])};
+    config["config"].erase("Cmd");
+  }
   OciJson& list = config["config"]["Env"] = OciJson::array();
   for (const auto& [name, value] : values) list.push_back(strf("{}={}", name, value));
 }
 
-void write_layer(const Layout& layout, const std::string& package, const TarWriter::Sink& sink) {
+// NVIDIA's container hook takes a forward-compatibility driver only from this folder. An image of
+// NVIDIA's own has a link on the way there, which a layer of ours would replace.
+bool offers_compat(const Image& image, const OciJson& config) {
+  const OciJson variables = config.value("/config/Env"_json_pointer, OciJson::array());
+  return image.programs.empty() && image.layout.nodes.contains("compat/libcuda.so.1") &&
+         std::none_of(variables.begin(), variables.end(),
+                      [](const std::string& entry) { return entry.starts_with("CUDA_VERSION="); });
+}
+
+void write_layer(const Image& image, const std::string& package, bool links_compat,
+                 const TarWriter::Sink& sink) {
   TarWriter tar(sink);
-  std::set<std::string> folders;
-  for (const auto& [inner, node] : layout.nodes) {
-    if (node.package != package) continue;
-    const std::string path = strf("{}/{}", kImagePrefix, inner);
-    for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
-      if (folders.insert(path.substr(0, slash)).second) tar.add_folder(path.substr(0, slash));
-    }
-    const StoredFile& file = node.file;
-    if (node.target.empty()) {
-      tar.add_file(
-          path, file.stamp.size, file.stamp.executable, [&, &node = node](const auto& use) {
-            node.bytes.empty() ? File::open(file.path, O_RDONLY).each_chunk(use) : use(node.bytes);
-          });
-    } else {
-      tar.add_link(path, relative_link(inner, node.target));
-    }
+  add_layout(tar, image.layout, top_of(image), package);
+  if (links_compat && package == image.layout.nodes.at("compat/libcuda.so.1").package) {
+    const Layout link{{{"usr/local/cuda/compat", {package, strf("{}/compat", kImagePrefix)}}}};
+    add_layout(tar, link, "");
   }
   tar.finish();
 }
@@ -191,12 +210,18 @@ size_t write_blobs(const Image& image, const ByteSink& sink) {
   config["rootfs"]["type"] = "layers";
   config["rootfs"].emplace("diff_ids", OciJson::array());
   const bool keeps_history = base.layers.empty() || config.contains("history");
+  const bool links_compat = offers_compat(image, config);
   set_environment(config, image);
-  std::set<std::string> packages;
-  for (const auto& [path, node] : image.layout.nodes) packages.insert(node.package);
+  std::set<std::string> sorted;
+  for (const auto& [path, node] : image.layout.nodes) sorted.insert(node.package);
+  // A program changes more often than NVIDIA's files do, so it goes on top.
+  Strings packages(sorted.begin(), sorted.end());
+  std::stable_partition(packages.begin(), packages.end(),
+                        [&](auto& name) { return image.programs.empty() || name != "curig"; });
   for (const std::string& package : packages) {
-    OciJson layer = writer.add(
-        "layer.v1.tar", Content([&](const auto& use) { write_layer(image.layout, package, use); }));
+    OciJson layer = writer.add("layer.v1.tar", Content([&](const auto& use) {
+                                 write_layer(image, package, links_compat, use);
+                               }));
     layer["annotations"]["org.opencontainers.image.title"] = package;
     config["rootfs"]["diff_ids"].push_back(layer["digest"]);
     if (keeps_history)

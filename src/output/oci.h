@@ -4,8 +4,9 @@
 // give the same digests. Tools compress them when they push.
 #pragma once
 
-#include "layout/layout.h"
+#include "catalog/platform.h"
 #include "output/export_file.h"
+#include "prefix/layout.h"
 
 namespace curig {
 
@@ -14,6 +15,7 @@ struct Image {
   Platform platform;
   uint64_t cuda_major = 0;
   std::optional<std::string> base;  // a layout's folder, with `:tag` if it has several images
+  Strings programs;                 // if `layout` is a bundle's; the first is the entry point
 };
 
 // Returns the number of layers that were added.

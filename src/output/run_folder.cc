@@ -10,7 +10,7 @@
 #include "catalog/facts.h"
 #include "host/site.h"
 #include "launch/embedded.h"
-#include "output/guard.h"
+#include "prefix/guard.h"
 #include "store/hash.h"
 #include "store/holds.h"
 
@@ -83,6 +83,18 @@ RunSetup in_memory(const std::string& auditor) {
 }
 
 }  // namespace
+
+void add_links(const Family& family, RunLinks& links) {
+  for (const SetFile& file : family.files) {
+    Strings names{file.name};
+    if (const auto name = LibraryName::parse(file.name); name && !name->is_companion)
+      names.push_back(name->stem + ".so");
+    for (const std::string& name : names) {
+      const auto [link, is_new] = links.emplace(name, file.path);
+      if (!is_new && link->second != file.path) link->second.clear();
+    }
+  }
+}
 
 RunSetup set_up_run(const RunLinks& links, const std::optional<fs::path>& store) {
   if (auto setup = make_run_folder(links, auditor_library(), store)) return std::move(*setup);

@@ -5,10 +5,14 @@
 
 #include "base/file.h"
 #include "output/environment.h"
+#include "plan/family.h"
 
 namespace curig {
 
 using RunLinks = std::map<std::string, std::string>;  // a library's name, and its absolute path
+
+// Two majors can share a name, such as libcudnn.so.9, and then each must find its own.
+void add_links(const Family& family, RunLinks& links);
 
 struct RunSetup {
   std::string auditor;   // empty if there can be none

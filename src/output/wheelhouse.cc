@@ -8,7 +8,7 @@
 #include "archive/zip_reader.h"
 #include "base/rel_path.h"
 #include "fetch/simple_index.h"
-#include "output/linker.h"
+#include "prefix/linker.h"
 #include "store/hash.h"
 
 namespace curig {

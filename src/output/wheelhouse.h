@@ -3,7 +3,7 @@
 
 #include "fetch/materialize.h"
 #include "output/environment.h"
-#include "output/guard.h"
+#include "prefix/guard.h"
 
 namespace curig {
 

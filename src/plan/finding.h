@@ -75,6 +75,7 @@ namespace curig {
   X(program_failed)            \
   X(load_failed)               \
   X(bad_request)               \
+  X(not_fetched)               \
   X(known_bad_version)         \
   X(import_order)              \
   X(requirement_unmet)         \

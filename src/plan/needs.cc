@@ -133,7 +133,8 @@ std::optional<std::string> find_in_site(Survey& survey, const std::string& site,
 
 }  // namespace
 
-Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints, Strings* plugins) {
+Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints,
+                    WithPlugins with_plugins) {
   const Elf& elf = survey.files.object(path).elf;
   const bool is_program = elf.is_program || !elf.interpreter.empty();
   Loader loader(survey, is_program ? path : survey.program);
@@ -145,11 +146,11 @@ Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints, Strin
   }
   const size_t linked = loader.all().size();
   std::map<size_t, Necessity> necessities;
-  for (const OpenedPlugin& plugin : open_plugins(survey, loader, 0).opened) {
+  const Plugins plugins =
+      with_plugins == WithPlugins::yes ? open_plugins(survey, loader, 0) : Plugins();
+  for (const OpenedPlugin& plugin : plugins.opened) {
     for (const size_t index : loader.closure_of(plugin.to))
       necessities[index] = std::max(necessities[index], plugin.necessity);
-    if (plugins != nullptr && loader[plugin.to].is_good())
-      plugins->push_back(survey.tidy(loader[plugin.to].found.path));
   }
   Needs needs;
   for (size_t index = is_program ? 0 : 1; index < loader.all().size(); ++index) {
@@ -245,6 +246,17 @@ std::optional<std::string> find_target(Survey& survey, const std::string& target
     }
   }
   return std::nullopt;
+}
+
+std::string locate_target(Survey& survey, const std::string& target) {
+  std::string path = absolute_path(survey.working_folder, target);
+  if (!target.empty() && survey.root().exists(path)) return survey.tidy(path);
+  auto found = contains(target, "/") || target.empty() ? std::nullopt : survey.find_on_path(target);
+  if (!found) found = find_target(survey, target, {});
+  if (!found)
+    throw Error(ErrorKind::usage, strf("there is no {}", ticked(target)),
+                "give --for a program, a library or a Python environment");
+  return *found;
 }
 
 }  // namespace curig

@@ -17,10 +17,12 @@ struct Need {
 
 using Needs = std::vector<Need>;
 
+enum class WithPlugins { no, yes };
+
 // Of an ELF file, of the other libraries that it links, and of the plugins that they open. Adds its
-// run paths to `hints`, and those plugins to `plugins`.
+// run paths to `hints`.
 Needs needs_of_file(Survey& survey, const std::string& path, Hints& hints,
-                    Strings* plugins = nullptr);
+                    WithPlugins with_plugins = WithPlugins::yes);
 // Of the packages in these site-packages, each file by its role. Adds the libraries that they
 // bundle to `hints`.
 Needs needs_of_sites(Survey& survey, const Strings& sites, Hints& hints);
@@ -37,5 +39,8 @@ std::vector<Needs> split_by_major(const Needs& needs);
 // A path, or a bare name, which is sought beside the program and in the Python environment.
 std::optional<std::string> find_target(Survey& survey, const std::string& target,
                                        const Hints& hints);
+
+// --for: a path, a name on PATH, or a bare name as the library takes it.
+std::string locate_target(Survey& survey, const std::string& target);
 
 }  // namespace curig

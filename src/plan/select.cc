@@ -1,6 +1,19 @@
 #include "plan/select.h"
 
 namespace curig {
+namespace {
+
+// A front library that a wheel has renamed takes parts of its own release.
+std::optional<Version> version_of_renamed_front(Survey& survey, const FamilyWant& want) {
+  for (const Need& need : want.needs) {
+    const auto asker = LibraryName::parse(need.asker);
+    if (asker && asker->renamed && asker->package == want.package)
+      return survey.identify(need.asker).version;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 ChosenSet select(Survey& survey, Wanted wanted) {
   ChosenSet selection{std::move(wanted.request), std::move(wanted.hints)};
@@ -21,6 +34,21 @@ void ChosenSet::add_place(Survey& survey, Place place) {
   survey.files.forget_listings();
   places.push_back(std::move(place));
   plan = make_plan(survey, request, places);
+}
+
+Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least) {
+  Strings packages;
+  for (const Gap& gap : plan.gaps) {
+    const FamilyWant& want = gap.want;
+    if (want.necessity < at_least) continue;
+    const auto version = version_of_renamed_front(survey, want);
+    const bool has_generations =
+        family_of_package(want.package)->has_generations && want.generation != 0;
+    packages.push_back(want.package + (version           ? "@" + version->str()
+                                       : has_generations ? strf("@{}", want.generation)
+                                                         : ""));
+  }
+  return packages;
 }
 
 std::vector<NameOutside> names_outside(Survey& survey, const Plan& plan) {

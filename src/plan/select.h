@@ -27,6 +27,9 @@ struct ChosenSet {
 // Throws a usage error for a name or a target that is none.
 ChosenSet select(Survey& survey, Wanted wanted);
 
+// What would fill the plan's gaps of at least this necessity.
+Strings packages_for_gaps(Survey& survey, const Plan& plan, Necessity at_least);
+
 // A name without a version, such as libnvrtc.so, for which the loader would find another copy than
 // the plan's.
 struct NameOutside {

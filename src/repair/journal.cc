@@ -9,7 +9,7 @@
 #include "base/rel_path.h"
 #include "host/import_hook.h"
 #include "output/install.h"
-#include "store/stamp.h"
+#include "seal/stamp.h"
 
 namespace curig {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/digest.h"
 #include "base/rel_path.h"
-#include "output/prefix.h"
+#include "prefix/prefix.h"
 
 namespace curig {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fetch/fetcher.h"
-#include "output/guard.h"
+#include "prefix/guard.h"
 #include "wheels/own_installer.h"
 
 namespace curig {

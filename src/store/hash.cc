@@ -4,7 +4,6 @@
 // read its configuration at every start.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
-#include <xxhash.h>
 
 #include <array>
 
@@ -21,20 +20,6 @@ std::string Sha256::hex() const {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   ::SHA256_Final(digest.data(), &copy);
   return to_hex(digest.data(), digest.size());
-}
-
-Checksum::Checksum() : state_(::XXH3_createState(), ::XXH3_freeState) {
-  if (!state_) throw std::bad_alloc();
-  ::XXH3_128bits_reset(state_.get());
-}
-
-void Checksum::update(std::string_view bytes) {
-  ::XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
-}
-
-std::string Checksum::hex() const {
-  const XXH128_hash_t hash = ::XXH3_128bits_digest(state_.get());
-  return strf("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 }  // namespace curig

@@ -1,7 +1,7 @@
 #include "store/record.h"
 
 #include "base/rel_path.h"
-#include "store/rows.h"
+#include "seal/rows.h"
 
 namespace curig {
 namespace {

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "store/stamp.h"
+#include "archive/member.h"
+#include "seal/stamp.h"
 
 namespace curig {
 

@@ -5,7 +5,8 @@ from support.user import ROOT
 SOURCE = ROOT / "src"
 # What libraries that are loaded into other people's processes will be made of.
 WITHOUT_LIBRARIES = {"base", "launch", "elf", "catalog", "pyenv", "host", "plan", "doctor", "capi"}
-HEADER_ONLY = {"dep::fmt", "dep::toml", "dep::json", "dep::cli11"}
+WITHOUT_LIBRARIES |= {"seal", "prefix", "pin"}
+HEADER_ONLY = {"dep::fmt", "dep::toml", "dep::json", "dep::cli11", "dep::xxhash"}
 
 
 def declared():
@@ -70,4 +71,6 @@ def test_only_the_store_knows_its_paths():
 
 def test_no_use_case_deletes_or_replaces_a_path_by_itself():
     verbs = "remove_tree|discard_tree|rename_path|unlink|rmdir|rename|remove|remove_all|Replacement"
-    assert holders(rf"\b({verbs})\(|O_TRUNC|O_WRONLY", "app", "cli", "doctor", "plan") == set()
+    assert (
+        holders(rf"\b({verbs})\(|O_TRUNC|O_WRONLY", "app", "cli", "doctor", "plan", "pin") == set()
+    )

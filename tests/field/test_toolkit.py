@@ -90,7 +90,7 @@ def test_cmake(builder):
     assert "/.curig/" in run_path and "stubs" not in run_path
 
 
-@pytest.mark.parametrize("meson", ["meson=1.3.2", "meson"])
+@pytest.mark.parametrize("meson", ["meson=1.8.4", "meson"])
 def test_meson(builder, meson):
     (builder.top / "meson").symlink_to(from_conda(meson) / "bin/meson")
     builder.recipe("Meson")
@@ -98,7 +98,7 @@ def test_meson(builder, meson):
 
 
 def test_clang(builder):
-    builder.path.append(from_conda("clangxx") / "bin")
+    builder.path.append(from_conda("clangxx", "clang-tools") / "bin")
     builder.recipe("clang")
     assert ".nv_fatbin" in builder.sh("curig run ./app && readelf -S app")
 
@@ -189,7 +189,7 @@ def test_the_cmake_files_of_cccl_find_its_headers(builder):
         "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nfind_package(CCCL REQUIRED)"
     )
     builder.sh("curig add cccl --cuda 13.5 && curig run cmake -B build")
-    assert "/.curig/" in builder.sh("grep THRUST_VERSION_INCLUDE_DIR build/CMakeCache.txt")
+    assert "/.curig/" in builder.sh("grep -i ^CCCL_DIR build/CMakeCache.txt")
 
 
 @pytest.mark.parametrize("way", ["export", "sync"])

@@ -45,7 +45,8 @@ through_python = pytest.mark.skipif(
 def stage_package(folder):
     """The Python package as the wheel has it."""
     shutil.copytree(ROOT / "python/curig", folder / "curig", dirs_exist_ok=True)
-    (folder / "curig/libcurig.so.1").symlink_to(BUILD / "lib/libcurig.so.1")
+    for name in ("libcurig.so.1", "libcurig_fetch.so.1"):
+        (folder / "curig" / name).symlink_to(BUILD / "lib" / name)
     return folder
 
 

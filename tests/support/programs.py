@@ -18,9 +18,9 @@ CACHE = Path(os.environ.get("CURIG_DEV_CACHE", Path.home() / ".cache/curig-dev")
 TOOLS = Path(sys.executable).parent
 
 
-def from_conda(package):
+def from_conda(package, *more):
     """Installs it from conda-forge once, and returns its prefix."""
-    folder = CACHE / "conda" / package.replace("=", "-")
+    folder = CACHE / "conda" / "+".join([package, *more]).replace("=", "-")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -28,7 +28,7 @@ def from_conda(package):
             if not shutil.which("micromamba"):
                 pytest.skip(f"needs micromamba, for {package}")
             create = ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package]
-            subprocess.run(create, check=True)
+            subprocess.run([*create, *more], check=True)
             (folder / "installed").touch()
     return folder
 

@@ -42,6 +42,7 @@ char set_folder[PATH_MAX];
 char answer[PATH_MAX];
 char program_path[2 * PATH_MAX];  // as it was started, so that a virtualenv's link is kept
 char** audit_entry;
+char withheld[PATH_MAX];
 int first_pid;
 unsigned last_step;
 size_t tls_reserved;
@@ -181,6 +182,8 @@ __attribute__((constructor)) void begin(int /*count*/, char** argv, char** envp)
   first_pid = getpid();
   undo_restart();
   audit_entry = find_variable("LD_AUDIT=");
+  if (char** const names = find_variable("CURIG_WITHHELD="))  // kWithheldVariable
+    std::snprintf(withheld, sizeof withheld, "%s", std::strchr(*names, '=') + 1);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const char* const named = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (named != nullptr && named[0] != '/' && getcwd(program_path, PATH_MAX) != nullptr)
@@ -311,6 +314,15 @@ bool find_beside(const link_map& asker, const char* file) {
   return true;
 }
 
+bool is_withheld(const char* file) {
+  const size_t length = std::strlen(file);
+  for (const char* name = withheld; *name != '\0'; name += std::strspn(name, ":")) {
+    if (std::strcspn(name, ":") == length && std::strncmp(name, file, length) == 0) return true;
+    name += std::strcspn(name, ":");
+  }
+  return false;
+}
+
 const link_map& map_of(const uintptr_t* cookie) {
   return *reinterpret_cast<const link_map*>(*cookie);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -332,6 +344,11 @@ char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
   const link_map& asker = map_of(cookie);
   const char* const file = file_in(name);
   if (config.mode == AuditorMode::trace) record("search", name, asker.l_name);
+  if (!is_starting && is_withheld(file)) {
+    // The loader's message then has the reason in it.
+    std::snprintf(answer, sizeof answer, "/dev/null/withheld, as CUDA cannot be used/%s", file);
+    return answer;
+  }
   if (config.mode == AuditorMode::ask && is_nvidias(file)) ask_for_set(file, asker.l_name);
   if (config.mode == AuditorMode::trace || config.mode == AuditorMode::ask) return unchanged;
 

@@ -1,5 +1,5 @@
 // A bundle's bin/NAME: starts ../libexec/NAME on ../lib. It is no script, so that it needs no
-// shell.
+// shell. output/bundle.h has the files that it reads.
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,32 +10,48 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "launch/auditor_config.h"
+
 namespace {
 
 constexpr int kProbeMilliseconds = 15'000;
+constexpr int kFailed = 125;
 
 char top[PATH_MAX];
 
 // Never freed: this process is about to be replaced.
 char* joined(const char* first, const char* second, const char* third = "") {
   char* text = nullptr;
-  if (asprintf(&text, "%s%s%s", first, second, third) < 0) _exit(125);
+  if (asprintf(&text, "%s%s%s", first, second, third) < 0) _exit(kFailed);
   return text;
 }
+
+bool has(const char* file) { return access(joined(top, file), R_OK) == 0; }
 
 void put_first(const char* variable, const char* path) {
   const char* const old = std::getenv(variable);
   setenv(variable, old != nullptr && old[0] != '\0' ? joined(path, ":", old) : path, 1);
 }
 
-// The CUDA major that a driver knows, if it has a GPU; else 0.
-long major_of_driver(const char* libcuda) {
+// Its first line; empty if there is no such file.
+const char* line_of(const char* file) {
+  char line[PATH_MAX] = {};
+  if (FILE* const stream = std::fopen(joined(top, file), "re")) {
+    if (std::fgets(line, sizeof line, stream) != nullptr) line[std::strcspn(line, "\n")] = '\0';
+    std::fclose(stream);
+  }
+  return joined(line, "");
+}
+
+// The CUDA major that a driver knows, or 0. Asking for a GPU too takes a cuInit, which is slow.
+long major_of_driver(const char* libcuda, bool needs_gpu) {
   int ends[2];
   if (pipe(ends) != 0) return 0;
   const pid_t child = fork();
   if (child == 0) {
     dup2(ends[1], STDOUT_FILENO);
-    execl(joined(top, "/compat/probe"), "curig-probe", libcuda, nullptr);
+    execl(joined(top, "/launch/probe"), "curig-probe", libcuda, needs_gpu ? nullptr : "version",
+          nullptr);
     _exit(1);
   }
   close(ends[1]);
@@ -50,42 +66,76 @@ long major_of_driver(const char* libcuda) {
   if (child > 0 && kill(child, SIGKILL) == 0)
     waitpid(child, nullptr, (waiting.revents & POLLHUP) != 0 ? 0 : WNOHANG);
   const char* const version = std::strstr(said, "curig-probe cuda ");
-  if (version == nullptr || std::strstr(said, "curig-probe gpu ") == nullptr) return 0;
+  if (version == nullptr || (needs_gpu && std::strstr(said, "curig-probe gpu ") == nullptr))
+    return 0;
   return std::strtol(version + std::strlen("curig-probe cuda "), nullptr, 10) / 1000;
 }
 
-bool needs_compat() {
-  FILE* const file = std::fopen(joined(top, "/compat/needs"), "re");
-  char line[16] = {};
-  if (file == nullptr) return false;
-  const long needed =
-      std::fgets(line, sizeof line, file) != nullptr ? std::strtol(line, nullptr, 10) : 0;
-  std::fclose(file);
-  const long own = major_of_driver("libcuda.so.1");
-  return own != 0 && own < needed && major_of_driver(joined(top, "/compat/libcuda.so.1")) >= needed;
+// Takes the bundled driver if that helps. Returns whether plugins are withheld.
+bool suit_the_driver(const char* name) {
+  const long needed = std::strtol(line_of("/launch/cuda"), nullptr, 10);
+  const long own = needed != 0 ? major_of_driver("libcuda.so.1", false) : 0;
+  if (own >= needed) return false;
+  if (own != 0 && has("/compat/libcuda.so.1") &&
+      major_of_driver(joined(top, "/compat/libcuda.so.1"), true) >= needed) {
+    put_first("LD_LIBRARY_PATH", joined(top, "/compat"));
+    return false;
+  }
+  const char* const plugins = line_of("/launch/plugins");
+  const char* const anyway = std::getenv("CURIG_NO_DRIVER");
+  if (plugins[0] == '\0' || (anyway != nullptr && std::strcmp(anyway, "1") == 0)) return false;
+  setenv(curig::kWithheldVariable, plugins, 1);
+  if (own == 0) {
+    std::fprintf(stderr, "warning: there is no NVIDIA driver, so %s runs without the GPU\n", name);
+  } else {
+    std::fprintf(stderr,
+                 "warning: the NVIDIA driver is too old for CUDA %ld, so %s runs without the GPU\n",
+                 needed, name);
+  }
+  return true;
+}
+
+// It is given the program's search path, which it puts back, since it has libraries of its own.
+void start_thin(const char* program, int count, char** arguments) {
+  const char** const words = static_cast<const char**>(std::calloc(count + 5, sizeof(char*)));
+  if (words == nullptr) _exit(kFailed);
+  words[0] = joined(top, "/thin/curig");
+  words[1] = curig::kThinStart;
+  words[2] = program;
+  words[3] = joined(std::getenv("LD_LIBRARY_PATH"), "");
+  std::memcpy(words + 4, arguments, count * sizeof(char*));
+  setenv("LD_LIBRARY_PATH", joined(top, "/thin/lib"), 1);
+  execv(words[0], const_cast<char**>(words));
+  std::perror(words[0]);
+  _exit(126);
 }
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
   // An empty root may have no /proc.
   if (realpath("/proc/self/exe", top) == nullptr && realpath(argv[0], top) == nullptr) {
     std::perror("cannot find this bundle's folder");
-    return 125;
+    return kFailed;
   }
-  const char* const name = joined(std::strrchr(top, '/'), "");
+  const char* const name = joined(std::strrchr(top, '/') + 1, "");
   for (int level = 0; level < 2; ++level) {
     if (char* const slash = std::strrchr(top, '/')) *slash = '\0';
   }
   if (std::strpbrk(top, ":;") != nullptr) {
     std::fputs("a bundle cannot run from a folder with : or ; in its name\n", stderr);
-    return 125;
+    return kFailed;
   }
-  if (needs_compat()) put_first("LD_LIBRARY_PATH", joined(top, "/compat"));
+  unsetenv(curig::kWithheldVariable);
+  const bool withholds = suit_the_driver(name);
   put_first("LD_LIBRARY_PATH", joined(top, "/lib"));
-  if (const char* auditor = joined(top, "/curig-auditor.so"); access(auditor, R_OK) == 0)
-    put_first("LD_AUDIT", auditor);
-  const char* const program = joined(top, "/libexec", name);
+  const char* const program = joined(top, "/libexec/", name);
+  if (has("/thin/releases")) start_thin(program, argc, argv);
+  if (has("/curig-auditor.so")) {
+    put_first("LD_AUDIT", joined(top, "/curig-auditor.so"));
+  } else if (withholds) {
+    put_first("LD_AUDIT", joined(top, "/launch/curig-auditor.so"));
+  }
   execv(program, argv);
   std::perror(program);
   return 126;

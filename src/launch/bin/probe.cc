@@ -1,10 +1,12 @@
-// Usage: probe LIBCUDA [unprivileged]. host/probe.cc runs it, and reads what it prints.
+// Usage: probe LIBCUDA [unprivileged|version]. host/probe.cc and a launcher run it, and read what
+// it prints.
 #include <dlfcn.h>
 #include <grp.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 
 namespace {
 
@@ -32,6 +34,7 @@ int main(int argc, char** argv) {
     dprintf(STDOUT_FILENO, "\ncurig-probe unloadable %s\n", dlerror());
     return 1;
   }
+  const bool is_brief = argc > 2 && std::strcmp(argv[2], "version") == 0;
   // This fails only in a user namespace, whose root has no such powers to begin with.
   if (argc > 2 && geteuid() == 0 && setgroups(0, nullptr) == 0 && setgid(kNobody) == 0 &&
       setuid(kNobody) != 0) {
@@ -39,6 +42,7 @@ int main(int argc, char** argv) {
   }
   int version = 0;
   if (call(driver, "cuDriverGetVersion", &version) == 0) say("cuda", version);
+  if (is_brief) _exit(0);
   const int code = call(driver, "cuInit", 0U);
   say("init", code);
   int count = 0;
