@@ -35,6 +35,17 @@ class Library(ctypes.Structure):
     )
 
 
+class Finding(ctypes.Structure):
+    _fields_ = (
+        ("code", c_char_p),
+        ("severity", c_int),
+        ("message", c_char_p),
+        ("evidence", Texts),
+        ("fix", c_char_p),
+        ("advice", c_char_p),
+    )
+
+
 class Driver(ctypes.Structure):
     _fields_ = (("path", c_char_p), ("version", c_char_p), ("cuda", c_char_p))
 
@@ -59,6 +70,7 @@ def load(name: str) -> ctypes.CDLL:
     declare("cuda", c_int, c_void_p)
     declare("path", c_char_p, c_void_p, c_char_p)
     declare("library_at", POINTER(Library), c_void_p, c_size_t)
+    declare("finding_at", POINTER(Finding), c_void_p, c_size_t)
     declare("gpu_at", POINTER(Gpu), c_void_p, c_size_t)
     declare("driver_of", POINTER(Driver), c_void_p)
     declare("free", None, c_void_p)

@@ -19,13 +19,13 @@ def _text(text: bytes | None) -> str | None:
 class Finding:
     """Something that is wrong. `severity` is "error", "warning" or "note"."""
 
-    def __init__(self, fields: dict[str, Any]) -> None:
+    def __init__(self, fields: dict[str, Any], advice: str | None = None) -> None:
         self.code: str = fields["code"]
         self.severity: str = fields["severity"]
         self.message: str = fields["message"]
         self.evidence: list[str] = fields["evidence"]
         self.fix: str = fields["fix"]
-        self.advice: str = fields.get("advice", self.fix)  # for a user with no curig command
+        self.advice: str = advice or self.fix  # for a user who has no curig command
         self.package: str | None = fields.get("package")
 
     def __repr__(self) -> str:
@@ -104,7 +104,8 @@ class Result:
     @property
     def findings(self) -> list[Finding]:
         """The first is the one to act on."""
-        return [Finding(fields) for fields in self.report["findings"]]
+        rows = self._rows(self._library.curig_finding_at)
+        return [Finding(fields, _text(rows[at].advice)) for at, fields in enumerate(self.report["findings"])]
 
     @property
     def loaded(self) -> list[str]:

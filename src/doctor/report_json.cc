@@ -14,7 +14,6 @@ nlohmann::ordered_json findings_json(const Findings& findings) {
                     {"fix", finding.command},
                     {"package", finding.packages.empty() ? Json() : Json(finding.packages[0])},
                     {"packages", finding.packages}});
-    if (!finding.advice.empty()) list.back()["advice"] = finding.advice;
   }
   return list;
 }

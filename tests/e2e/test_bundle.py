@@ -1,12 +1,16 @@
+import json
+import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
 from support.archives import tar
 from support.elf import driver, program, so
 from support.machine import cublas, nvrtc, plain
-from support.roots import add_glibc, run_inside
-from support.user import snapshot
+from support.roots import add_glibc, base_image, layers_of, run_inside, unpack_image
+from support.user import snapshot, tamper
 
 MAIN = """int printf(); void *dlopen(), *dlsym();
 int main(int count, char **words) {
@@ -149,3 +153,120 @@ def test_what_cannot_be_bundled_leaves_the_old_bundle(host, app):
 def test_doctor_has_the_last_word(host, app):
     host.put("build/libmine.so", so("libmine.so", ["libm.so.6"], imports=["future@GLIBC_9.9"]))
     assert "glibc-too-old" in host.run("bundle", app, "-o", "dist", code=1).stderr
+
+
+OPENER = """int printf(); void *dlopen(), getenv();
+int main(void) { return printf("%s\\n", dlopen(NAME, 2) ? "gpu" : "cpu") < 0; }"""
+
+
+def opener(name, needs=(), **options):
+    return program(needs, OPENER.replace("NAME", name), **options)
+
+
+@pytest.fixture
+def infer(host, app):
+    """Like ONNX Runtime's, its back end crashes when it finds CUDA and no driver."""
+    crash = 'void *dlopen(); __attribute__((constructor)) void begin() {'
+    crash += ' if (!dlopen("libcuda.so.1", 2)) __builtin_trap(); }'
+    host.folder("ort", plain("libonnxruntime.so.1", "libonnxruntime_providers_shared.so"))
+    host.so("ort/libonnxruntime_providers_cuda.so", ["libcudart.so.13"], code=crash)
+    main = opener('"libonnxruntime_providers_cuda.so"', ["libonnxruntime.so.1"], runpath="$ORIGIN")
+    return host.put("ort/infer", main)
+
+
+def test_a_back_end_is_withheld_without_a_driver_that_can_run_it(host, infer):
+    host.run("bundle", infer, "-o", "dist")
+    result = host.execute("dist/bin/infer")
+    assert result.stdout == "cpu\n" and "no NVIDIA driver" in result.stderr
+    host.execute("dist/bin/infer", CURIG_NO_DRIVER=1, code=-4)
+    host.driver(cuda=12080)
+    result = host.execute("dist/bin/infer")
+    assert result.stdout == "cpu\n" and "too old for CUDA 13" in result.stderr
+    host.driver()
+    assert host.execute("dist/bin/infer").stderr == ""
+
+    root = add_glibc(host.top / "root")
+    shutil.move(host.project / "dist", root)
+    shutil.move(host.top / "driver", root)
+    assert run_inside(root, "/dist/bin/infer") == "cpu\n"
+    assert run_inside(root, "/dist/bin/infer", env={"LD_LIBRARY_PATH": "/driver"}) == "gpu\n"
+
+
+def test_ollamas_back_ends_keep_their_folders(host, app):
+    """The layout of ollama's own release."""
+    host.folder("o/lib/ollama", plain("libggml-base.so", "libggml-cpu-haswell.so"))
+    for major in (12, 13):
+        needs = ["libggml-base.so", f"libcudart.so.{major}"]
+        host.so(f"o/lib/ollama/cuda_v{major}/libggml-cuda.so", needs)
+    ollama = host.put("o/bin/ollama", program(strings=["OLLAMA_LIBRARY_PATH"]))
+    files = {file["path"] for file in host.json("bundle", ollama, "-o", "dist")["files"]}
+    assert {path.removeprefix("lib/ollama/") for path in files if "/ollama/" in path} == {
+        "libggml-base.so",
+        "libggml-cpu-haswell.so",
+        "cuda_v13/libggml-cuda.so",
+    }
+    assert "lib/libcudart.so.13" in files
+
+
+def test_a_trace_adds_what_only_a_run_shows(host, app):
+    host.so("build/plugins/fast.so", ["libcufft.so.12"])
+    blind = host.put("build/blind", opener('((char *(*)())getenv)("P")'))
+    result = host.run("bundle", blind, "-o", "dist")
+    assert "no CUDA library in it" in result.stderr and "nothing wrong" not in result.stderr
+    env = {"P": host.top / "build/plugins/fast.so", "LD_LIBRARY_PATH": host.top / "set/lib"}
+    result = host.run("bundle", blind, "-o", "dist", "--trace", "--", "-x", **env)
+    assert "lib/libcufft.so.12" in result.stdout and result.stderr.startswith("gpu\n")
+    host.driver()
+    assert host.execute("dist/bin/blind", P="dist/libexec/plugins/fast.so").stdout == "gpu\n"
+
+
+def test_data_and_exclusions(host, app):
+    host.put("build/models/a b.onnx", "weights", mode=0o644)
+    host.put("build/models/old.bak")
+    data = ["--data", host.top / "build/models", "--data", f"{host.top}/build/models:share/m"]
+    less = ["--exclude", "*.bak", "--exclude", "nvrtc", "--exclude", "libz.so.1"]
+    host.run("bundle", app, "-o", "dist", *data, *less)
+    files = snapshot(host.project / "dist")
+    assert files["libexec/models/a b.onnx"] == files["share/m/a b.onnx"] == b"weights"
+    assert not [path for path in files if re.search("bak|nvrtc|libz", path)]
+    assert not os.access(host.project / "dist/share/m/a b.onnx", os.X_OK)
+    assert "matches nothing" in host.fails(2, "bundle", app, "-o", "dist", "--exclude", "cudnn")
+    for bad in ("nowhere", f"{app}:../out", f"{app}:/etc/x", f"{app}:lib", f"{app}:bin/app", "."):
+        host.fails(2, "bundle", app, "-o", "dist", "--data", bad)
+
+
+@pytest.mark.parametrize("ending", ["tar", "tar.gz", "tar.xz", "tar.zst"])
+def test_a_tarball_holds_the_folder(host, app, ending):
+    host.run("bundle", app, "-o", host.top / "app-1.0")
+    for _ in range(2):
+        host.run("bundle", app, "-o", f"app-1.0.{ending}")
+    assert os.listdir(host.project) == [f"app-1.0.{ending}"]
+    subprocess.run(["tar", "-xf", f"app-1.0.{ending}"], cwd=host.project, check=True)
+    assert snapshot(host.project / "app-1.0") == snapshot(host.top / "app-1.0")
+    host.execute("app-1.0/bin/app", code=42)
+
+
+def test_a_link_to_the_driver_is_warned_of_and_conda_has_licences(host, app):
+    host.put("cache/p/info/licenses/LICENSE", "conda's terms")
+    host.so("env/lib/libcufft.so.12")
+    record = {"name": "libcufft", "files": ["lib/libcufft.so.12"]}
+    record["extracted_package_dir"] = str(host.top / "cache/p")
+    host.put("env/conda-meta/libcufft-12.0.0.61-h1.json", json.dumps(record))
+    host.libs("env")
+    linked = host.put("linked", program(["libcufft.so.12", "libcuda.so.1"]))
+    assert "will not start on a machine with no" in host.run("bundle", linked, "-o", "dist").stderr
+    assert (host.project / "dist/licenses/cufft/LICENSE").read_text() == "conda's terms"
+
+
+def test_an_image_of_a_bundle_starts_its_program(host, app):
+    other = host.put("build/aaa", program())
+    host.run("bundle", app, other, "-o", "dist")
+    base = base_image(host.top / "base", add_glibc(host.top / "files"))
+    host.run("export", "oci", "--bundle", "dist", "-o", "image.tar", "--base", base)
+    root, env = unpack_image(host.project / "image.tar", host.top / "unpacked")
+    start = json.loads((root.parent / "config.json").read_text())["process"]["args"]
+    assert start == ["/opt/app/bin/app"] and env["NVIDIA_REQUIRE_CUDA"] == "cuda>=13.0"
+    assert run_inside(root, *start, "libcudart.so.13", env=env) == "ours\n"
+    assert list(layers_of(host.project / "image.tar"))[-3:] == ["cudart", "nvrtc", "curig"]
+    tamper(host.project / "dist/lib/libmine.so", b"edited")
+    assert "has changed" in host.fails(4, "export", "oci", "--bundle", "dist", "-o", "image.tar")

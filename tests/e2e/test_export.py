@@ -1,19 +1,20 @@
 import json
+import os
 import platform
 import subprocess
-import tarfile
+from pathlib import Path
 
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from packageurl import PackageURL
 
-from support.archives import Program, tar, wheel
+from support.archives import Link, Program, deb, tar, wheel
 from support.bazel import Bazel
 from support.elf import program
 from support.machine import Tree, nvrtc
 from support.nvidia import CPUS, ELSEWHERE, HERE
-from support.roots import add_glibc, base_image, run_inside, unpack_image
+from support.roots import add_glibc, base_image, layers_of, run_inside, unpack_image
 from support.user import CURIG, ROOT, snapshot
 
 AWKWARD = 'it\'s "a" $(x) {y} %s'
@@ -43,7 +44,9 @@ def test_bazel_fetches_builds_and_runs(project, site, pinned):
     own += 'filegroup(name = "mine", srcs = ["data/x.txt"], visibility = ["//visibility:public"])'
     (project.project / "mine.BUILD").write_text(own)
     secret = {"CURIG_INDEX": project.env["CURIG_INDEX"].replace("//", "//me:s3cr3t@")}
+    site.requests.clear()
     project.run("export", "bazel", "-o", "cuda", **secret)
+    assert not site.gets(".whl") and not site.gets(".tar")
     project.run("export", "bazel", "-o", "again", CURIG_CACHE=project.home / "other")
     assert snapshot(project.project / "cuda") == snapshot(project.project / "again")
 
@@ -60,6 +63,35 @@ def test_bazel_fetches_builds_and_runs(project, site, pinned):
         .read_text()
         .startswith(own)
     )
+
+
+@pytest.mark.parametrize(("version", "only"), [("7.7.1", []), ("9.0.0", ["--only", "runtime"])])
+def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, only):
+    redist.add_cudnn("9.19.0")
+    system = "usr/lib/x86_64-linux-gnu"
+    packaged = {f"{system}/libz.so.1.3": b"z", f"{system}/libz.so.1": Link(f"/{system}/libz.so.1.3")}
+    packaged |= {"usr/share/doc/zlib1g/copyright": b"c", "usr/bin/tool": Program(b"#!/bin/sh\n")}
+    loose = {"top/LICENSE.txt": b"l", "top/README": b"r", "top/lib64/liba.so.2.1": b"a"}
+    loose |= {"top/lib64/liba.so.2": Link("liba.so.2.1"), "top/lib64/libb.a": b"b"}
+    loose |= {f"top/targets/x/include/{name}.h": b"h" for name in ("a1", "b2", "deep/c3")}
+    chosen = 'strip = 1, files = ["lib/liba.so.?", "**/[ac][0-9].h", "README"]'
+    more = f"zlib = {pinned('z.deb', deb(packaged))}\n"
+    more += f"some = {pinned('some.tar.gz', tar(loose, 'gz'), chosen)}\n"
+    more += 'cudnn = { source = "redist", deps = false, static = true }\n'
+    project.config.write_text(project.config.read_text() + more)
+    project.run("export", "bazel", "-o", "cuda", *only)
+    build = """genrule(name = "both", outs = ["both.txt"], cmd = "cat $(SRCS) >$@",
+        srcs = ["@cuda//:lib/libz.so.1"] + cuda_file("some", "README"), tools = ["@cuda//:bin/tool"])"""
+    bazel = Bazel(project, build=build, version=version, loads='load("@cuda//:defs.bzl", "cuda_file")')
+    bazel.run("build", "//:both")
+    assert next(bazel.output.glob("execroot/*/bazel-out/*/bin/both.txt")).read_text() == "zr"
+
+    project.run("sync", *only)
+    toolkit = Path(bazel.run("run", "@cuda_toolkit//:path").stdout.strip())
+    own = {"BUILD.bazel", "REPO.bazel", "WORKSPACE", "path", "version.json", "lib64"}
+    ours = project.files
+    assert set(snapshot(toolkit)) - own == ours and len(ours) > 15
+    assert all((toolkit / path).read_bytes() == (project.prefix / path).read_bytes() for path in ours)
 
 
 def cmake(user, lists, *options):
@@ -92,25 +124,34 @@ def test_cmake_finds_an_export_that_has_been_moved_and_installs_its_runtime(proj
     assert (project.project / "i/share/curig/licenses/nvrtc/License.txt").exists()
 
 
+def test_cmake_installs_only_what_the_program_needs(project):
+    project.run("export", "cmake", "-o", "out")
+    found = "find_package(curig CONFIG REQUIRED PATHS out)"
+    cmake(project, found)
+    names = {"libnvrtc.so", "libnvrtc-builtins.so", *nvrtc("13.7")}
+    assert set(snapshot(project.project / "i/lib")) == names
+    assert os.listdir(project.project / "i/share/curig/licenses") == ["nvrtc"]
+    cmake(project, f"{found}\ncurig_install_runtime(WITH cublas)")
+    assert set(snapshot(project.project / "i/lib")) > {"libcublas.so.13", *names}
+
+
+def test_a_runtime_has_no_second_nvrtc_and_its_image_offers_compat(user, pinned):
+    files = {"lib/libnvrtc.so.13": b"1", "lib/libnvrtc.alt.so.13": b"2"}
+    files |= {"compat/libcuda.so.590.1": b"3", "compat/libcuda.so.1": Link("libcuda.so.590.1")}
+    user.write(f"all = {pinned('all.tar.xz', tar(files))}")
+    user.run("export", "oci", "-o", "image.tar", "--only", "runtime")
+    root, env = unpack_image(user.project / "image.tar", user.home / "unpacked")
+    assert not list(root.rglob("*.alt.*")) and list(root.rglob("libnvrtc.so.13"))
+    assert (root / "usr/local/cuda/compat/libcuda.so.590.1").read_bytes() == b"3"
+    assert env["NVIDIA_REQUIRE_CUDA"].startswith("cuda>=13.0 brand=unknown,driver>=525 ")
+
+
 def test_cmake_syncs_while_it_configures(project):
     lists = f"include({ROOT}/cmake/CurigSync.cmake)\ncurig_sync()"
     assert cmake(project, lists, f"-DCURIG_COMMAND={CURIG}") == b"found its builtins\n"
     project.run("add", "cudart")
     subprocess.run(["cmake", "--build", "b"], cwd=project.project, env=project.env, check=True)
     assert (project.project / "b/curig/prefix/lib/libcudart.so.13").exists()
-
-
-def layers_of(path):
-    with tarfile.open(path) as image:
-
-        def read(name):
-            return json.load(image.extractfile(name.replace("sha256:", "blobs/sha256/")))
-
-        manifest = read(read("index.json")["manifests"][0]["digest"])
-    return {
-        layer["annotations"]["org.opencontainers.image.title"]: layer["digest"]
-        for layer in manifest["layers"]
-    }
 
 
 def test_an_image_is_reproducible_and_an_update_changes_one_layer(project):

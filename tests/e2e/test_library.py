@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.elf import so
 from support.host import BUILD, sanitizers
 from support.machine import cublas, cudnn, nvrtc
 from support.user import ROOT
@@ -120,7 +121,7 @@ def test_it_needs_glibc_alone_and_cannot_print_connect_or_start_a_thread():
 
 def test_the_header_is_c99():
     strict = ["-std=c99", "-pedantic-errors", "-Wall", "-Wextra", "-Wstrict-prototypes", "-Werror"]
-    said("cc", *strict, "-fsyntax-only", "-xc", ROOT / "include/curig.h")
+    said("cc", *strict, "-fsyntax-only", "-xc", f"-I{ROOT}/include", ROOT / "include/curig_fetch.h")
 
 
 def test_the_c_example_through_pkg_config(installed, equipped):
@@ -163,9 +164,39 @@ def test_calls_from_many_threads(installed, equipped):
 
 @unsanitized
 def test_the_rust_crate_and_its_example(installed, equipped):
-    crate = shutil.copytree(ROOT / "rust", equipped.top / "rust", ignore=lambda *_: ["target"])
-    env = os.environ | {"PKG_CONFIG_PATH": str(next(installed.rglob("pkgconfig")))}
-    assert "2 passed" in said("cargo", "test", "--offline", "--all-targets", cwd=crate, env=env)
-    said("cargo", "build", "--offline", "--example", "preload", cwd=crate, env=env)
+    """tests/real builds it from its own sources."""
+    env = os.environ | {"CURIG_LIB_DIR": str(next(installed.rglob("libcurig.a")).parent)}
+    env["CARGO_TARGET_DIR"] = str(equipped.top / "target")
+
+    def cargo(*arguments, **more):
+        return said("cargo", *arguments, "--offline", cwd=crate, env=env | more)
+
+    crate = equipped.top / "rust"
+    shutil.copytree(ROOT / "rust", crate, ignore=lambda *_: ["target"])
+    cargo("check", "--all-features", "--examples", CURIG_LIB_DIR="", CXX="false")
+    assert "2 passed" in cargo("test", "--all-targets")
+    cargo("build", "--examples", "--all-features")
+    crate = equipped.top
     example = crate / "target/debug/examples/preload"
     assert equipped.execute(example).stdout == f"loaded {equipped.top}/set/libnvrtc.so.12\n"
+    plugin = equipped.put("plugin.so", so("plugin.so", ["libcublas.so.12"]))
+    command = [example.with_name("onnxruntime"), plugin, "mine"]
+    equipped.execute(*command, "setup")
+    assert "/mine/lib" in equipped.execute(*command, CURIG_LIBS="").stdout
+
+
+def test_the_fetching_library_has_all_of_the_other(installed, equipped):
+    source = """#include <curig_fetch.h>
+    int main(void) {
+      curig_options options = {sizeof options, .libraries = (const char *[]){"nvrtc", 0}};
+      options.pin_folder = "mine";
+      curig_result *result = curig_fetch(&options, 0);
+      return !curig_ready(result) || curig_cuda(result) != 12 || (curig_free(result), 0);
+    }"""
+    (pc,) = installed.rglob("curig_fetch.pc")
+    shared = said("pkg-config", "--cflags", "--libs", pc).split()
+    static = said("pkg-config", "--cflags", "--libs", "--static", pc)
+    static = static.replace("-lcurig_fetch", "-l:libcurig_fetch.a").split()
+    for flags in ([*shared, f"-Wl,-rpath,{pc.parents[1]}"], static):
+        said("cc", "-xc", "-", "-o", equipped.top / "app", *SANITIZE, *flags, input=source)
+        equipped.execute(equipped.top / "app")

@@ -121,6 +121,12 @@ def test_zml_locks_from_the_real_manifests(user, zml):
     assert sum(a["size"] for a in real) == 2_708_764_636
 
 
+def test_zml_exports_to_bazel_from_manifests_alone(user, zml, site):
+    user.run("export", "bazel", "-o", "cuda", https_proxy=site.url)
+    assert (user.project / "cuda/packages.bzl").read_text().count('"sha256"') == 2 * len(zml)
+    assert not [one for one in site.requests if re.search("nccl.*whl|tar|deb", one.path)]
+
+
 def stand_in_files(patterns, where):
     """An archive's files for a `files` list: libraries behind links, and some unwanted."""
     files = {"LICENSE": b"terms", "lib/libunwanted_static.a": b"no", "include/unwanted.h": b"no"}

@@ -1,6 +1,7 @@
-"""Real Bazel 7 with bzlmod and no network: a registry of stand-ins for the modules that it needs.
+"""Real Bazel with bzlmod and no network: a registry of stand-ins for the modules that it needs.
 
-So exports are tested against Bazel's built-in C++ rules, and not against the real rules_cc.
+So exports are tested against Bazel's built-in C++ rules, and not against the real rules_cc. Bazel 9
+has none built in, so there the stand-ins compile nothing.
 """
 
 import json
@@ -28,30 +29,34 @@ toolchain(
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
 """
+TOOLCHAINS = """cc = use_extension("@bazel_tools//tools/cpp:cc_configure.bzl", "cc_configure_extension")
+use_repo(cc, "local_config_cc")
+register_toolchains("//:other_toolchain")
+"""
 
 
 class Bazel(Tree):
     """A workspace in the user's project, for an export in its folder `cuda`."""
 
-    def __init__(self, user, module="", build=""):
+    def __init__(self, user, module="", build="", version="7.7.1", loads=""):
         super().__init__(user.project)
-        self.prefix, self.output = from_conda("bazel=7.7.1"), user.home / "bazel"
+        self.prefix, self.output = from_conda(f"bazel={version}"), user.home / "bazel"
+        self.has_cc = version < "9"
         self.registry = Tree(user.home / "registry")
         versions = self.fill_registry()
+        toolchains = TOOLCHAINS if self.has_cc else ""
         self.put(
             "MODULE.bazel",
             f"""module(name = "app")
 bazel_dep(name = "platforms", version = "0.0.7")
 bazel_dep(name = "rules_cc", version = "{versions["rules_cc"]}")
-cc = use_extension("@bazel_tools//tools/cpp:cc_configure.bzl", "cc_configure_extension")
-use_repo(cc, "local_config_cc")
-register_toolchains("//:other_toolchain")
+{toolchains}
 cuda = use_extension("//cuda:extension.bzl", "cuda")
-use_repo(cuda, "cuda")
+use_repo(cuda, "cuda", "cuda_toolkit")
 {module}
 """,
         )
-        self.put("BUILD.bazel", OTHER_PLATFORM + build)
+        self.put("BUILD.bazel", loads + "\n" + OTHER_PLATFORM * self.has_cc + build)
 
     def fill_registry(self):
         registry = self.registry
@@ -73,9 +78,9 @@ use_repo(cuda, "cuda")
             source = json.dumps({"type": "local_path", "path": name})
             registry.put(f"modules/{name}/{version}/source.json", source)
         registry.put("src/rules_cc/cc/BUILD")
-        registry.put(
-            "src/rules_cc/cc/defs.bzl", "".join(f"def {r}(**k): native.{r}(**k)\n" for r in RULES)
-        )
+        body = "native.{}(**k)" if self.has_cc else 'native.filegroup(name = k["name"])'
+        rules = "".join(f"def {rule}(**k): {body.format(rule)}\n" for rule in RULES)
+        registry.put("src/rules_cc/cc/defs.bzl", rules)
         return dict(found)
 
     def run(self, command, *arguments, code=0):
@@ -91,7 +96,7 @@ use_repo(cuda, "cuda")
         }
         env |= {"https_proxy": "http://127.0.0.1:1", "USER": "test"}
         start = [self.prefix / "bin/bazel", "--batch", f"--output_base={self.output}", command]
-        start += [*options, "--noenable_workspace", "--symlink_prefix=/"]
+        start += [*options, *["--noenable_workspace"] * self.has_cc, "--symlink_prefix=/"]
         result = subprocess.run(
             [*start, *arguments], cwd=self.top, env=env, capture_output=True, text=True
         )

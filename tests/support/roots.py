@@ -5,9 +5,11 @@ import platform
 import re
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1")
+GLIBC += ("libresolv.so.2",)
 
 
 def add_glibc(root):
@@ -62,3 +64,17 @@ def base_image(folder, root):
         ["umoci", "config", "--image", f"{folder}:base", "--config.env", "PATH=/own"], check=True
     )
     return folder
+
+
+def layers_of(path):
+    with tarfile.open(path) as image:
+
+        def read(name):
+            return json.load(image.extractfile(name.replace("sha256:", "blobs/sha256/")))
+
+        manifest = read(read("index.json")["manifests"][0]["digest"])
+    return {
+        layer["annotations"]["org.opencontainers.image.title"]: layer["digest"]
+        for layer in manifest["layers"]
+        if "annotations" in layer
+    }

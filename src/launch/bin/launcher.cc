@@ -129,6 +129,9 @@ int main(int argc, char** argv) {
   unsetenv(curig::kWithheldVariable);
   const bool withholds = suit_the_driver(name);
   put_first("LD_LIBRARY_PATH", joined(top, "/lib"));
+  // An auditor's own libc seeks the loader by its name, and a bare root has it only here.
+  if (access("/etc/ld.so.cache", F_OK) != 0 && access("/lib64", F_OK) == 0)
+    setenv("LD_LIBRARY_PATH", joined(std::getenv("LD_LIBRARY_PATH"), ":/lib64"), 1);
   const char* const program = joined(top, "/libexec/", name);
   if (has("/thin/releases")) start_thin(program, argc, argv);
   if (has("/curig-auditor.so")) {

@@ -33,8 +33,13 @@ filegroup(
 )
 """ % (_NOT_ITS_OWN + ["_archive/**"])
 
-# What the hub has a label for, and the package turns out not to have.
-_ABSENT = '["@platforms//:incompatible"]'
+# For what the hub has a label for, and the package turns out not to have.
+_NOWHERE = """
+constraint_setting(name = "_presence")
+
+constraint_value(name = "_not_in_the_package", constraint_setting = ":_presence")
+"""
+_ABSENT = '[":_not_in_the_package"]'
 
 _DEFS = """\
 _REPOSITORIES = %r
@@ -118,7 +123,7 @@ def _libraries(items, patches):
     return found
 
 def _build_text(package, items, libraries):
-    text = _HEADER + _HEADERS
+    text = _HEADER + _HEADERS + _NOWHERE
     for name, path in libraries.items():
         kind = "static_library" if path.endswith(".a") else "shared_library"
         text += _rule("cc_import", name = repr("lib" + name), **{kind: repr(path)})
@@ -212,7 +217,7 @@ def _hub_text(ctx):
 
     # A file that only one platform has is nothing on the others.
     cpus = {cpu: [] for cpu in groups["files"]}
-    text = _HEADER
+    text = _HEADER + _NOWHERE
     for name, choices in libraries.items():
         more = {"data": '[":files"]'} if name == "runtime" else {}
         text += _rule("cc_library", name = repr(name), deps = "select(%r)" % dict(cpus, **choices), **more)
