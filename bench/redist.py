@@ -28,6 +28,14 @@ done
 """
 
 
+def tools_for(curig: str, work: Path, url: str, paths: list[Path]) -> list[Tool]:
+    (work / "loop").mkdir(parents=True)
+    packages = pinned(url, paths, ', strip = 1, files = ["lib/*.so.*"]')
+    loop = ["bash", "-euo", "pipefail", "-c", LOOP, "bash"]
+    loop += [word for p in paths for word in (f"{url}/files/{p.name}", inputs.sha256(p))]
+    return [curig_tool(curig, work / "curig", url, packages), Tool("loop", work / "loop", loop)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curig", help="the path of the command")
@@ -39,12 +47,7 @@ def main() -> None:
         tempfile.TemporaryDirectory(dir=files.parent) as name,
         inputs.serve(files, [], Path(name)) as url,
     ):
-        packages = pinned(url, paths, ', strip = 1, files = ["lib/*.so.*"]')
-        curig = curig_tool(arguments.curig, Path(name, "curig"), url, packages)
-        loop = ["bash", "-euo", "pipefail", "-c", LOOP, "bash"]
-        loop += [word for p in paths for word in (f"{url}/files/{p.name}", inputs.sha256(p))]
-        Path(name, "loop").mkdir()
-        tools = [curig, Tool("loop", Path(name, "loop"), loop)]
+        tools = tools_for(arguments.curig, Path(name, "tools"), url, paths)
         ours, its = take_turns(tools, arguments.rounds)
         require_same_libraries(tools)
     size = sum(path.stat().st_size for path in paths) / 1e6

@@ -23,7 +23,7 @@ curig_module(prefix USES seal plan LINKS dep::json)
 curig_module(pin USES prefix doctor)
 curig_module(capi USES pin)
 curig_module(project USES catalog pyenv LINKS dep::toml)
-curig_module(net USES base LINKS dep::curl)
+curig_module(net USES base LINKS dep::curl dep::json)
 curig_module(archive USES base LINKS dep::libarchive dep::isal dep::lzma dep::zstd dep::bz2)
 curig_module(store USES archive seal LINKS dep::crypto)
 curig_module(fetch USES project net store LINKS dep::json)
@@ -38,6 +38,7 @@ curig_module(cli USES app LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.
 set_source_files_properties(base/format.cc cli/parser.cc project/toml_tree.cc seal/checksum.cc
+  store/blake3.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Launch.cmake)

@@ -20,6 +20,7 @@ struct GcRequest {
   std::optional<uint64_t> max_size;
   std::optional<std::chrono::seconds> older_than;  // 30 days, if neither is given
   bool dry_run = false;
+  bool for_ci = false;  // leaves the least from which the project can be restored offline
 };
 
 // Leaves what a running program uses, and anything that curig did not write.
@@ -31,15 +32,22 @@ struct PushReport {
     std::string name;
     std::string sha256;
     State state = State::not_stored;
+    std::string contents;  // the digest of its pieces' list, if they were asked for
   };
 
   std::string remote;
   std::vector<Archive> files;
+  std::optional<fs::path> changed_lock;
 
   [[nodiscard]] size_t count(State state) const;
 };
 
-// The project's archives, or all that are stored.
-PushReport push(Session& session, bool all);
+struct PushRequest {
+  bool all = false;  // that are stored, and not only the project's
+  bool unpacked = false;
+  std::optional<fs::path> wheel_lock;  // in place of the project
+};
+
+PushReport push(Session& session, const PushRequest& request);
 
 }  // namespace curig

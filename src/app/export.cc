@@ -103,7 +103,7 @@ class Exporter {
         {.target = folder / "prefix", .platform = one[0], .only_runtime = request_.only_runtime},
         fetcher_);
     const auto is_stored = [&](const SyncReport::Package& package) {
-      return session_.store().find_archive(package.artifact.sha256).has_value();
+      return session_.store().has_package(package.artifact.sha256);
     };
     // Offline and with the store gone, an export that is whole stands as it is.
     if (report.changed || !is_regular(folder / kCmakeConfig) || !fetcher_.origins().net.offline ||

@@ -38,6 +38,47 @@ void remove_old_runs(const Store& store, std::chrono::seconds age, RunningProgra
   }
 }
 
+// Absent outside a project.
+std::optional<std::set<std::string>> locked_archives(Session& session) {
+  const auto folder = Project::nearest(session.settings);
+  const Locks locks = folder ? Project::load(session, *folder).locks : Locks();
+  if (locks.empty()) return std::nullopt;
+  std::set<std::string> hashes;
+  for (const Lock& lock : locks) {
+    for (const Artifact& artifact : lock.artifacts) hashes.insert(artifact.sha256);
+    for (const auto& [path, sha256] : lock.manifests) hashes.insert(sha256);
+  }
+  return hashes;
+}
+
+// A CI cache may be a zip, which would hold each hard link as another copy. A set keeps its lock, so
+// that it can be made again offline.
+void shrink_for_ci(Store& store, RunningPrograms& programs, bool dry_run, Collected& collected) {
+  for (const EntryInfo& entry : list_entries(store)) {
+    const auto is_it = [&](const EntryInfo& gone) { return gone.sha256 == entry.sha256; };
+    if (std::any_of(collected.removed.begin(), collected.removed.end(), is_it)) continue;
+    const File claim = store.try_claim(entry.sha256);
+    collected.in_use += claim ? 0 : 1;
+    if (!claim) continue;
+    const uint64_t saved = entry.size - std::min(entry.size, shrink_entry(store, entry, dry_run));
+    collected.unpacked_size += saved;
+    collected.size_left -= std::min(saved, collected.size_left);
+    if (!dry_run) remove_from_wheelhouse(store.area(StoreArea::wheelhouse), entry.file_name);
+  }
+  for (const std::string& name : dry_run ? Strings() : list_folder(store.area(StoreArea::sets))) {
+    const fs::path set = store.area(StoreArea::sets) / name;
+    const auto manifest = is_hex(name, 32) && !Guard::detour(set.parent_path(), set / kSetPrefix)
+                              ? PrefixManifest::load(set / kSetPrefix)
+                              : std::nullopt;
+    const File claim = manifest && manifest->recipe.kind == PrefixKind::project ? programs.try_claim(set) : File();
+    if (!claim) continue;
+    for (const PrefixManifest::Package& package : manifest->packages) {
+      if (is_sha256(package.sha256)) store.open_claimed(package.sha256).mark_wanted();
+    }
+    discard_if_untouched(set / kSetPrefix, set / kSetPrefix);
+  }
+}
+
 }  // namespace
 
 std::vector<EntryInfo> list_store(Session& session) {
@@ -73,7 +114,16 @@ Collected gc(Session& session, const GcRequest& request) {
   collection.release = [&](const EntryInfo& entry) {
     return release(target, entry, programs, request.dry_run);
   };
+  const auto locked = request.for_ci ? locked_archives(session) : std::nullopt;
+  collection.is_unwanted = [&](const EntryInfo& entry) {
+    return locked && !locked->contains(entry.sha256) && !entry.is_wanted &&
+           format_of(entry.file_name) && sets_with(target, entry.sha256).empty();
+  };
+  // What the project has locked is what --ci is to keep, however long ago it was used.
+  for (const std::string& sha256 : request.dry_run ? std::set<std::string>() : locked.value_or(std::set<std::string>()))
+    target.mark_used(sha256);
   Collected collected = collect(target, collection);
+  if (request.for_ci) shrink_for_ci(target, programs, request.dry_run, collected);
   if (!request.dry_run) remove_old_runs(target, collection.leftovers_age(), programs);
   return collected;
 }

@@ -118,6 +118,7 @@ Locks resolve_all(const Project& project, const LockRequest& request, Fetcher& f
       throw error.during(strf("for CUDA {}", config.cuda->str()));
     }
   }
+  set_digests(locks, digests_in(project.locks));
   check_upgrades(project, locks, request.upgrade_packages, fetcher.reporter());
   return locks;
 }
@@ -158,6 +159,17 @@ void write_lock(Session& session, Project& project, Fetcher& fetcher, const Lock
         summary_of(lock, before.empty() ? Lock() : before[0], changed, watch.elapsed()));
   }
   project.set_locks(parse_locks(printed, std::string(kLockFile)));
+}
+
+bool record_digests(Session& session, const fs::path& folder, const ContentDigests& digests) {
+  const File turn = lock_folder(folder);
+  Locks locks = Project::load(session, folder).locks;
+  const std::string before = print_locks(locks);
+  set_digests(locks, digests);
+  const std::string printed = print_locks(locks);
+  if (printed != before)
+    session.guard.write(folder / kLockFile, printed, project_file(), Replacement::Flush::yes);
+  return printed != before;
 }
 
 void lock_if_stale(Session& session, Project& project, Fetcher& fetcher, bool locked) {

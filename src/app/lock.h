@@ -23,4 +23,7 @@ void write_lock(Session& session, Project& project, Fetcher& fetcher,
 // With `locked`, a stale lock is an error.
 void lock_if_stale(Session& session, Project& project, Fetcher& fetcher, bool locked);
 
+// In the lock of the project in `folder`. False if it had them already.
+bool record_digests(Session& session, const fs::path& folder, const ContentDigests& digests);
+
 }  // namespace curig

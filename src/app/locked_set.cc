@@ -44,7 +44,7 @@ Downloads downloads_of(const Project& project, Store& store) {
   for (const Slicer& slicer : runtime_of(project)) {
     const Artifact& artifact = slicer.artifact();
     all.push_back({artifact.title(), artifact.size.value_or(typical_download_size(artifact.name))});
-    if (!store.find_archive(artifact.sha256)) lacking.push_back(all.back());
+    if (!store.has_package(artifact.sha256)) lacking.push_back(all.back());
   }
   return lacking.empty() ? all : lacking;
 }

@@ -82,6 +82,7 @@ Origins read_origins(const Settings& settings, const Config& config, const fs::p
   NetOptions& net = origins.net;
   net.offline = settings.offline || env_flag("CURIG_OFFLINE");
   net.retries = env_number("CURIG_HTTP_RETRIES", net.retries, 0);
+  net.part_size = env_number("CURIG_S3_PART_MB", net.part_size >> 20U, 5) << 20U;
   net.stall_limit =
       std::chrono::seconds(env_number("CURIG_HTTP_TIMEOUT", net.stall_limit.count(), 1));
   return origins;

@@ -71,7 +71,7 @@ std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetche
       return part->contents();
     };
     const auto likely = [slicer](const Member& member) { return slicer->likely(member); };
-    wants.push_back({slicer->artifact(), {needed, likely}});
+    wants.push_back({slicer->artifact(), {needed, likely, slicer->artifact().contents}});
   }
   std::vector<Stored> stored = materialize(wants, fetcher);
   std::vector<Unpacked> packages;

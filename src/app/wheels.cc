@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/project.h"
+#include "app/wheel_lock_file.h"
 #include "app/wheel_requests.h"
 #include "base/process.h"
 #include "catalog/frameworks.h"
@@ -10,7 +11,6 @@
 #include "output/install.h"
 #include "output/wheel_files.h"
 #include "output/wheelhouse.h"
-#include "project/toml_tree.h"
 #include "pyenv/dist_info.h"
 #include "pyenv/index_setting.h"
 #include "wheels/chooser.h"
@@ -18,19 +18,6 @@
 
 namespace curig {
 namespace {
-
-WheelLock read_wheel_lock(const fs::path& path) {
-  return parse_wheel_lock(read_file(path).value_or(""), path);
-}
-
-FileRule wheel_lock_rule() {
-  return {.is_ours =
-              [](const fs::path& file) {
-                const std::string text = decode_text(read_file(file).value_or(""), file);
-                return contains(text, "wheels-version") || trim(text).empty();
-              },
-          .hint = "name a new file with --lock"};
-}
 
 class WheelsJob {
  public:
@@ -47,9 +34,9 @@ class WheelsJob {
                                     : session.store().area_to_write(StoreArea::wheelhouse);
     read_requests();
     if (!request.lock_file) return;
-    if (is_regular(*request.lock_file)) lock_ = read_wheel_lock(*request.lock_file);
-    session.guard.admit_file(*request.lock_file, wheel_lock_rule());
-    if (request.refresh) lock_.clear();
+    WheelLockFile file = WheelLockFile::read(session.guard, *request.lock_file);
+    if (!request.refresh) lock_ = std::move(file.answers);
+    digests_.merge(file.digests);
   }
 
   WheelsReport run() && {
@@ -60,7 +47,11 @@ class WheelsJob {
     wanted_ = settle_requests(request_, inquiry, lock_, installed, fetcher);
     if (wanted_.answer_key) answers_[*wanted_.answer_key] = {};
     hold_all();
-    fill_wheelhouse(session_.guard, report_.folder, held_, request_.copy && request_.folder);
+    std::vector<const Stored*> files;
+    for (const Stored& wheel : held_) {
+      if (is_regular(wheel.entry.archive_path())) files.push_back(&wheel);
+    }
+    fill_wheelhouse(session_.guard, report_.folder, files, request_.copy && request_.folder);
     take_stock(installed);
     write_lock();
     if (request_.install) install();
@@ -79,6 +70,7 @@ class WheelsJob {
     if (request_.sources.empty()) {
       project.read_lock();
       project.require_fresh();
+      digests_ = digests_in(project.locks);
       sources_.requests = requests_in_curig_lock(project.lock.value(), filter_);
     } else {
       sources_ = read_sources(request_.sources, filter_, session_.reporter);
@@ -110,7 +102,7 @@ class WheelsJob {
 
   void take_stock(const InstalledVersions& installed) {
     for (const Stored& wheel : held_)
-      report_.spared_bytes += file_status(wheel.entry.archive_path()).value().st_size;
+      report_.spared_bytes += download_size(wheel);
     if (!wanted_.others) return;
     auto& remaining = report_.remaining.emplace();
     for (const PlannedPackage& package : *wanted_.others) {
@@ -124,6 +116,24 @@ class WheelsJob {
                           [](auto& one) { return framework_of_project(one.name) != nullptr; });
     std::stable_sort(remaining.begin(), remaining.end(),
                      [](auto& a, auto& b) { return a.size > b.size; });
+  }
+
+  // A wheel that is linked in, and is not wanted in a folder too, can come as pieces.
+  Want want_for(WheelChooser& chooser, const ChosenWheel& wheel) const {
+    const bool is_linked = request_.install && !filter_.python.site.empty();
+    Want want = chooser.want_for(wheel, is_linked);
+    if (const auto digest = digests_.find(wheel.sha256); digest != digests_.end()) {
+      want.artifact.contents = want.selection.contents = digest->second;
+      want.needs_archive = !is_linked || request_.folder;
+    }
+    return want;
+  }
+
+  [[nodiscard]] static uint64_t download_size(const Stored& wheel) {
+    if (const auto archive = file_status(wheel.entry.archive_path())) return archive->st_size;
+    uint64_t size = 0;
+    for (const Member& member : wheel.entry.members()) size += member.size;
+    return wheel.artifact.size.value_or(size * 2 / 3);  // as NVIDIA's wheels are packed
   }
 
   void hold(const std::vector<WheelRequest>& requests) {
@@ -151,12 +161,14 @@ class WheelsJob {
           throw Error(ErrorKind::integrity,
                       strf("{} is asked for with two different hashes", wheel.name.file));
         }
-        if (is_new)
-          wants.push_back(
-              chooser.want_for(wheel, request_.install && !filter_.python.site.empty()));
+        if (is_new) wants.push_back(want_for(chooser, wheel));
       }
     }
     for (Stored& wheel : materialize(wants, fetcher)) {
+      // One that only pip can install needs its file after all.
+      if (!is_regular(wheel.entry.archive_path()) && !can_be_linked(wheel))
+        fetch_archive_only(wheel.artifact, fetcher);
+      wheel.entry.mark_wanted();
       report_.wheels.push_back({wheel.artifact, fetcher.has_fetched(wheel.artifact.sha256)});
       held_.push_back(std::move(wheel));
     }
@@ -187,21 +199,16 @@ class WheelsJob {
     }
   }
 
-  // Another process may have added answers of its own meanwhile.
   void write_lock() {
     if (!request_.lock_file) return;
-    const fs::path folder = real_path(*request_.lock_file).parent_path();
-    make_folders(folder);
-    const File turn = lock_folder(folder);
-    WheelLock lock = read_wheel_lock(*request_.lock_file);
     if (wanted_.answer_key && !is_answer_whole_) answers_.erase(*wanted_.answer_key);
-    for (const auto& answer : answers_) {
-      std::erase_if(lock,
-                    [&](const auto& old) { return is_same_question(old.first, answer.first); });
-      lock.insert_or_assign(answer.first, answer.second);
-    }
-    session_.guard.write(fs::absolute(*request_.lock_file), print_wheel_lock(lock),
-                         wheel_lock_rule(), Replacement::Flush::yes);
+    WheelLockFile::update(session_.guard, *request_.lock_file, [&](WheelLockFile& file) {
+      for (const auto& answer : answers_) {
+        std::erase_if(file.answers,
+                      [&](const auto& old) { return is_same_question(old.first, answer.first); });
+        file.answers.insert_or_assign(answer.first, answer.second);
+      }
+    });
   }
 
   [[nodiscard]] bool is_only_version(const Artifact& wheel) const {
@@ -285,6 +292,7 @@ class WheelsJob {
   bool is_answer_whole_ = true;
   WheelLock lock_;
   WheelLock answers_;
+  ContentDigests digests_;
   std::vector<Stored> held_;
   std::vector<const Stored*> linked_;
   WheelsReport report_;

@@ -5,6 +5,8 @@
 #include <lzma.h>
 #include <zstd.h>
 
+#include <utility>
+
 #include "archive/member.h"
 
 namespace curig {
@@ -70,9 +72,19 @@ class Inflate : public Codec {
 
 class Xz : public Codec {
  public:
-  explicit Xz(Budget& memory) : memory_(memory) {
+  // Blocks that state their sizes, as those of `xz -T` do, are decoded side by side, with all
+  // the memory that there is for decoders. The archive's sha256 has been checked, so its own checks are not.
+  Xz(Budget& memory, bool is_split) : memory_(memory) {
     // With a limit of one byte, the decoder stops to say what each file needs.
-    if (::lzma_stream_decoder(&stream_, 1, LZMA_CONCATENATED) != LZMA_OK) throw std::bad_alloc();
+    lzma_mt options{.flags = LZMA_CONCATENATED | LZMA_IGNORE_CHECK, .threads = 1, .memlimit_stop = 1};
+    if (is_split && usable_cpus() > 1) {
+      memory_.resize(memory.total());
+      options.threads = usable_cpus();
+      options.memlimit_threading = options.memlimit_stop = memory.total();
+    }
+    const lzma_ret code = options.threads > 1 ? ::lzma_stream_decoder_mt(&stream_, &options)
+                                              : ::lzma_stream_decoder(&stream_, 1, options.flags);
+    if (code != LZMA_OK) throw std::bad_alloc();
   }
   ~Xz() override { ::lzma_end(&stream_); }
 
@@ -172,6 +184,28 @@ Stream decode(std::shared_ptr<Codec> codec, Stream input) {
   };
 }
 
+// Whether the first block's header has both its sizes, and they leave room for a second thread. Only
+// an encoder that splits its input knows them in time.
+bool is_split_xz(std::string_view start) {
+  constexpr size_t kBlockFlags = 13;
+  constexpr uint8_t kHasSizes = 0xC0;
+  if (start.size() <= kBlockFlags || (start[kBlockFlags] & kHasSizes) != kHasSizes) return false;
+  size_t at = kBlockFlags + 1;
+  std::array<lzma_vli, 2> sizes{};
+  for (lzma_vli& size : sizes) {
+    if (::lzma_vli_decode(&size, nullptr, bytes_of<uint8_t>(start), &at, start.size()) != LZMA_OK) return false;
+  }
+  return sizes[1] >= (uint64_t{1} << 20U) && sizes[0] + sizes[1] < kDecoderMemory / 3;
+}
+
+Stream decode_xz(Stream input, Budget& memory) {
+  const std::string_view start = input();
+  return decode(std::make_shared<Xz>(memory, is_split_xz(start)),
+                [input = std::move(input), first = start]() mutable {
+                  return first.empty() ? input() : std::exchange(first, {});
+                });
+}
+
 }  // namespace
 
 Stream read_range(const File& file, uint64_t offset, uint64_t size) {
@@ -189,7 +223,7 @@ Stream decompress(Format format, Stream input, Budget& memory) {
     case Format::tar_gz:
       return decode(std::make_shared<Inflate>(ISAL_GZIP), std::move(input));
     case Format::tar_xz:
-      return decode(std::make_shared<Xz>(memory), std::move(input));
+      return decode_xz(std::move(input), memory);
     case Format::tar_zst:
       return decode(std::make_shared<Zstd>(memory), std::move(input));
     case Format::tar_bz2:

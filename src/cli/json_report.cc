@@ -250,7 +250,8 @@ std::string cache_push_json(const PushReport& push) {
   for (const PushReport::Archive& file : push.files) {
     files.push_back({{"file", file.name},
                      {"sha256", file.sha256},
-                     {"outcome", kOutcomes.at(static_cast<size_t>(file.state))}});
+                     {"outcome", kOutcomes.at(static_cast<size_t>(file.state))},
+                     {"contents", text_or_null(file.contents)}});
   }
   return report({{"remote", push.remote}, {"files", files}});
 }

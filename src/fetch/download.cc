@@ -120,9 +120,14 @@ Fetcher::Arrival Fetcher::receive(const Location& from,
     remove_tree(arrival.path);
     throw wrong_bytes("sha256 " + expected, "sha256 " + arrival.sha256, from);
   }
-  const std::lock_guard guard(mutex_);
-  fetched_.insert(arrival.sha256);
+  count_fetched(arrival.sha256, 0);
   return arrival;
+}
+
+void Fetcher::count_fetched(const std::string& sha256, uint64_t bytes) {
+  fetched_bytes_ += bytes;
+  const std::lock_guard guard(mutex_);
+  fetched_.insert(sha256);
 }
 
 bool Fetcher::has_fetched(const std::string& sha256) const {

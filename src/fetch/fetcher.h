@@ -54,6 +54,7 @@ class Fetcher {
   // Uploads an archive that the remote lacked, if that is asked for. Failure is a warning.
   void offer_to_remote(const Entry& entry, const std::string& title);
 
+  void count_fetched(const std::string& sha256, uint64_t bytes);
   // In this run, whether to lock or to sync.
   [[nodiscard]] uint64_t fetched_bytes() const { return fetched_bytes_; }
   [[nodiscard]] bool has_fetched(const std::string& sha256) const;

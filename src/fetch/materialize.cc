@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fetch/pieces.h"
+
 namespace curig {
 namespace {
 
@@ -9,7 +11,60 @@ struct Job {
   const Want& want;
   Stored& stored;
   uint64_t size = 0;
+  bool goes_last = false;
 };
+
+// An archive cannot be unpacked before its last byte has matched, and downloads that share a link all
+// end together. So the smallest wait, and then keep the link busy while the others are unpacked.
+class Tail {
+ public:
+  // `jobs` are largest first.
+  explicit Tail(const std::vector<Job*>& jobs) : leaders_(jobs.size()) {
+    constexpr uint64_t kWorthIt = 200'000'000;
+    constexpr uint64_t kShare = 6;  // unpacking is some six times as fast as a link that is the limit
+    if (jobs[0]->size < kWorthIt) return;
+    uint64_t held = 0;
+    for (; leaders_ > 1 && held < jobs[0]->size / kShare && jobs[leaders_ - 1]->size < jobs[0]->size / 2; --leaders_) {
+      held += jobs[leaders_ - 1]->size;
+      jobs[leaders_ - 1]->goes_last = true;
+    }
+  }
+
+  // Held for as long as the job may download. One that goes last waits here.
+  std::shared_ptr<void> enter(const Job& job) {
+    std::unique_lock lock(mutex_);
+    if (job.goes_last) changed_.wait(lock, [&] { return leaders_ == 0; });
+    return {nullptr, [this, &job](void* /*none*/) {
+              const std::lock_guard guard(mutex_);
+              leaders_ -= job.goes_last ? 0 : 1;
+              changed_.notify_all();
+            }};
+  }
+
+ private:
+  size_t leaders_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
+// A job's right to download.
+struct Turn {
+  explicit Turn(Budget& turns) : share(turns) { share.resize(1); }
+  void end() {
+    share.resize(0);
+    place.reset();
+  }
+
+  Budget::Share share;
+  std::shared_ptr<void> place;
+};
+
+bool may_take_pieces(const Want& want, Fetcher& fetcher) {
+  const Artifact& artifact = want.artifact;
+  return !artifact.contents.empty() && !want.needs_archive &&
+         !fetcher.store().find_archive(artifact.sha256) &&
+         fetcher.in_folders(artifact.file_name()).empty();
+}
 
 template <typename Work>
 void on_behalf_of(const Want& want, Work work) {
@@ -28,6 +83,9 @@ std::optional<Location> in_remote(const Artifact& artifact, Fetcher& fetcher) {
 
 uint64_t estimate_size(const Job& job, Fetcher& fetcher) {
   const Artifact& artifact = job.want.artifact;
+  if (may_take_pieces(job.want, fetcher) &&
+      (fetcher.remote() != nullptr || fetcher.store().has_package(artifact.sha256)))
+    return 0;
   const auto archive = fetcher.store().find_archive(artifact.sha256);
   if (const auto status = archive ? file_status(*archive) : std::nullopt) return status->st_size;
   if (artifact.size) return *artifact.size;
@@ -96,11 +154,11 @@ void fetch_archive(const Job& job, Entry::Writer& writer, Fetcher& fetcher) {
 }
 
 // False if something is lacking that this user cannot add to the entry.
-bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
+bool complete_entry(const Job& job, Fetcher& fetcher, Turn& turn, Unpackers& unpackers) {
   const Artifact& artifact = job.want.artifact;
   Entry& entry = job.stored.entry;
   Entry::Writer writer(entry, [&] {
-    turn.resize(0);
+    turn.end();
     fetcher.reporter().note(strf("Waiting for another sync to finish {}", artifact.title()));
   });
   // Perhaps another process has just done it.
@@ -110,14 +168,16 @@ bool complete_entry(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpac
     return true;
   if (!writer.can_write()) return false;
   job.stored.is_new = !entry.has_record();
+  if (may_take_pieces(job.want, fetcher) && take_pieces(job.want, entry, writer, fetcher, unpackers))
+    return true;
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
-  turn.resize(0);
+  turn.end();
   const auto meter = fetcher.reporter().meter(Meter::Work::unpack, artifact.title(), 0);
   writer.unpack(format_of(artifact.file_name()).value(), job.want.selection, unpackers, *meter);
   return true;
 }
 
-void make_present(const Job& job, Fetcher& fetcher, Budget::Share& turn, Unpackers& unpackers) {
+void make_present(const Job& job, Fetcher& fetcher, Turn& turn, Unpackers& unpackers) {
   if (complete_entry(job, fetcher, turn, unpackers)) return;
   job.stored.entry = fetcher.store().open_to_write(job.want.artifact.sha256);
   if (!complete_entry(job, fetcher, turn, unpackers))
@@ -167,9 +227,9 @@ std::vector<Stored> materialize(const std::vector<Want>& wants, Fetcher& fetcher
   parallel_for(jobs.size(), Fetcher::kConnections, [&](size_t i) {
     on_behalf_of(jobs[i].want, [&] { jobs[i].size = estimate_size(jobs[i], fetcher); });
   });
-  std::vector<const Job*> order;
+  std::vector<Job*> order;
   order.reserve(jobs.size());
-  for (const Job& job : jobs) order.push_back(&job);
+  for (Job& job : jobs) order.push_back(&job);
   std::stable_sort(order.begin(), order.end(),
                    [](const Job* a, const Job* b) { return a->size > b->size; });
 
@@ -178,11 +238,12 @@ std::vector<Stored> materialize(const std::vector<Want>& wants, Fetcher& fetcher
   // More threads than connections: a thread whose archive is unpacking holds none. A thread takes
   // its job only once it has a turn, so the order does not depend on which is scheduled first.
   Budget turns(Fetcher::kConnections);
+  Tail tail(order);
   std::atomic<size_t> next = 0;
   parallel_for(order.size(), 2 * Fetcher::kConnections, [&](size_t /*index*/) {
-    Budget::Share turn(turns);
-    turn.resize(1);
+    Turn turn(turns);
     const Job& job = *order[next++];
+    turn.place = tail.enter(job);
     try {
       on_behalf_of(job.want, [&] { make_present(job, fetcher, turn, unpackers); });
     } catch (...) {

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "store/hash.h"
 
 namespace curig {
 namespace {
@@ -54,7 +54,7 @@ std::optional<Location> Remote::ask(const std::string& sha256) {
 }
 
 std::optional<Location> Remote::find(const std::string& sha256) {
-  if (has_failed_ || (reader_.offline() && !folder_.is_file())) return std::nullopt;
+  if (!can_be_asked()) return std::nullopt;
   try {
     return answers_.get(sha256, [&] { return ask(sha256); });
   } catch (const Error& error) {
@@ -67,14 +67,43 @@ void Remote::pass_over(const Error& error) {
   if (error.kind() == ErrorKind::integrity)
     return reporter_.warn(strf("passing over the remote's copy: {}", error.what()));
   if (!has_failed_.exchange(true))
-    reporter_.warn(strf("going on without the remote: {}", error.what()));
+    reporter_.warn(strf("going on without the remote: {}{}{}", error.what(), error.hint().empty() ? "" : "\n  ", error.hint()));
 }
 
 void Remote::put(const std::string& sha256, const fs::path& file, const std::string& title) {
   const File archive = File::open(file, O_RDONLY);
   const auto meter = reporter_.meter(Meter::Work::upload, title, archive.size());
-  if (folder_.is_file()) return copy_into_folder(archive, address(sha256).local_path(), *meter);
-  writer_.upload(address(sha256), archive, sha256, *meter);
+  put_file(address(sha256), archive, sha256, *meter);
 }
+
+void Remote::put_file(const Url& url, const File& file, const std::string& sha256, Meter& meter) {
+  if (folder_.is_file()) return copy_into_folder(file, url.local_path(), meter);
+  writer_.upload(url, file, sha256, meter);
+}
+
+void Remote::put_bytes(const Url& url, std::string_view bytes) {
+  const File file = memory_file("curig-upload", bytes);
+  if (!file) throw io_error("make a file in memory for", url.str(), errno);
+  Meter unseen;
+  put_file(url, file, hash_text<Sha256>(bytes), unseen);
+}
+
+std::optional<std::string> Remote::get_contents(const std::string& digest) {
+  std::string list;
+  if (!reader_.read_object(address(digest), kMaxContentsSize, list)) return std::nullopt;
+  if (hash_text<Sha256>(list) != digest)
+    throw Error(ErrorKind::integrity, "the list of its contents does not match the lock");
+  return list;
+}
+
+void Remote::put_contents(const std::string& digest, std::string_view list) {
+  put_bytes(address(digest), list);
+}
+
+bool Remote::get_piece(const Piece& piece, std::string& packed) {
+  return reader_.read_object(address(piece), kMaxPackedPieceSize, packed);
+}
+
+void Remote::put_piece(const Piece& piece, std::string_view packed) { put_bytes(address(piece), packed); }
 
 }  // namespace curig

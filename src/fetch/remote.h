@@ -1,9 +1,10 @@
-// A cache that a fleet shares: a bucket, a web server or a folder, with objects at cas/<sha256>. It
-// is never trusted, and never needed: after it has failed once, it is left alone.
+// A cache that a fleet shares: a bucket, a web server or a folder, with objects at cas/<sha256> and
+// pieces at pieces-1/<name>. It is never trusted, and never needed: after it has failed once, it is left alone.
 #pragma once
 
 #include "base/memo.h"
 #include "fetch/origin.h"
+#include "store/contents.h"
 
 namespace curig {
 
@@ -18,13 +19,23 @@ class Remote {
   std::optional<Location> find(const std::string& sha256);
   // For a download that failed. A wrong object says nothing of the others.
   void pass_over(const Error& error);
+  [[nodiscard]] bool can_be_asked() const { return !has_failed_ && (!reader_.offline() || folder_.is_file()); }
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
   // These throw.
   std::optional<Location> ask(const std::string& sha256);
   void put(const std::string& sha256, const fs::path& file, const std::string& title);
+  // The list of an archive's contents, checked. Absent if it has none.
+  std::optional<std::string> get_contents(const std::string& digest);
+  void put_contents(const std::string& digest, std::string_view list);
+  // As it is packed, and not checked. False if it has none.
+  bool get_piece(const Piece& piece, std::string& packed);
+  void put_piece(const Piece& piece, std::string_view packed);
 
  private:
+  void put_file(const Url& url, const File& file, const std::string& sha256, Meter& meter);
+  void put_bytes(const Url& url, std::string_view bytes);
+  [[nodiscard]] Url address(const Piece& piece) const { return folder_.child("pieces-1/" + piece.name); }
   [[nodiscard]] Url address(const std::string& sha256) const {
     return folder_.child("cas/" + sha256);
   }

@@ -113,7 +113,7 @@ void Client::throw_if_cancelled() const {
 
 Reply Client::follow(Exchange& exchange) {
   for (int hops = 0; hops <= kMaxRedirects; ++hops) {
-    const std::string_view method = exchange.upload != nullptr ? "PUT"
+    const std::string_view method = exchange.method != nullptr ? exchange.method : exchange.upload != nullptr ? "PUT"
                                     : exchange.head_only       ? "HEAD"
                                                                : "GET";
     reporter_.detail(strf("{} {}", method, exchange.url.str()));
@@ -125,6 +125,9 @@ Reply Client::follow(Exchange& exchange) {
       hop.headers.insert(hop.headers.end(), signed_headers.begin(), signed_headers.end());
     }
     Reply reply = transport_.perform(hop);
+    const bool may_be_refusal = options_.bucket && reply.status >= 300 && !is_passing(reply.status);
+    if (const auto refusal = may_be_refusal ? options_.bucket->refusal(hop.url, reply) : std::nullopt)
+      throw Error(*refusal);
     const std::string location = reply.header("location");
     if (reply.status / 100 != 3 || location.empty()) return reply;
     const auto next = exchange.url.resolve(location);
@@ -210,27 +213,35 @@ Page Client::head(const Url& url) {
     if (result.status == 501) result.status = 405;  // no HEAD there, which asking again cannot mend
     return result;
   });
+  // The answer to a HEAD has no body, in which S3 would say what is wrong.
+  if (options_.bucket && (reply.status == 400 || (reply.status == 403 && !knows_refusals_))) {
+    Exchange exchange{.url = url, .headers = {"Range: bytes=0-0"}, .on_body = [&](const Reply&, std::string_view) {}};
+    follow(exchange);
+    knows_refusals_ = true;
+  }
   return {
       .url = url, .status = reply.status, .size = parse_unsigned(reply.header("content-length"))};
 }
 
-void Client::upload(const Url& url, const File& file, const std::string& sha256, Meter& meter) {
-  try {
-    const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
-      Exchange exchange{.url = url,
-                        .upload = &file,
-                        .upload_sha256 = sha256,
-                        .on_sent = [&](uint64_t sent) { meter.done = sent; },
-                        .on_body = [](const Reply&, std::string_view) {}};
-      return follow(exchange);
-    });
-    if (reply.status / 100 != 2) throw status_error(url, reply.status);
-  } catch (const Error& error) {
-    const bool is_refused = options_.bucket && !error.hint().empty() && !options_.offline;
-    throw Error(error.kind(), replace_all(error.what(), "cannot fetch", "cannot upload to"),
-                is_refused ? "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION"
-                           : error.hint());
+bool Client::read_object(const Url& url, size_t limit, std::string& bytes) {
+  const auto add = [&](std::string_view more) {
+    if (bytes.size() + more.size() > limit)
+      throw Error(ErrorKind::integrity, strf("{} is larger than it can be", url.str()));
+    bytes += more;
+  };
+  bytes.clear();
+  if (url.is_file()) {
+    if (!is_regular(url.local_path())) return false;
+    File::open(url.local_path(), O_RDONLY).each_chunk(add);
+    return true;
   }
+  const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
+    bytes.clear();
+    Exchange exchange{.url = url, .on_body = [&](const Reply&, std::string_view more) { add(more); }};
+    return follow(exchange);
+  });
+  if (!holds(std::array<uint64_t, 4>{200, 403, 404, 410}, reply.status)) throw status_error(url, reply.status);
+  return reply.status == 200;
 }
 
 bool Client::download(const Url& url, DownloadSink& sink) {

@@ -18,6 +18,7 @@ struct NetOptions {
   std::chrono::seconds stall_limit{30};
   uint64_t slowest = 0;            // bytes a second
   std::optional<S3Bucket> bucket;  // signs the requests that go to it
+  uint64_t part_size = uint64_t{128} << 20U;  // of an upload there
 };
 
 // The server answered, and not with what was asked for.
@@ -71,6 +72,10 @@ class Client {
   Page get(const Url& url, std::string_view accept = {});
   std::optional<uint64_t> size_of(const Url& url);  // absent on any failure
   Page head(const Url& url);
+  // A small object, exactly as it is stored. False if there is none. One of more than `limit` bytes
+  // is an integrity error.
+  bool read_object(const Url& url, size_t limit, std::string& bytes);
+  // To S3, a large file goes in parts.
   void upload(const Url& url, const File& file, const std::string& sha256, Meter& meter);
   // Returns true if the sink's content was put together from more than one reply.
   bool download(const Url& url, DownloadSink& sink);
@@ -84,6 +89,8 @@ class Client {
 
  private:
   [[nodiscard]] bool is_cancelled() const { return cancelled_ || reporter_.is_cancelled; }
+  void upload_in_parts(const Url& url, const File& file, Meter& meter);
+  Reply send(const Exchange& request, std::string* answer = nullptr);
   Reply follow(Exchange& exchange);
   // `attempt` says whether it got further than any before. The last reply has no fault.
   Reply with_retries(const Url& url, const std::function<Reply(bool& progressed)>& attempt);
@@ -91,6 +98,7 @@ class Client {
   NetOptions options_;
   Reporter& reporter_;
   std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> knows_refusals_ = false;  // S3 has said that they only mean "not there"
   Transport transport_;
 };
 

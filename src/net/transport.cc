@@ -46,6 +46,7 @@ size_t on_data(char* data, size_t /*one*/, size_t size, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
   if (transfer.reply.status / 100 != 2) {
     // Reading a short error page keeps the connection; an endless one is cut off.
+    if (transfer.discarded < 4096) transfer.reply.complaint.append(data, std::min<size_t>(size, 4096));
     transfer.discarded += size;
     return transfer.discarded > kChunkSize ? 0 : size;
   }
@@ -62,7 +63,10 @@ size_t on_data(char* data, size_t /*one*/, size_t size, void* context) {
 size_t on_send(char* data, size_t /*one*/, size_t size, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
   try {
-    const size_t got = transfer.exchange.upload->read_at(transfer.sent, data, size);
+    const Exchange& exchange = transfer.exchange;
+    const size_t got = exchange.upload->read_at(
+        exchange.upload_start + transfer.sent, data,
+        std::min<uint64_t>(size, exchange.upload_size.value_or(UINT64_MAX) - transfer.sent));
     transfer.exchange.on_sent(transfer.sent += got);
     transfer.last_byte = Clock::now();
     return got;
@@ -148,6 +152,7 @@ void apply_request(CURL* handle, const Exchange& exchange) {
   setopt(handle, CURLOPT_NOSIGNAL, 1L);
   setopt(handle, CURLOPT_BUFFERSIZE, static_cast<long>(kChunkSize));
   setopt(handle, CURLOPT_NOBODY, exchange.head_only ? 1L : 0L);
+  if (exchange.method != nullptr) setopt(handle, CURLOPT_CUSTOMREQUEST, exchange.method);
   if (exchange.compressed) setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
   if (exchange.url.has_credentials()) {
     setopt(handle, CURLOPT_USERNAME, exchange.url.user().c_str());
@@ -209,7 +214,7 @@ Reply Transport::perform(const Exchange& exchange) {
   curl.setopt(handle, CURLOPT_NOPROGRESS, 0L);
   if (exchange.upload != nullptr) {
     curl.setopt(handle, CURLOPT_UPLOAD, 1L);
-    curl.setopt(handle, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload->size()));
+    curl.setopt(handle, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload_size.value_or(exchange.upload->size())));
     curl.setopt(handle, CURLOPT_READFUNCTION, on_send);
     curl.setopt(handle, CURLOPT_READDATA, &transfer);
     curl.setopt(handle, CURLOPT_SEEKFUNCTION, on_seek);

@@ -21,6 +21,7 @@ struct Reply {
   enum class Fault { none, passing, unreachable, final };
   Fault fault = Fault::none;  // of the connection, not the status
   std::string reason;
+  std::string complaint;  // the start of the body, if the status is not 2xx
 
   [[nodiscard]] std::string header(std::string_view name) const {
     const auto found = headers.find(name);
@@ -34,6 +35,9 @@ struct Exchange {
   bool head_only = false;
   const File* upload = nullptr;  // makes it a PUT
   std::string upload_sha256;
+  uint64_t upload_start = 0;
+  std::optional<uint64_t> upload_size;  // absent: all of the file
+  const char* method = nullptr;         // in place of that PUT, or of GET
   std::function<void(uint64_t)> on_sent;
   uint64_t slowest = 0;     // bytes a second, on average, after the stall limit
   bool compressed = false;  // never for archives: an encoded body cannot be resumed

@@ -87,7 +87,7 @@ Values without_prefix(const std::string& prefix, const Lookup& current) {
 
 }  // namespace
 
-Contents contents_of(const fs::path& prefix) {
+HasPath contents_of(const fs::path& prefix) {
   return [prefix](const std::string& path) { return file_status(prefix / path).has_value(); };
 }
 
@@ -134,7 +134,7 @@ void require_searchable(const fs::path& folder) {
   }
 }
 
-Variables prefix_variables(const fs::path& prefix, const Lookup& current, const Contents& has) {
+Variables prefix_variables(const fs::path& prefix, const Lookup& current, const HasPath& has) {
   require_searchable(prefix);
   const std::string& home = prefix.native();
   // A value that does not start with `-` is the name of a file of flags, which cannot be added to.

@@ -15,12 +15,12 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 using Lookup = std::function<std::optional<std::string>(const char*)>;
 
 // Whether the prefix has this file or folder.
-using Contents = std::function<bool(const std::string&)>;
-Contents contents_of(const fs::path& prefix);
+using HasPath = std::function<bool(const std::string&)>;
+HasPath contents_of(const fs::path& prefix);
 
 // Whole values, with the prefix first and the current ones after it. Applying them twice is the
 // same as once. Those for builds are there only if the prefix has what they name.
-Variables prefix_variables(const fs::path& prefix, const Lookup& current, const Contents& has);
+Variables prefix_variables(const fs::path& prefix, const Lookup& current, const HasPath& has);
 
 struct ShellChange {
   Variables set;

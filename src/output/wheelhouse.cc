@@ -139,7 +139,7 @@ void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name
     remove_tree(folder / file_name);
 }
 
-void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<Stored>& wheels,
+void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<const Stored*>& wheels,
                      bool copy) {
   make_folders(folder);
   const File lock = lock_folder(folder);
@@ -152,8 +152,8 @@ void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vect
   guard.admit_file(page_of(""), page_rule);
   guard.admit_file(folder / kChecked, checklist_rule);
   std::vector<FileRule> rules;
-  for (const Stored& wheel : wheels) {
-    const Artifact& artifact = wheel.artifact;
+  for (const Stored* wheel : wheels) {
+    const Artifact& artifact = wheel->artifact;
     Guard::require_direct(folder, page_of(artifact.name).parent_path());
     guard.admit_file(page_of(artifact.name), page_rule);
     const fs::path path = folder / artifact.location;
@@ -170,10 +170,10 @@ void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vect
   if (!checked.starts_with(boot)) checked = boot;
   Linker linker(copy);
   for (size_t i = 0; i < wheels.size(); ++i) {
-    const Artifact& wheel = wheels[i].artifact;
+    const Artifact& wheel = wheels[i]->artifact;
     auto hashes = listed_hashes(folder, wheel.name);
     const fs::path path = folder / wheel.location;
-    const fs::path stored = wheels[i].entry.archive_path();
+    const fs::path stored = wheels[i]->entry.archive_path();
     const StoredFile archive{stored, {static_cast<uint64_t>(file_status(stored).value().st_size)}};
     const bool is_checked = !can_write || contains(checked, wheel.sha256);
     const bool is_good = hashes[wheel.location] == wheel.sha256 &&

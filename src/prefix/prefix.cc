@@ -225,9 +225,12 @@ void discard_prefix(const fs::path& folder, std::string_view prefix,
         !(holds(beside, name) && is_regular(folder / name)))
       return;
   }
-  const auto manifest = PrefixManifest::load(folder / prefix);
-  const Inspection found =
-      inspect(folder / prefix, manifest ? manifest->layout : Layout(), Check::if_touched);
+  discard_if_untouched(folder / prefix, folder);
+}
+
+void discard_if_untouched(const fs::path& prefix, const fs::path& folder) {
+  const auto manifest = PrefixManifest::load(prefix);
+  const Inspection found = inspect(prefix, manifest ? manifest->layout : Layout(), Check::if_touched);
   if (found.foreign.empty() && found.bystanders.empty() && found.edited.empty())
     discard_tree(folder);
 }

@@ -62,4 +62,7 @@ class Prefix {
 void discard_prefix(const fs::path& folder, std::string_view prefix,
                     const std::vector<std::string_view>& beside);
 
+// Removes `folder`, which is the prefix or holds it, unless the prefix has anything of a user's.
+void discard_if_untouched(const fs::path& prefix, const fs::path& folder);
+
 }  // namespace curig

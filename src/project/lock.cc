@@ -48,7 +48,7 @@ Artifact read_artifact(const TomlNode& node) {
   Artifact artifact;
   const std::string& source = node.at("source").string();
   artifact.source = source == "url" ? Source::url : parse_source(source);
-  node.allow_keys(strf("name version source platform product release sha256 size license needs {}",
+  node.allow_keys(strf("name version source platform product release sha256 contents size license needs {}",
                        location_key(artifact.source)));
   artifact.name = parse_package_name(node.at("name").string());
   artifact.platform = parse_platform(node.at("platform").string());
@@ -65,6 +65,7 @@ Artifact read_artifact(const TomlNode& node) {
     return is_location(artifact.source, text);
   });
   artifact.sha256 = checked_string(node, "sha256", is_sha256);
+  if (node.find("contents") != nullptr) artifact.contents = checked_string(node, "contents", is_sha256);
   if (const TomlNode* size = node.find("size")) artifact.size = size->count();
   artifact.license = optional_string(node, "license");
   if (const TomlNode* needs = node.find("needs")) {
@@ -140,6 +141,7 @@ std::string print_artifact(const Artifact& artifact, std::string_view scope) {
   text += line("source", name_of(artifact.source)) + line("platform", artifact.platform.name);
   text += line("product", artifact.product) + line("release", artifact.release);
   text += line(location_key(artifact.source), artifact.location) + line("sha256", artifact.sha256);
+  text += line("contents", artifact.contents);
   if (artifact.size) text += strf("size = {}\n", *artifact.size);
   text += line("license", artifact.license);
   if (!artifact.needs.empty()) text += strf("needs = {}\n", toml_array(artifact.needs));
@@ -244,6 +246,25 @@ Lock empty_lock_for(const Config& config) {
             .requested_source = config.source};
   for (const Package& package : config.packages) lock.requests[package.name] = Request::of(package);
   return lock;
+}
+
+ContentDigests digests_in(const Locks& locks) {
+  ContentDigests digests;
+  for (const Lock& lock : locks) {
+    for (const Artifact& artifact : lock.artifacts) {
+      if (!artifact.contents.empty()) digests[artifact.sha256] = artifact.contents;
+    }
+  }
+  return digests;
+}
+
+void set_digests(Locks& locks, const ContentDigests& digests) {
+  for (Lock& lock : locks) {
+    for (Artifact& artifact : lock.artifacts) {
+      if (const auto known = digests.find(artifact.sha256); known != digests.end())
+        artifact.contents = known->second;
+    }
+  }
 }
 
 bool has_merge_markers(std::string_view text) {

@@ -25,6 +25,7 @@ struct Artifact {
   std::optional<uint64_t> size;
   std::string license;
   Strings needs;
+  std::string contents;  // the sha256 of the list of its pieces, once they have been pushed
   // Where it was said to be, with any credentials, if not in an index. It is never in the lock.
   std::optional<Url> address;
 
@@ -64,6 +65,11 @@ struct Lock {
 
 // A lock that records what `config` asks for, and has no artifacts yet.
 Lock empty_lock_for(const Config& config);
+
+// The digests of archives' contents, by their sha256.
+using ContentDigests = std::map<std::string, std::string>;
+ContentDigests digests_in(const std::vector<Lock>& locks);
+void set_digests(std::vector<Lock>& locks, const ContentDigests& digests);
 
 bool has_merge_markers(std::string_view text);
 using Locks = std::vector<Lock>;  // never empty; the first is the default

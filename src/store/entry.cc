@@ -13,11 +13,13 @@ namespace curig {
 namespace {
 
 constexpr size_t kMaxUnpackThreads = 16;  // by then the disk is the limit
+constexpr size_t kLeastPieceThreads = 8;
 
 }  // namespace
 
 Unpackers::Unpackers()
-    : pool(std::min(usable_cpus(), kMaxUnpackThreads)), decoder_memory(kDecoderMemory) {}
+    : pool(std::min(usable_cpus(), kMaxUnpackThreads)), decoder_memory(kDecoderMemory),
+      piece_pool(std::clamp(usable_cpus(), kLeastPieceThreads, kMaxUnpackThreads)) {}
 
 Entry::Entry(Store& store, std::string sha256)
     : store_(&store),
@@ -36,9 +38,17 @@ const Stamp& Entry::stamp_at(size_t content) const {
   return record_.value().files.at(std::to_string(content));
 }
 
+bool Entry::has_record_for(const Selection& selection) const {
+  return record_ && (record_->contents.empty() || record_->contents == selection.contents);
+}
+
+void Entry::mark_wanted() const {
+  if (!link_status(folder_ / "wanted")) std::ignore = ::symlink("yes", (folder_ / "wanted").c_str());
+}
+
 bool Entry::is_ready(const Selection& selection) {
   record_ = Record::load(folder_ / "record");
-  if (!record_ || !survives(record_->boot, store_->boot())) return false;
+  if (!has_record_for(selection) || !survives(record_->boot, store_->boot())) return false;
   // A wheel may have thousands, and walking the whole path would be most of the work.
   const File files = File::try_open(folder_ / "files", O_PATH | O_DIRECTORY);
   const std::vector<size_t> needed = selection.needed(record_->members);
@@ -170,7 +180,7 @@ std::vector<size_t> Entry::Writer::lacking(const Selection& selection) const {
 }
 
 bool Entry::Writer::has(const Selection& selection) {
-  if (!entry_.record_) return false;
+  if (!entry_.has_record_for(selection)) return false;
   bool all = true;
   for (const size_t content : selection.needed(entry_.members())) {
     all = keep_if_intact(std::to_string(content), Check::if_touched) && all;
@@ -245,6 +255,11 @@ void Entry::Writer::unpack(Format format, const Selection& selection, Unpackers&
     }
   };
   if (!entry_.record_) remove_files_but({});
+  // The archive vouches for all, and its members are not taken from a list's word.
+  if (entry_.record_ && !entry_.record_->contents.empty()) {
+    remove_tree(entry_.folder_ / "record");
+    entry_.record_.reset();
+  }
   make_folders(files);
   try {
     if (format == Format::zip || format == Format::wheel) {

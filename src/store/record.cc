@@ -9,8 +9,11 @@ namespace {
 constexpr std::string_view kHeader = "curig-entry 1";
 constexpr size_t kMaxRecordSize = 4 * kMaxNameBytes;
 
+}  // namespace
+
 // A store can be shared, so paths are checked again on the way in.
-bool read_member(const Row& row, Members& members) {
+bool read_member_row(const Row& row, Members& members) {
+  if (row[0] != "member" || row.size() != 6) return false;
   const auto size = parse_unsigned(row[2]);
   const auto content = parse_unsigned(row[3]);
   if (row[1].size() != 1 || !contains("fxl", row[1]) || !size || !content ||
@@ -23,7 +26,10 @@ bool read_member(const Row& row, Members& members) {
   return true;
 }
 
-}  // namespace
+void add_member_row(RowWriter& rows, const Member& member) {
+  rows.add({"member", std::string(1, static_cast<char>(member.type)), std::to_string(member.size),
+            std::to_string(member.content), member.path, member.target});
+}
 
 bool is_members_name(std::string_view name) {
   eat_suffix(name, ".new");
@@ -49,7 +55,9 @@ std::optional<Record> Record::load(const fs::path& path) {
       record.files.emplace_hint(
           record.files.end(), row[1],
           Stamp{parse_unsigned(row[2]).value_or(0), row[3] == "x", std::string(row[4])});
-    } else if (row[0] != "member" || row.size() != 6 || !read_member(row, record.members)) {
+    } else if (row[0] == "contents" && row.size() == 2) {
+      record.contents = row[1];
+    } else if (!read_member_row(row, record.members)) {
       return std::nullopt;
     }
   }
@@ -59,10 +67,8 @@ std::optional<Record> Record::load(const fs::path& path) {
 void Record::save(const fs::path& path) const {
   RowWriter rows(kHeader);
   rows.add({"boot", boot});
-  for (const Member& member : members) {
-    rows.add({"member", std::string(1, static_cast<char>(member.type)), std::to_string(member.size),
-              std::to_string(member.content), member.path, member.target});
-  }
+  if (!contents.empty()) rows.add({"contents", contents});
+  for (const Member& member : members) add_member_row(rows, member);
   for (const auto& [name, stamp] : files) {
     rows.add(
         {"file", name, std::to_string(stamp.size), stamp.executable ? "x" : "f", stamp.checksum});

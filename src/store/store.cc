@@ -131,6 +131,10 @@ std::optional<fs::path> Store::find_archive(const std::string& sha256) {
   return own ? own : in(*with_overflow().back());
 }
 
+bool Store::has_package(const std::string& sha256) {
+  return is_regular(area(StoreArea::entries) / sha256 / "contents") || find_archive(sha256);
+}
+
 Entry Store::open_to_write(const std::string& sha256) {
   const fs::path entry = area(StoreArea::entries) / sha256;
   const bool is_closed =

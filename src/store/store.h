@@ -6,6 +6,8 @@
 //     checked                  the boot in which the archive was last hashed
 //     partial                   a download that has not ended
 //     files/<n>, record        unpacked members, by number, so that no archive chooses a path
+//     contents, pieces/<name>  for files that came as pieces: their list, and what `gc --ci` kept
+//     wanted                   something other than a project's lock uses it
 //   v1/aliases/<hash of a key> a link that names the sha256 last seen for that key
 //   v1/sets/<key>/             what `run` and `pin` have fetched: curig.lock and prefix/
 //   v1/runs/<checksum>/        the links and the auditor that `run` points a program at
@@ -23,6 +25,7 @@
 #include "base/parallel.h"
 #include "base/reporter.h"
 #include "base/store_paths.h"
+#include "store/contents.h"
 #include "store/record.h"
 
 namespace curig {
@@ -34,13 +37,18 @@ struct Selection {
   std::function<std::vector<size_t>(const Members&)> needed;
   // A guess for a tar's first pass, which is when the list is made. A miss costs a second pass.
   std::function<bool(const Member&)> likely;
+  std::string contents;  // the lock's digest of the archive's contents, if it has one
 };
+
+// Gives a piece as it is packed, valid until its next call on that thread.
+using PieceSource = std::function<std::string_view(const Piece&)>;
 
 // What the unpacking of all archives shares.
 struct Unpackers {
   Unpackers();
   WorkPool pool;
   Budget decoder_memory;
+  WorkPool piece_pool;  // larger on a small machine, since its jobs also wait for the network
 };
 
 class Store;
@@ -61,6 +69,11 @@ class Entry {
 
   [[nodiscard]] bool has_record() const;  // something has been unpacked from it
 
+  // The list with that sha256, if files have come by it before.
+  [[nodiscard]] std::optional<std::string> stored_contents(const std::string& digest) const;
+  [[nodiscard]] fs::path piece_path(const Piece& piece) const { return folder_ / "pieces" / piece.name; }
+  void mark_wanted() const;
+
   // After is_ready(), or a Writer's has() or unpack().
   [[nodiscard]] const Members& members() const { return record_.value().members; }
   [[nodiscard]] StoredFile file(size_t content) const { return named(std::to_string(content)); }
@@ -76,6 +89,7 @@ class Entry {
  private:
   friend class Store;
   Entry(Store& store, std::string sha256);
+  [[nodiscard]] bool has_record_for(const Selection& selection) const;
   [[nodiscard]] StoredFile named(const std::string& name) const;
 
   Store* store_;
@@ -105,6 +119,13 @@ class Entry::Writer {
   // Unpacks what has() found lacking. Requires has_archive().
   void unpack(Format format, const Selection& selection, Unpackers& unpackers, Meter& meter);
 
+  // In place of unpack(), with no archive. `list` has the digest of the selection. Files that other
+  // releases of the package have in the store are linked. What was finished stays after a failure.
+  void assemble(std::string_view file_name, const std::string& list, const Selection& selection,
+                const PieceSource& source, Unpackers& unpackers, Meter& meter);
+  // Leaves the least from which its files can be had again offline: the archive, or pieces.
+  void shrink();
+
   void drop_damaged(Check check);
 
  private:
@@ -115,6 +136,9 @@ class Entry::Writer {
   void unpack_zip(const File& archive, const Selection& selection, WorkPool& pool, Meter& meter);
   void unpack_tar(const File& archive, Format format, const Selection& selection,
                   Unpackers& unpackers, Meter& meter);
+  void link_known_files(const Contents& contents, std::string_view file_name,
+                        std::set<size_t>& wanted);
+  void keep_as_pieces();
   void save(std::string_view boot);
   void mark_checked();
 
@@ -137,6 +161,7 @@ class Store {
   // folder. These know of it, so that no caller has to.
   fs::path area_to_write(StoreArea which);
   std::vector<Store*> with_overflow();  // this one, and the overflow if there is one
+  bool has_package(const std::string& sha256);  // its archive, or files that came as pieces
   std::optional<fs::path> find_archive(const std::string& sha256);  // it is not hashed
   Entry open_to_write(const std::string& sha256);
 
@@ -157,6 +182,7 @@ class Store {
 
   // An exclusive `use` lock, for gc. Not valid if the entry is in use.
   File try_claim(const std::string& sha256);
+  Entry open_claimed(const std::string& sha256) { return {*this, sha256}; }
 
  private:
   friend class Entry::Writer;

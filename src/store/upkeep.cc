@@ -21,7 +21,7 @@ bool is_own_folder(const fs::path& path) {
 std::vector<fs::path> own_paths(const fs::path& entry) {
   std::vector<fs::path> paths;
   for (const char* name :
-       {"record", "archive", "partial", "partial.validator", "checked", "name"}) {
+       {"record", "archive", "partial", "partial.validator", "checked", "contents", "wanted", "name"}) {
     if (link_status(entry / name)) paths.push_back(entry / name);
   }
   for (const std::string& name : list_folder(entry)) {
@@ -30,6 +30,10 @@ std::vector<fs::path> own_paths(const fs::path& entry) {
   for (const std::string& name :
        is_own_folder(entry / "files") ? list_folder(entry / "files") : Strings()) {
     if (is_members_name(name)) paths.push_back(entry / "files" / name);
+  }
+  for (const std::string& name :
+       is_own_folder(entry / "pieces") ? list_folder(entry / "pieces") : Strings()) {
+    if (is_hex(name, 64) || ScratchDir::is_name(name)) paths.push_back(entry / "pieces" / name);
   }
   return paths;
 }
@@ -49,8 +53,30 @@ void remove_entry(const fs::path& entry) {
     if (::unlink(path.c_str()) != 0 && errno != ENOENT && errno != EISDIR)
       throw io_error("remove", path, errno);
   }
-  for (const fs::path& folder : {entry / "files", entry}) {
+  for (const fs::path& folder : {entry / "files", entry / "pieces", entry}) {
     if (::rmdir(folder.c_str()) != 0 && errno == EIO) throw io_error("remove", folder, errno);
+  }
+}
+
+// Pieces that `gc --ci` has kept.
+void verify_pieces(const Entry& entry, Strings& damaged) {
+  if (!is_folder(entry.folder() / "pieces")) return;
+  std::vector<Piece> pieces;
+  try {
+    pieces = Contents::parse(read_file(entry.folder() / "contents", kMaxContentsSize).value_or("")).pieces;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::integrity) throw;
+    if (link_status(entry.folder() / "contents")) damaged.emplace_back("the list of its contents");
+    ::unlink((entry.folder() / "contents").c_str());
+  }
+  for (const Piece& piece : pieces) {
+    try {
+      if (const auto packed = read_file(entry.piece_path(piece))) unpack_piece(piece, *packed);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::integrity) throw;
+      damaged.push_back("the piece " + piece.name);
+      ::unlink(entry.piece_path(piece).c_str());
+    }
   }
 }
 
@@ -64,6 +90,7 @@ Strings verify_entry(Store& store, const EntryInfo& info) {
 
   Strings damaged;
   if (is_regular(entry.archive_path()) && !writer.has_archive()) damaged.push_back(info.file_name);
+  verify_pieces(entry, damaged);
   // Making the writer may have dropped files already, after a reboot.
   const auto left = Record::load(entry.folder() / "record");
   if (recorded && left) {
@@ -108,15 +135,18 @@ std::vector<EntryInfo> list_entries(const Store& store) {
     if (!info || !is_sha256(name) || !is_own_folder(folder)) continue;
     const std::vector<fs::path> paths = own_paths(folder);
     const Strings names = list_folder(folder);
-    const bool holds_more =
-        names != Strings{"files"} ? !names.empty() : !list_folder(folder / "files").empty();
+    const bool holds_more = std::any_of(names.begin(), names.end(), [&](const std::string& one) {
+      return (one != "files" && one != "pieces") || !list_folder(folder / one).empty();
+    });
     if (paths.empty() && holds_more) continue;  // only a user's files are left
     const auto used = std::chrono::seconds(info->st_mtim.tv_sec) +
                       std::chrono::nanoseconds(info->st_mtim.tv_nsec);
     entries.push_back({.sha256 = name,
                        .file_name = read_file(folder / "name").value_or(name),
                        .size = disk_usage(paths),
-                       .complete = is_regular(folder / "archive") || is_regular(folder / "record"),
+                       .complete = is_regular(folder / "archive") || is_regular(folder / "record") ||
+                                   is_regular(folder / "contents"),
+                       .is_wanted = link_status(folder / "wanted").has_value(),
                        .last_used = Clock::time_point(used)});
   }
   std::stable_sort(entries.begin(), entries.end(),
@@ -144,6 +174,18 @@ std::vector<Damage> verify_entries(Store& store, const std::vector<EntryInfo>& e
   return found;
 }
 
+uint64_t shrink_entry(Store& store, const EntryInfo& info, bool dry_run) {
+  const fs::path folder = store.area(StoreArea::entries) / info.sha256;
+  if (dry_run) return is_regular(folder / "archive") ? disk_usage({folder / "archive"}) : info.size;
+  const auto before = link_status(folder);
+  if (!before) return 0;
+  Entry entry = store.open_claimed(info.sha256);
+  Entry::Writer(entry).shrink();
+  const std::array<timespec, 2> times{before->st_atim, before->st_mtim};
+  ::utimensat(AT_FDCWD, folder.c_str(), times.data(), 0);  // shrinking is not using
+  return disk_usage(own_paths(folder));
+}
+
 Collected collect(Store& store, const Collection& collection) {
   const std::vector<EntryInfo> entries = list_entries(store);
   const auto now = Clock::now();
@@ -154,7 +196,7 @@ Collected collect(Store& store, const Collection& collection) {
     const bool too_old = collection.older_than && age >= *collection.older_than;
     const bool too_much = collection.max_size &&
                           (result.size_left > *collection.max_size || *collection.max_size == 0);
-    if (entry.complete && !too_old && !too_much) continue;
+    if (entry.complete && !too_old && !too_much && !collection.is_unwanted(entry)) continue;
     const File claim = store.try_claim(entry.sha256);
     if (!claim || !collection.release(entry)) {
       ++result.in_use;

@@ -13,6 +13,7 @@ struct EntryInfo {
   std::string file_name;
   uint64_t size = 0;  // on disk: the archive, and what is unpacked from it
   bool complete = false;
+  bool is_wanted = false;  // by `wheels` or a set, and so perhaps by no lock
   std::chrono::system_clock::time_point last_used;
 };
 
@@ -38,6 +39,9 @@ struct Collection {
   // False if a running program has it, and then the entry stays too.
   std::function<bool(const EntryInfo&)> release = [](const EntryInfo&) { return true; };
 
+  // It goes, however new it is.
+  std::function<bool(const EntryInfo&)> is_unwanted = [](const EntryInfo&) { return false; };
+
   // Notes and run folders are tiny, so they are kept for a month at least.
   [[nodiscard]] std::chrono::seconds leftovers_age() const {
     return std::max<std::chrono::seconds>(kUsualAge, older_than.value_or(kUsualAge));
@@ -48,7 +52,11 @@ struct Collected {
   std::vector<EntryInfo> removed;
   size_t in_use = 0;  // would have gone too
   uint64_t size_left = 0;
+  uint64_t unpacked_size = 0;  // that `--ci` has dropped of what stays
 };
+
+// See Entry::Writer::shrink. The caller has claimed it. Returns its size afterwards.
+uint64_t shrink_entry(Store& store, const EntryInfo& info, bool dry_run);
 
 // Writes nothing, so it works on a full disk. Prefixes keep their files, and so does a user.
 Collected collect(Store& store, const Collection& collection);

@@ -95,7 +95,7 @@ Url WheelChooser::with_login(const Url& url) const {
 
 Want WheelChooser::want_for(const ChosenWheel& wheel, bool unpacked) {
   // Through pip, a lock's addresses are not used, since pip may have a mirror or credentials.
-  const bool is_stored = fetcher_.store().find_archive(wheel.sha256).has_value();
+  const bool is_stored = fetcher_.store().has_package(wheel.sha256);
   const bool by_url =
       wheel.url && (!wheel.url_is_optional || is_stored || !fetcher_.origins().is_pip_asked_for);
   const auto needed = [unpacked](const Members& members) {
@@ -139,7 +139,7 @@ std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest&
   std::vector<ChosenWheel> wheels = parse_wheel_lock(*text, "a stored answer")[key];
   // Once the file is gone, its origin has the say again.
   const auto is_stored = [&](const ChosenWheel& wheel) {
-    return store.find_archive(wheel.sha256).has_value();
+    return store.has_package(wheel.sha256);
   };
   return fits(wheels) && std::all_of(wheels.begin(), wheels.end(), is_stored)
              ? std::optional(wheels)

@@ -26,7 +26,19 @@ WheelLock parse_wheel_lock(std::string_view text, const std::string& file_name) 
   return lock;
 }
 
-std::string print_wheel_lock(const WheelLock& lock) {
+ContentDigests parse_wheel_digests(std::string_view text, const std::string& file_name) {
+  ContentDigests digests;
+  const TomlNode root = parse_toml(text, file_name);
+  if (root.find("contents") == nullptr) return digests;
+  for (const TomlNode& entry : root.at("contents").table()) {
+    if (!is_sha256(entry.key) || !is_sha256(entry.string()))
+      throw entry.error("this is not a wheel's sha256 and that of its contents");
+    digests[entry.key] = entry.string();
+  }
+  return digests;
+}
+
+std::string print_wheel_lock(const WheelLock& lock, const ContentDigests& digests) {
   std::string text = "# Written by `curig wheels --lock`.\nwheels-version = 1\n";
   for (const auto& [key, wheels] : lock) {
     text += strf("\n[[request]]\nfor = {}\ncpu = {}\nwheels = [\n", toml_string(key.first),
@@ -37,6 +49,8 @@ std::string print_wheel_lock(const WheelLock& lock) {
     }
     text += "]\n";
   }
+  if (!digests.empty()) text += "\n[contents]\n";
+  for (const auto& [sha256, digest] : digests) text += strf("{} = \"{}\"\n", sha256, digest);
   return text;
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "project/lock.h"
 #include "wheels/sources.h"
 
 namespace curig {
@@ -11,6 +12,8 @@ namespace curig {
 using WheelLock = std::map<std::pair<std::string, std::string>, std::vector<ChosenWheel>>;
 
 WheelLock parse_wheel_lock(std::string_view text, const std::string& file_name);
-std::string print_wheel_lock(const WheelLock& lock);
+// Its `[contents]`, which `cache push --unpacked` writes.
+ContentDigests parse_wheel_digests(std::string_view text, const std::string& file_name);
+std::string print_wheel_lock(const WheelLock& lock, const ContentDigests& digests = {});
 
 }  // namespace curig

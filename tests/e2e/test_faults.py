@@ -85,6 +85,37 @@ class SyncInPlace(Sync):
         (user.prefix / "lost+found").mkdir()
 
 
+class SyncPieces(Case):
+    """An empty store, and a library of two pieces."""
+
+    command = ("sync",)
+
+    def __init__(self, user, index):
+        super().__init__(user, index)
+        files = {"nvidia/cu13/lib/libnvrtc.so.13": b"ab" * (2 << 20) + b"c", "nvidia/cu13/include/a.h": b"h"}
+        name = "nvidia-cuda-nvrtc"
+        index.add(name, *wheel(name, "13.0.82", files, f"manylinux_2_27_{CPUS[HERE]}"))
+        user.env["CURIG_REMOTE"] = user.home / "remote"
+        user.run("add", "nvrtc", "--cuda", "13.0")
+        user.run("cache", "push", "--unpacked")
+        shutil.rmtree(user.store)
+
+
+class Shrink(SyncPieces):
+    command = ("cache", "gc", "--ci")
+
+    def __init__(self, user, index):
+        super().__init__(user, index)
+        user.run("sync")
+        del user.env["CURIG_REMOTE"]
+
+    def check(self):
+        """All can still be had offline."""
+        self.user.run("sync", "--offline", "--target", self.user.home / "again")
+        assert content(self.user.home / "again").items() <= content(self.output).items()
+        shutil.rmtree(self.user.home / "again")
+
+
 class Pin(Case):
     """The pin has the only copy of cuBLAS that is left."""
 
@@ -249,6 +280,8 @@ class Sweep:
     [
         (Sync, "links"),
         (SyncInPlace, "copies"),
+        (SyncPieces, "links"),
+        (Shrink, "links"),
         (Pin, "links"),
         (Install, "links"),
         (Install, "copies"),

@@ -94,7 +94,7 @@ def test_fetch_asks_once_and_the_others_see_its_set(online, site):
         said = fetch(online, 'libraries="cudart"', **refusal)
         assert said["findings"][0]["code"] == "not-fetched" and site.requests == []
     said = fetch(online, 'libraries="cudart"')
-    assert said["ready"] and len(said["asked"]) == 1 and "cudart 12.8.81" in said["seen"]
+    assert said["ready"] and len(said["asked"]) == 1 and "cudart 12.8.90" in said["seen"]
     site.requests.clear()
     assert fetch(online, 'libraries="cudart"')["asked"] == site.requests == []
     assert online.preload('libraries="cudart"')["loaded"][-1].startswith(said["folder"])
@@ -114,10 +114,10 @@ def test_a_fixed_folder_takes_what_the_machine_has_and_downloads_the_rest(online
 
 def test_a_locked_set_follows_the_driver_and_can_be_cancelled(online, site):
     online.run("add", "curand", "--cuda", "13.0.2,12.8.1")
-    path = next(p for p in site.files if "curand_cu12" in p and online.lock_file.read_text().count(p[7:]))
+    path = site.path("curand_cu12-10.3.9.90")
     site.plans[path] = [Gate(300_000)]
     said = online.python('r = curig.fetch(project=".", progress=lambda _, done, __: done == 0)')
     assert "cancelled" in said["findings"][0]["message"]
     said = fetch(online, 'project="."')
-    assert [row["version"] for row in said["libraries"]] == ["12.8.81"]
+    assert [row["version"] for row in said["libraries"]] == ["10.3.9.90"]
     assert site.gets(path)[-1].headers["Range"] and not online.prefix.exists()

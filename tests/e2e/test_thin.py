@@ -52,22 +52,22 @@ def customer(host, index, site):
 def test_eight_starts_fetch_once_and_an_update_fetches_nothing(customer, host, site):
     assert not list(host.project.glob("dist/**/libcu[dr]a*"))
     starts = [customer.start({"CURIG_FETCH": 1}) for _ in range(8)]
-    assert [start.communicate()[0] for start in starts] == ["13.0.82\n"] * 8
+    assert [start.communicate()[0] for start in starts] == ["13.0.2\n"] * 8
     assert len(site.gets(".whl")) == 1
     site.requests.clear()
     host.put("build/app", program([], MAIN + "int newer;", runpath="$ORIGIN"))
     host.run("bundle", "--thin", host.built, "-o", "moved")
     customer.app = host.project / "moved/bin/app"
     result = customer.run(" --help")
-    assert (result.stdout, result.stderr, site.requests) == ("13.0.82 --help\n", "", [])
+    assert (result.stdout, result.stderr, site.requests) == ("13.0.2 --help\n", "", [])
 
 
 @pytest.mark.parametrize(
     ("driver", "out", "said"),
     [
-        ({"cuda": 12080}, "12.8.81", "Fetching"),
-        ({"cuda": 12020}, "12.8.81", "Fetching"),
-        ({"gpus": (70,)}, "12.8.81", "Fetching"),
+        ({"cuda": 12080}, "12.8.1", "Fetching"),
+        ({"cuda": 12020}, "12.8.1", "Fetching"),
+        ({"gpus": (70,)}, "12.8.1", "Fetching"),
         ({"cuda": 11080}, "cpu", "driver is too old"),
         (None, "cpu", "no NVIDIA driver"),
     ],
@@ -84,7 +84,7 @@ def test_it_asks_first_and_else_runs_on_the_cpu(customer, host, site):
         result = customer.run(**env)
         assert result.stdout == "cpu\n" and "runs without the GPU" in result.stderr
     assert "CURIG_FETCH=1" in customer.run().stderr
-    for answer, out in ((b"n\n", "cpu\n"), (b"y\n", "13.0.82\n")):
+    for answer, out in ((b"n\n", "cpu\n"), (b"y\n", "13.0.2\n")):
         assert site.requests == []
         ours, theirs = os.openpty()
         process = customer.start({}, stdin=theirs, stderr=theirs)
@@ -100,7 +100,7 @@ def test_a_set_on_the_machine_is_used(customer, host, site):
 
 
 def test_a_kill_is_resumed_and_a_wrong_hash_is_refused(customer, site):
-    path = site.path(f"nvidia_curand-13.0.82-py3-none-manylinux_2_27_{os.uname().machine}")
+    path = site.path("nvidia_curand-10.4.0.35")
     right = site.files[path]
     site.files[path] = right[:-1] + b"?"
     result = customer.run(CURIG_FETCH=1)
@@ -114,7 +114,7 @@ def test_a_kill_is_resumed_and_a_wrong_hash_is_refused(customer, site):
         assert process.poll() is None
     process.kill()
     process.communicate()
-    assert customer.run(CURIG_FETCH=1).stdout == "13.0.82\n"
+    assert customer.run(CURIG_FETCH=1).stdout == "13.0.2\n"
     assert site.gets(path)[-1].headers["Range"]
 
 
@@ -134,7 +134,7 @@ def test_it_is_small_and_needs_glibc_alone(customer, host, index):
     for folder in (host.project / "dist", host.top / "driver"):
         shutil.move(folder, root)
     env = {"LD_LIBRARY_PATH": "/driver", "HOME": "/home", "CURIG_INDEX": index.url}
-    assert run_inside(root, "/dist/bin/app", env=env | {"CURIG_FETCH": "1"}) == "13.0.82\n"
+    assert run_inside(root, "/dist/bin/app", env=env | {"CURIG_FETCH": "1"}) == "13.0.2\n"
 
 
 def test_it_needs_a_project(host):

@@ -94,7 +94,15 @@ def config(_):
     yield "cuda = 13\n[packages]\n".encode("utf-16")
 
 
-SEEDS = {"zip": zip_seeds} | {
+def contents(_):
+    rows = ["member f 3 0 a/b ", "member x 4194305 1 c ", "member l 0 2 d a/b", "member f 3 0 e "]
+    rows += [f"file {number} {HASH[:32]}" for number in (0, 1)]
+    rows += [f"piece {size} {HASH}" for size in (3, 4194304, 1)]
+    yield "curig-contents 1\n" + "".join(row.replace(" ", "\t") + "\n" for row in rows)
+    yield subprocess.check_output(["zstd", "-c"], input=b"abcd" * 1024)
+
+
+SEEDS = {"zip": zip_seeds, "contents": contents} | {
     make.__name__: make
     for make in (elf, gpu_code, ld_cache, index_page, requirements, imports, version, lock, config)
 }

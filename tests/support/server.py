@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
         site.requests.append(Request(self.command, self.where, self.headers))
         planned = site.plans.get(self.where) if self.command == "GET" else None
         try:
-            (planned.pop(0) if planned else Handler.send_file)(self)
+            (planned.pop(0) if planned else site.answer)(self)
         except ConnectionError:
             self.close_connection = True
 
@@ -79,6 +79,7 @@ class Site:
 
     def __init__(self, tls=None):
         self.files, self.types, self.plans, self.requests = {}, {}, {}, []
+        self.answer = Handler.send_file  # where there is no plan
         self.server = Server(("127.0.0.1", 0), Handler)
         self.server.site = self
         if tls:

@@ -1,0 +1,24 @@
+// A package's files by way of their pieces (store/contents.h), to the remote and from it.
+#pragma once
+
+#include "fetch/materialize.h"
+
+namespace curig {
+
+// From what `gc --ci` has kept, and else from the remote. False if the archive must be fetched
+// instead, with a warning if a piece was at fault.
+bool take_pieces(const Want& want, Entry& entry, Entry::Writer& writer, Fetcher& fetcher,
+                 Unpackers& unpackers);
+
+// Whether the remote has the list with this digest and all of its pieces, each read and checked.
+bool has_whole_contents(Remote& remote, const std::string& digest);
+
+struct PushedPieces {
+  std::string digest;
+  size_t uploaded = 0;
+};
+
+// Uploads those that the remote lacks or has wrong, and then their list.
+PushedPieces push_pieces(const File& archive, const std::string& file_name, Fetcher& fetcher);
+
+}  // namespace curig
