@@ -25,6 +25,13 @@ A cache that a fleet shares, on S3, HTTP or in a folder; and 1 to upload what it
 .TP
 .BR CURIG_OFFLINE ", " CURIG_FETCH
 1 is the same as \-\-offline, or \-\-fetch.
+With CURIG_FETCH=0, thin bundles and the library download nothing.
+.TP
+.B CURIG_NO_DRIVER
+1 makes a bundle give its program all its GPU plugins, whatever the driver.
+.TP
+.B CURIG_S3_PART_MB
+The size of the parts of a large upload to S3.
 .TP
 .BR CURIG_HTTP_TIMEOUT ", " CURIG_HTTP_RETRIES
 The seconds that a server may stall, and how often it is tried again.
