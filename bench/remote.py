@@ -13,7 +13,16 @@ import inputs
 import links
 import redist
 from inputs import Wheel
-from tools import Tool, beside, curig_tool, heading, require_same_libraries, row, take_turns, wheel_tools
+from tools import (
+    Tool,
+    beside,
+    curig_tool,
+    heading,
+    require_same_libraries,
+    row,
+    take_turns,
+    wheel_tools,
+)
 
 TORCH = "torch==2.14.0"
 
@@ -30,7 +39,10 @@ def report(title: str, tools: list[Tool], rounds: int) -> None:
     require_same_libraries(tools)
     if list(tools[0].home.glob("cache/v1/entries/*/archive")):
         raise SystemExit("error: curig fetched an archive")
-    row(title, [beside(seconds, ours) for seconds in (ours, *others)] + [f"{tools[0].peak_mb:.0f} MB"])
+    row(
+        title,
+        [beside(seconds, ours) for seconds in (ours, *others)] + [f"{tools[0].peak_mb:.0f} MB"],
+    )
 
 
 def speed(curig: str, files: Path, wheels: list[Wheel], work: Path, rounds: int) -> None:
@@ -38,12 +50,22 @@ def speed(curig: str, files: Path, wheels: list[Wheel], work: Path, rounds: int)
     with inputs.serve(files, wheels, work) as url:
         ours, uv, _ = wheel_tools(curig, work / "wheels", url, wheels)
         report("Four wheels, beside uv", [from_remote(ours, work, url), uv], rounds)
-        ours, loop = redist.tools_for(curig, work / "xz", url, inputs.redist_archives(files, wheels))
-        report("Four xz archives, beside `curl` into `tar xJ`", [from_remote(ours, work, url), loop], 3)
+        ours, loop = redist.tools_for(
+            curig, work / "xz", url, inputs.redist_archives(files, wheels)
+        )
+        report(
+            "Four xz archives, beside `curl` into `tar xJ`", [from_remote(ours, work, url), loop], 3
+        )
     with links.serve(work, 100e6, False) as url:
         packages = [f'{w.project} = {{ version = "{w.version}", deps = false }}' for w in wheels]
-        ours, whole = (curig_tool(curig, work / name, url, packages) for name in ("capped", "whole"))
-        report("Four wheels at 100 MB/s, beside curig with the wheels", [from_remote(ours, work, url), whole], 3)
+        ours, whole = (
+            curig_tool(curig, work / name, url, packages) for name in ("capped", "whole")
+        )
+        report(
+            "Four wheels at 100 MB/s, beside curig with the wheels",
+            [from_remote(ours, work, url), whole],
+            3,
+        )
 
 
 def size_of(folder: Path) -> int:
@@ -66,7 +88,13 @@ def room(curig: str, work: Path) -> None:
         run(curig, "cache", "gc", "--ci", "--quiet")
         after = size_of(work / "cache")
         install("--offline")
-        row(title, [f"{size / 1e6:,.0f} MB ({size / download:.2f}x)" for size in (download, before, after)])
+        row(
+            title,
+            [
+                f"{size / 1e6:,.0f} MB ({size / download:.2f}x)"
+                for size in (download, before, after)
+            ],
+        )
 
     install()
     download = sum(path.stat().st_size for path in work.glob("cache/v1/wheelhouse/*.whl"))

@@ -105,7 +105,10 @@ class Result:
     def findings(self) -> list[Finding]:
         """The first is the one to act on."""
         rows = self._rows(self._library.curig_finding_at)
-        return [Finding(fields, _text(rows[at].advice)) for at, fields in enumerate(self.report["findings"])]
+        return [
+            Finding(fields, _text(rows[at].advice))
+            for at, fields in enumerate(self.report["findings"])
+        ]
 
     @property
     def loaded(self) -> list[str]:

@@ -51,8 +51,8 @@ std::optional<std::set<std::string>> locked_archives(Session& session) {
   return hashes;
 }
 
-// A CI cache may be a zip, which would hold each hard link as another copy. A set keeps its lock, so
-// that it can be made again offline.
+// A CI cache may be a zip, which would hold each hard link as another copy. A set keeps its lock,
+// so that it can be made again offline.
 void shrink_for_ci(Store& store, RunningPrograms& programs, bool dry_run, Collected& collected) {
   for (const EntryInfo& entry : list_entries(store)) {
     const auto is_it = [&](const EntryInfo& gone) { return gone.sha256 == entry.sha256; };
@@ -70,7 +70,8 @@ void shrink_for_ci(Store& store, RunningPrograms& programs, bool dry_run, Collec
     const auto manifest = is_hex(name, 32) && !Guard::detour(set.parent_path(), set / kSetPrefix)
                               ? PrefixManifest::load(set / kSetPrefix)
                               : std::nullopt;
-    const File claim = manifest && manifest->recipe.kind == PrefixKind::project ? programs.try_claim(set) : File();
+    const File claim =
+        manifest && manifest->recipe.kind == PrefixKind::project ? programs.try_claim(set) : File();
     if (!claim) continue;
     for (const PrefixManifest::Package& package : manifest->packages) {
       if (is_sha256(package.sha256)) store.open_claimed(package.sha256).mark_wanted();
@@ -120,7 +121,8 @@ Collected gc(Session& session, const GcRequest& request) {
            format_of(entry.file_name) && sets_with(target, entry.sha256).empty();
   };
   // What the project has locked is what --ci is to keep, however long ago it was used.
-  for (const std::string& sha256 : request.dry_run ? std::set<std::string>() : locked.value_or(std::set<std::string>()))
+  for (const std::string& sha256 :
+       request.dry_run ? std::set<std::string>() : locked.value_or(std::set<std::string>()))
     target.mark_used(sha256);
   Collected collected = collect(target, collection);
   if (request.for_ci) shrink_for_ci(target, programs, request.dry_run, collected);

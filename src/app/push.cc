@@ -49,10 +49,13 @@ void push_unpacked(PushReport::Archive& file, const std::string& locked, Fetcher
   }
   // The remote has it, if the store does not.
   const Entry entry = fetch_archive_only(
-      {.name = file.name, .source = Source::wheel, .location = file.name, .sha256 = file.sha256}, fetcher);
-  const PushedPieces pushed = push_pieces(File::open(entry.archive_path(), O_RDONLY), file.name, fetcher);
+      {.name = file.name, .source = Source::wheel, .location = file.name, .sha256 = file.sha256},
+      fetcher);
+  const PushedPieces pushed =
+      push_pieces(File::open(entry.archive_path(), O_RDONLY), file.name, fetcher);
   if (!locked.empty() && locked != pushed.digest)
-    fetcher.reporter().warn(strf("the lock's `contents` of {} was wrong, and is corrected", file.name));
+    fetcher.reporter().warn(
+        strf("the lock's `contents` of {} was wrong, and is corrected", file.name));
   file.contents = pushed.digest;
   if (pushed.uploaded > 0) file.state = PushReport::State::pushed;
 }
@@ -60,7 +63,8 @@ void push_unpacked(PushReport::Archive& file, const std::string& locked, Fetcher
 bool record_in_wheel_lock(Session& session, const fs::path& path, const PushReport& report) {
   return WheelLockFile::update(session.guard, path, [&](WheelLockFile& lock) {
     for (const PushReport::Archive& file : report.files) {
-      if (!file.contents.empty() && file.name.ends_with(".whl")) lock.digests[file.sha256] = file.contents;
+      if (!file.contents.empty() && file.name.ends_with(".whl"))
+        lock.digests[file.sha256] = file.contents;
     }
   });
 }
@@ -86,19 +90,23 @@ PushReport push(Session& session, const PushRequest& request) {
     throw Error(ErrorKind::usage, "there is no remote to push to",
                 "set CURIG_REMOTE to s3://bucket/prefix, an http URL or a folder");
   }
-  auto names = has_project ? project_archives(project, fetcher) : std::map<std::string, std::string>();
+  auto names =
+      has_project ? project_archives(project, fetcher) : std::map<std::string, std::string>();
   ContentDigests digests = digests_in(project.locks);
   if (request.wheel_lock) {
     if (!request.all && !is_regular(*request.wheel_lock))
-      throw Error(ErrorKind::usage, strf("there is no {}", *request.wheel_lock), "`curig wheels --lock` writes it");
+      throw Error(ErrorKind::usage, strf("there is no {}", *request.wheel_lock),
+                  "`curig wheels --lock` writes it");
     const WheelLockFile file = WheelLockFile::read(session.guard, *request.wheel_lock);
     digests = file.digests;
     for (const auto& [question, wheels] : file.answers) {
       for (const ChosenWheel& wheel : wheels) names[wheel.sha256] = wheel.name.file;
     }
     if (names.empty() && !request.all) {
-      throw Error(ErrorKind::usage, strf("{} lists no wheel, as its sources have their own hashes", *request.wheel_lock),
-                  "add --all, to push every wheel that is stored");
+      throw Error(
+          ErrorKind::usage,
+          strf("{} lists no wheel, as its sources have their own hashes", *request.wheel_lock),
+          "add --all, to push every wheel that is stored");
     }
   }
   for (const EntryInfo& entry : request.all ? list_store(session) : std::vector<EntryInfo>()) {

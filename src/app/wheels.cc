@@ -101,8 +101,7 @@ class WheelsJob {
   }
 
   void take_stock(const InstalledVersions& installed) {
-    for (const Stored& wheel : held_)
-      report_.spared_bytes += download_size(wheel);
+    for (const Stored& wheel : held_) report_.spared_bytes += download_size(wheel);
     if (!wanted_.others) return;
     auto& remaining = report_.remaining.emplace();
     for (const PlannedPackage& package : *wanted_.others) {

@@ -73,10 +73,12 @@ class Inflate : public Codec {
 class Xz : public Codec {
  public:
   // Blocks that state their sizes, as those of `xz -T` do, are decoded side by side, with all
-  // the memory that there is for decoders. The archive's sha256 has been checked, so its own checks are not.
+  // the memory that there is for decoders. The archive's sha256 has been checked, so its own checks
+  // are not.
   Xz(Budget& memory, bool is_split) : memory_(memory) {
     // With a limit of one byte, the decoder stops to say what each file needs.
-    lzma_mt options{.flags = LZMA_CONCATENATED | LZMA_IGNORE_CHECK, .threads = 1, .memlimit_stop = 1};
+    lzma_mt options{
+        .flags = LZMA_CONCATENATED | LZMA_IGNORE_CHECK, .threads = 1, .memlimit_stop = 1};
     if (is_split && usable_cpus() > 1) {
       memory_.resize(memory.total());
       options.threads = usable_cpus();
@@ -184,8 +186,8 @@ Stream decode(std::shared_ptr<Codec> codec, Stream input) {
   };
 }
 
-// Whether the first block's header has both its sizes, and they leave room for a second thread. Only
-// an encoder that splits its input knows them in time.
+// Whether the first block's header has both its sizes, and they leave room for a second thread.
+// Only an encoder that splits its input knows them in time.
 bool is_split_xz(std::string_view start) {
   constexpr size_t kBlockFlags = 13;
   constexpr uint8_t kHasSizes = 0xC0;
@@ -193,7 +195,8 @@ bool is_split_xz(std::string_view start) {
   size_t at = kBlockFlags + 1;
   std::array<lzma_vli, 2> sizes{};
   for (lzma_vli& size : sizes) {
-    if (::lzma_vli_decode(&size, nullptr, bytes_of<uint8_t>(start), &at, start.size()) != LZMA_OK) return false;
+    if (::lzma_vli_decode(&size, nullptr, bytes_of<uint8_t>(start), &at, start.size()) != LZMA_OK)
+      return false;
   }
   return sizes[1] >= (uint64_t{1} << 20U) && sizes[0] + sizes[1] < kDecoderMemory / 3;
 }

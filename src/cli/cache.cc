@@ -78,7 +78,8 @@ class CachePushCommand : public Subcommand {
     syntax.flag("--all", request_.all, "All that are stored");
     syntax.flag("--unpacked", request_.unpacked,
                 "Their files too, in pieces that are faster to fetch; the lock records them");
-    syntax.value("--lock", "FILE", lock_, "The wheels of this file of `wheels --lock` [the project]");
+    syntax.value("--lock", "FILE", lock_,
+                 "The wheels of this file of `wheels --lock` [the project]");
   }
 
   int run(const Context& context) override {
@@ -90,7 +91,8 @@ class CachePushCommand : public Subcommand {
                                counted(report.count(State::pushed), "file"), report.remote,
                                report.count(State::present)));
     if (report.changed_lock)
-      context.terminal.note(strf("Recorded their contents in {}; commit it", shown(*report.changed_lock)));
+      context.terminal.note(
+          strf("Recorded their contents in {}; commit it", shown(*report.changed_lock)));
     if (const size_t left_out = report.count(State::not_stored); left_out > 0) {
       context.terminal.warn(strf(
           "left out {} that the store lacks; `curig sync --platform P` fetches another platform's",
@@ -107,25 +109,26 @@ class CacheGcCommand : public Subcommand {
   void declare(Syntax& syntax) override {
     syntax.value("--max-size", "SIZE", max_size_, "Remove the least recently used down to this");
     syntax.value("--older-than", "AGE", older_than_, "Remove what is unused this long [30d]");
-    syntax.flag("--ci", for_ci_, "Leave only what restores the project offline, and nothing unpacked");
+    syntax.flag("--ci", for_ci_,
+                "Leave only what restores the project offline, and nothing unpacked");
     syntax.flag("--dry-run", dry_run_, "Only say what would go");
   }
 
   int run(const Context& context) override {
     const Collected collected =
-        gc(context.session,
-           {parse_given(max_size_, parse_size), parse_given(older_than_, parse_age), dry_run_, for_ci_});
+        gc(context.session, {parse_given(max_size_, parse_size),
+                             parse_given(older_than_, parse_age), dry_run_, for_ci_});
     if (context.options.json) {
       context.terminal.print(cache_gc_json(collected, dry_run_));
     } else if (dry_run_) {
       context.terminal.print(entry_table(collected.removed));
     }
-    context.terminal.note(
-        strf("{} {} ({}){}, leaving {}{}", dry_run_ ? "Would remove" : "Removed",
-             counted(collected.removed.size(), "file"), human_size(size_of_all(collected.removed)),
-             for_ci_ ? strf(" and {} of what was unpacked", human_size(collected.unpacked_size)) : "",
-             human_size(collected.size_left),
-             collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
+    context.terminal.note(strf(
+        "{} {} ({}){}, leaving {}{}", dry_run_ ? "Would remove" : "Removed",
+        counted(collected.removed.size(), "file"), human_size(size_of_all(collected.removed)),
+        for_ci_ ? strf(" and {} of what was unpacked", human_size(collected.unpacked_size)) : "",
+        human_size(collected.size_left),
+        collected.in_use > 0 ? strf("; {} in use", counted(collected.in_use, "file")) : ""));
     return 0;
   }
 

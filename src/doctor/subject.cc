@@ -124,8 +124,8 @@ Subject file_subject(Survey& survey, const std::string& named) {
   const std::string real = survey.root().real(path).value_or(path);
   const std::string top = parent_of(dir_name(real));
   if (const std::string inner = strf("{}/libexec/{}", top, base_name(real));
-      base_name(dir_name(real)) == "bin" && survey.root().real(inner) != real && survey.root().exists(top + "/curig.manifest") &&
-      survey.root().exists(inner)) {
+      base_name(dir_name(real)) == "bin" && survey.root().real(inner) != real &&
+      survey.root().exists(top + "/curig.manifest") && survey.root().exists(inner)) {
     Subject subject = file_subject(survey, inner);
     subject.enforced_folder = top + "/lib";
     return subject;

@@ -14,17 +14,21 @@ struct Job {
   bool goes_last = false;
 };
 
-// An archive cannot be unpacked before its last byte has matched, and downloads that share a link all
-// end together. So the smallest wait, and then keep the link busy while the others are unpacked.
+// An archive cannot be unpacked before its last byte has matched, and downloads that share a link
+// all end together. So the smallest wait, and then keep the link busy while the others are
+// unpacked.
 class Tail {
  public:
   // `jobs` are largest first.
   explicit Tail(const std::vector<Job*>& jobs) : leaders_(jobs.size()) {
     constexpr uint64_t kWorthIt = 200'000'000;
-    constexpr uint64_t kShare = 6;  // unpacking is some six times as fast as a link that is the limit
+    constexpr uint64_t kShare =
+        6;  // unpacking is some six times as fast as a link that is the limit
     if (jobs[0]->size < kWorthIt) return;
     uint64_t held = 0;
-    for (; leaders_ > 1 && held < jobs[0]->size / kShare && jobs[leaders_ - 1]->size < jobs[0]->size / 2; --leaders_) {
+    for (; leaders_ > 1 && held < jobs[0]->size / kShare &&
+           jobs[leaders_ - 1]->size < jobs[0]->size / 2;
+         --leaders_) {
       held += jobs[leaders_ - 1]->size;
       jobs[leaders_ - 1]->goes_last = true;
     }
@@ -168,7 +172,8 @@ bool complete_entry(const Job& job, Fetcher& fetcher, Turn& turn, Unpackers& unp
     return true;
   if (!writer.can_write()) return false;
   job.stored.is_new = !entry.has_record();
-  if (may_take_pieces(job.want, fetcher) && take_pieces(job.want, entry, writer, fetcher, unpackers))
+  if (may_take_pieces(job.want, fetcher) &&
+      take_pieces(job.want, entry, writer, fetcher, unpackers))
     return true;
   if (!writer.has_archive()) fetch_archive(job, writer, fetcher);
   turn.end();

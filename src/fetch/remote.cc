@@ -67,7 +67,8 @@ void Remote::pass_over(const Error& error) {
   if (error.kind() == ErrorKind::integrity)
     return reporter_.warn(strf("passing over the remote's copy: {}", error.what()));
   if (!has_failed_.exchange(true))
-    reporter_.warn(strf("going on without the remote: {}{}{}", error.what(), error.hint().empty() ? "" : "\n  ", error.hint()));
+    reporter_.warn(strf("going on without the remote: {}{}{}", error.what(),
+                        error.hint().empty() ? "" : "\n  ", error.hint()));
 }
 
 void Remote::put(const std::string& sha256, const fs::path& file, const std::string& title) {
@@ -104,6 +105,8 @@ bool Remote::get_piece(const Piece& piece, std::string& packed) {
   return reader_.read_object(address(piece), kMaxPackedPieceSize, packed);
 }
 
-void Remote::put_piece(const Piece& piece, std::string_view packed) { put_bytes(address(piece), packed); }
+void Remote::put_piece(const Piece& piece, std::string_view packed) {
+  put_bytes(address(piece), packed);
+}
 
 }  // namespace curig

@@ -1,5 +1,6 @@
 // A cache that a fleet shares: a bucket, a web server or a folder, with objects at cas/<sha256> and
-// pieces at pieces-1/<name>. It is never trusted, and never needed: after it has failed once, it is left alone.
+// pieces at pieces-1/<name>. It is never trusted, and never needed: after it has failed once, it is
+// left alone.
 #pragma once
 
 #include "base/memo.h"
@@ -19,7 +20,9 @@ class Remote {
   std::optional<Location> find(const std::string& sha256);
   // For a download that failed. A wrong object says nothing of the others.
   void pass_over(const Error& error);
-  [[nodiscard]] bool can_be_asked() const { return !has_failed_ && (!reader_.offline() || folder_.is_file()); }
+  [[nodiscard]] bool can_be_asked() const {
+    return !has_failed_ && (!reader_.offline() || folder_.is_file());
+  }
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
   // These throw.
@@ -35,7 +38,9 @@ class Remote {
  private:
   void put_file(const Url& url, const File& file, const std::string& sha256, Meter& meter);
   void put_bytes(const Url& url, std::string_view bytes);
-  [[nodiscard]] Url address(const Piece& piece) const { return folder_.child("pieces-1/" + piece.name); }
+  [[nodiscard]] Url address(const Piece& piece) const {
+    return folder_.child("pieces-1/" + piece.name);
+  }
   [[nodiscard]] Url address(const std::string& sha256) const {
     return folder_.child("cas/" + sha256);
   }

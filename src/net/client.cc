@@ -113,9 +113,10 @@ void Client::throw_if_cancelled() const {
 
 Reply Client::follow(Exchange& exchange) {
   for (int hops = 0; hops <= kMaxRedirects; ++hops) {
-    const std::string_view method = exchange.method != nullptr ? exchange.method : exchange.upload != nullptr ? "PUT"
-                                    : exchange.head_only       ? "HEAD"
-                                                               : "GET";
+    const std::string_view method = exchange.method != nullptr   ? exchange.method
+                                    : exchange.upload != nullptr ? "PUT"
+                                    : exchange.head_only         ? "HEAD"
+                                                                 : "GET";
     reporter_.detail(strf("{} {}", method, exchange.url.str()));
     Exchange hop = exchange;
     hop.slowest = options_.slowest;
@@ -126,7 +127,8 @@ Reply Client::follow(Exchange& exchange) {
     }
     Reply reply = transport_.perform(hop);
     const bool may_be_refusal = options_.bucket && reply.status >= 300 && !is_passing(reply.status);
-    if (const auto refusal = may_be_refusal ? options_.bucket->refusal(hop.url, reply) : std::nullopt)
+    if (const auto refusal =
+            may_be_refusal ? options_.bucket->refusal(hop.url, reply) : std::nullopt)
       throw Error(*refusal);
     const std::string location = reply.header("location");
     if (reply.status / 100 != 3 || location.empty()) return reply;
@@ -215,7 +217,9 @@ Page Client::head(const Url& url) {
   });
   // The answer to a HEAD has no body, in which S3 would say what is wrong.
   if (options_.bucket && (reply.status == 400 || (reply.status == 403 && !knows_refusals_))) {
-    Exchange exchange{.url = url, .headers = {"Range: bytes=0-0"}, .on_body = [&](const Reply&, std::string_view) {}};
+    Exchange exchange{.url = url,
+                      .headers = {"Range: bytes=0-0"},
+                      .on_body = [&](const Reply&, std::string_view) {}};
     follow(exchange);
     knows_refusals_ = true;
   }
@@ -237,10 +241,12 @@ bool Client::read_object(const Url& url, size_t limit, std::string& bytes) {
   }
   const Reply reply = with_retries(url, [&](bool& /*progressed*/) {
     bytes.clear();
-    Exchange exchange{.url = url, .on_body = [&](const Reply&, std::string_view more) { add(more); }};
+    Exchange exchange{.url = url,
+                      .on_body = [&](const Reply&, std::string_view more) { add(more); }};
     return follow(exchange);
   });
-  if (!holds(std::array<uint64_t, 4>{200, 403, 404, 410}, reply.status)) throw status_error(url, reply.status);
+  if (!holds(std::array<uint64_t, 4>{200, 403, 404, 410}, reply.status))
+    throw status_error(url, reply.status);
   return reply.status == 200;
 }
 

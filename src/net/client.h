@@ -16,8 +16,8 @@ struct NetOptions {
   bool offline = false;
   uint64_t retries = 4;
   std::chrono::seconds stall_limit{30};
-  uint64_t slowest = 0;            // bytes a second
-  std::optional<S3Bucket> bucket;  // signs the requests that go to it
+  uint64_t slowest = 0;                       // bytes a second
+  std::optional<S3Bucket> bucket;             // signs the requests that go to it
   uint64_t part_size = uint64_t{128} << 20U;  // of an upload there
 };
 

@@ -59,7 +59,8 @@ Strings S3Bucket::headers(std::string_view method, const Url& url, std::string_v
   const auto [key_id, secret, session_token, expires] = settings->keys(now);
   if (key_id.empty()) return {};
   // Ours are written in the order and the form in which they are signed.
-  const std::string query = url.request_target().substr(std::min(address.size() + 1, url.request_target().size()));
+  const std::string query =
+      url.request_target().substr(std::min(address.size() + 1, url.request_target().size()));
   const size_t host_at = address.find("//") + 2;
   const size_t path_at = address.find('/', host_at);
   tm utc{};
@@ -99,19 +100,23 @@ std::optional<Error> S3Bucket::refusal(const Url& url, const Reply& reply) const
   std::string right = reply.header("x-amz-bucket-region");
   if (right.empty()) right = xml_field(reply.complaint, "Region");
   const auto error = [&](const std::string& reason, const std::string& hint) {
-    return Error(ErrorKind::network, strf("cannot fetch {}\n  {} (HTTP {}{}{})", url.str(), reason, reply.status,
-                                          code.empty() ? "" : " ", printable(code.substr(0, 60))),
+    return Error(ErrorKind::network,
+                 strf("cannot fetch {}\n  {} (HTTP {}{}{})", url.str(), reason, reply.status,
+                      code.empty() ? "" : " ", printable(code.substr(0, 60))),
                  hint);
   };
-  if (!right.empty() && right != region && is_made_of(right, "-_") && (reply.status == 301 || reply.status == 400))
-    return error(strf("the bucket is in {}, and not in {}", right, region), "set AWS_REGION=" + right);
+  if (!right.empty() && right != region && is_made_of(right, "-_") &&
+      (reply.status == 301 || reply.status == 400))
+    return error(strf("the bucket is in {}, and not in {}", right, region),
+                 "set AWS_REGION=" + right);
   if (holds(words("ExpiredToken TokenRefreshRequired"), code))
     return error("the session token has expired", "renew " + settings->origin_of_keys());
   if (holds(words("InvalidAccessKeyId SignatureDoesNotMatch InvalidToken InvalidSecurity"), code))
     return error("S3 does not accept the key", "check " + settings->origin_of_keys());
   if (code == "RequestTimeTooSkewed") return error("this machine's clock is wrong", "set it");
   if (code == "NoSuchBucket") return error("there is no such bucket", "check CURIG_REMOTE");
-  if (code.empty() || code == "AccessDenied" || code == "NoSuchKey" || reply.status / 100 == 5) return std::nullopt;
+  if (code.empty() || code == "AccessDenied" || code == "NoSuchKey" || reply.status / 100 == 5)
+    return std::nullopt;
   return error(printable(xml_field(reply.complaint, "Message").substr(0, 200)), "");
 }
 

@@ -24,8 +24,8 @@ struct S3Bucket {
   [[nodiscard]] Strings headers(std::string_view method, const Url& url,
                                 std::string_view body_sha256, time_t now) const;
 
-  // Why it refused a request, if that is more than an object that is not there. A bucket that may not
-  // be listed answers 403 AccessDenied for those.
+  // Why it refused a request, if that is more than an object that is not there. A bucket that may
+  // not be listed answers 403 AccessDenied for those.
   [[nodiscard]] std::optional<Error> refusal(const Url& url, const Reply& reply) const;
 };
 

@@ -46,7 +46,8 @@ size_t on_data(char* data, size_t /*one*/, size_t size, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
   if (transfer.reply.status / 100 != 2) {
     // Reading a short error page keeps the connection; an endless one is cut off.
-    if (transfer.discarded < 4096) transfer.reply.complaint.append(data, std::min<size_t>(size, 4096));
+    if (transfer.discarded < 4096)
+      transfer.reply.complaint.append(data, std::min<size_t>(size, 4096));
     transfer.discarded += size;
     return transfer.discarded > kChunkSize ? 0 : size;
   }
@@ -214,7 +215,8 @@ Reply Transport::perform(const Exchange& exchange) {
   curl.setopt(handle, CURLOPT_NOPROGRESS, 0L);
   if (exchange.upload != nullptr) {
     curl.setopt(handle, CURLOPT_UPLOAD, 1L);
-    curl.setopt(handle, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload_size.value_or(exchange.upload->size())));
+    curl.setopt(handle, CURLOPT_INFILESIZE_LARGE,
+                static_cast<curl_off_t>(exchange.upload_size.value_or(exchange.upload->size())));
     curl.setopt(handle, CURLOPT_READFUNCTION, on_send);
     curl.setopt(handle, CURLOPT_READDATA, &transfer);
     curl.setopt(handle, CURLOPT_SEEKFUNCTION, on_seek);

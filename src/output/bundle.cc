@@ -204,7 +204,8 @@ class Bundler {
     const std::string self = link_text("/proc/self/exe");
     for (const auto& [name, text] : parts_.thin_texts)
       add_text("thin/" + name, text, "says what to fetch");
-    add_text("thin/curig", without_sections(read_file(self, SIZE_MAX).value()), "finds or fetches CUDA at each start");
+    add_text("thin/curig", without_sections(read_file(self, SIZE_MAX).value()),
+             "finds or fetches CUDA at each start");
     add_text(std::string(kAuditorName), auditor_library(), "makes lib/ win over other copies");
     Loader loader(survey_, self);
     loader.start();

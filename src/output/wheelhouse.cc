@@ -139,8 +139,8 @@ void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name
     remove_tree(folder / file_name);
 }
 
-void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<const Stored*>& wheels,
-                     bool copy) {
+void fill_wheelhouse(const Guard& guard, const fs::path& folder,
+                     const std::vector<const Stored*>& wheels, bool copy) {
   make_folders(folder);
   const File lock = lock_folder(folder);
   const FileRule page_rule{is_own_page, FileRule::Foreign::refuse, kOtherFolder};

@@ -9,8 +9,8 @@ namespace curig {
 
 // Adds to what is there, each file in one step. It changes nothing if a wheel or a page of the
 // user's is in the way; a file that is no valid wheel is moved aside.
-void fill_wheelhouse(const Guard& guard, const fs::path& folder, const std::vector<const Stored*>& wheels,
-                     bool copy);
+void fill_wheelhouse(const Guard& guard, const fs::path& folder,
+                     const std::vector<const Stored*>& wheels, bool copy);
 
 // Only if curig put it there.
 void remove_from_wheelhouse(const fs::path& folder, const std::string& file_name);

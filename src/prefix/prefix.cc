@@ -230,7 +230,8 @@ void discard_prefix(const fs::path& folder, std::string_view prefix,
 
 void discard_if_untouched(const fs::path& prefix, const fs::path& folder) {
   const auto manifest = PrefixManifest::load(prefix);
-  const Inspection found = inspect(prefix, manifest ? manifest->layout : Layout(), Check::if_touched);
+  const Inspection found =
+      inspect(prefix, manifest ? manifest->layout : Layout(), Check::if_touched);
   if (found.foreign.empty() && found.bystanders.empty() && found.edited.empty())
     discard_tree(folder);
 }

@@ -48,8 +48,9 @@ Artifact read_artifact(const TomlNode& node) {
   Artifact artifact;
   const std::string& source = node.at("source").string();
   artifact.source = source == "url" ? Source::url : parse_source(source);
-  node.allow_keys(strf("name version source platform product release sha256 contents size license needs {}",
-                       location_key(artifact.source)));
+  node.allow_keys(
+      strf("name version source platform product release sha256 contents size license needs {}",
+           location_key(artifact.source)));
   artifact.name = parse_package_name(node.at("name").string());
   artifact.platform = parse_platform(node.at("platform").string());
   artifact.version = artifact.source == Source::url
@@ -65,7 +66,8 @@ Artifact read_artifact(const TomlNode& node) {
     return is_location(artifact.source, text);
   });
   artifact.sha256 = checked_string(node, "sha256", is_sha256);
-  if (node.find("contents") != nullptr) artifact.contents = checked_string(node, "contents", is_sha256);
+  if (node.find("contents") != nullptr)
+    artifact.contents = checked_string(node, "contents", is_sha256);
   if (const TomlNode* size = node.find("size")) artifact.size = size->count();
   artifact.license = optional_string(node, "license");
   if (const TomlNode* needs = node.find("needs")) {

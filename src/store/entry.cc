@@ -18,7 +18,8 @@ constexpr size_t kLeastPieceThreads = 8;
 }  // namespace
 
 Unpackers::Unpackers()
-    : pool(std::min(usable_cpus(), kMaxUnpackThreads)), decoder_memory(kDecoderMemory),
+    : pool(std::min(usable_cpus(), kMaxUnpackThreads)),
+      decoder_memory(kDecoderMemory),
       piece_pool(std::clamp(usable_cpus(), kLeastPieceThreads, kMaxUnpackThreads)) {}
 
 Entry::Entry(Store& store, std::string sha256)
@@ -43,7 +44,8 @@ bool Entry::has_record_for(const Selection& selection) const {
 }
 
 void Entry::mark_wanted() const {
-  if (!link_status(folder_ / "wanted")) std::ignore = ::symlink("yes", (folder_ / "wanted").c_str());
+  if (!link_status(folder_ / "wanted"))
+    std::ignore = ::symlink("yes", (folder_ / "wanted").c_str());
 }
 
 bool Entry::is_ready(const Selection& selection) {

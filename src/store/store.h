@@ -71,7 +71,9 @@ class Entry {
 
   // The list with that sha256, if files have come by it before.
   [[nodiscard]] std::optional<std::string> stored_contents(const std::string& digest) const;
-  [[nodiscard]] fs::path piece_path(const Piece& piece) const { return folder_ / "pieces" / piece.name; }
+  [[nodiscard]] fs::path piece_path(const Piece& piece) const {
+    return folder_ / "pieces" / piece.name;
+  }
   void mark_wanted() const;
 
   // After is_ready(), or a Writer's has() or unpack().
@@ -160,7 +162,7 @@ class Store {
   // What cannot be written here goes to the overflow: this user's own store, in the temporary
   // folder. These know of it, so that no caller has to.
   fs::path area_to_write(StoreArea which);
-  std::vector<Store*> with_overflow();  // this one, and the overflow if there is one
+  std::vector<Store*> with_overflow();          // this one, and the overflow if there is one
   bool has_package(const std::string& sha256);  // its archive, or files that came as pieces
   std::optional<fs::path> find_archive(const std::string& sha256);  // it is not hashed
   Entry open_to_write(const std::string& sha256);

@@ -20,8 +20,8 @@ bool is_own_folder(const fs::path& path) {
 // behind is not trusted.
 std::vector<fs::path> own_paths(const fs::path& entry) {
   std::vector<fs::path> paths;
-  for (const char* name :
-       {"record", "archive", "partial", "partial.validator", "checked", "contents", "wanted", "name"}) {
+  for (const char* name : {"record", "archive", "partial", "partial.validator", "checked",
+                           "contents", "wanted", "name"}) {
     if (link_status(entry / name)) paths.push_back(entry / name);
   }
   for (const std::string& name : list_folder(entry)) {
@@ -63,7 +63,8 @@ void verify_pieces(const Entry& entry, Strings& damaged) {
   if (!is_folder(entry.folder() / "pieces")) return;
   std::vector<Piece> pieces;
   try {
-    pieces = Contents::parse(read_file(entry.folder() / "contents", kMaxContentsSize).value_or("")).pieces;
+    pieces = Contents::parse(read_file(entry.folder() / "contents", kMaxContentsSize).value_or(""))
+                 .pieces;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::integrity) throw;
     if (link_status(entry.folder() / "contents")) damaged.emplace_back("the list of its contents");
@@ -144,8 +145,8 @@ std::vector<EntryInfo> list_entries(const Store& store) {
     entries.push_back({.sha256 = name,
                        .file_name = read_file(folder / "name").value_or(name),
                        .size = disk_usage(paths),
-                       .complete = is_regular(folder / "archive") || is_regular(folder / "record") ||
-                                   is_regular(folder / "contents"),
+                       .complete = is_regular(folder / "archive") ||
+                                   is_regular(folder / "record") || is_regular(folder / "contents"),
                        .is_wanted = link_status(folder / "wanted").has_value(),
                        .last_used = Clock::time_point(used)});
   }

@@ -138,9 +138,7 @@ std::optional<std::vector<ChosenWheel>> WheelChooser::recall(const WheelRequest&
   if (!text) return std::nullopt;
   std::vector<ChosenWheel> wheels = parse_wheel_lock(*text, "a stored answer")[key];
   // Once the file is gone, its origin has the say again.
-  const auto is_stored = [&](const ChosenWheel& wheel) {
-    return store.has_package(wheel.sha256);
-  };
+  const auto is_stored = [&](const ChosenWheel& wheel) { return store.has_package(wheel.sha256); };
   return fits(wheels) && std::all_of(wheels.begin(), wheels.end(), is_stored)
              ? std::optional(wheels)
              : std::nullopt;

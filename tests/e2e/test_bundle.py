@@ -166,7 +166,7 @@ def opener(name, needs=(), **options):
 @pytest.fixture
 def infer(host, app):
     """Like ONNX Runtime's, its back end crashes when it finds CUDA and no driver."""
-    crash = 'void *dlopen(); __attribute__((constructor)) void begin() {'
+    crash = "void *dlopen(); __attribute__((constructor)) void begin() {"
     crash += ' if (!dlopen("libcuda.so.1", 2)) __builtin_trap(); }'
     host.folder("ort", plain("libonnxruntime.so.1", "libonnxruntime_providers_shared.so"))
     host.so("ort/libonnxruntime_providers_cuda.so", ["libcudart.so.13"], code=crash)

@@ -69,7 +69,10 @@ def test_bazel_fetches_builds_and_runs(project, site, pinned):
 def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, only):
     redist.add_cudnn("9.19.0")
     system = "usr/lib/x86_64-linux-gnu"
-    packaged = {f"{system}/libz.so.1.3": b"z", f"{system}/libz.so.1": Link(f"/{system}/libz.so.1.3")}
+    packaged = {
+        f"{system}/libz.so.1.3": b"z",
+        f"{system}/libz.so.1": Link(f"/{system}/libz.so.1.3"),
+    }
     packaged |= {"usr/share/doc/zlib1g/copyright": b"c", "usr/bin/tool": Program(b"#!/bin/sh\n")}
     loose = {"top/LICENSE.txt": b"l", "top/README": b"r", "top/lib64/liba.so.2.1": b"a"}
     loose |= {"top/lib64/liba.so.2": Link("liba.so.2.1"), "top/lib64/libb.a": b"b"}
@@ -82,7 +85,9 @@ def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, 
     project.run("export", "bazel", "-o", "cuda", *only)
     build = """genrule(name = "both", outs = ["both.txt"], cmd = "cat $(SRCS) >$@",
         srcs = ["@cuda//:lib/libz.so.1"] + cuda_file("some", "README"), tools = ["@cuda//:bin/tool"])"""
-    bazel = Bazel(project, build=build, version=version, loads='load("@cuda//:defs.bzl", "cuda_file")')
+    bazel = Bazel(
+        project, build=build, version=version, loads='load("@cuda//:defs.bzl", "cuda_file")'
+    )
     bazel.run("build", "//:both")
     assert next(bazel.output.glob("execroot/*/bazel-out/*/bin/both.txt")).read_text() == "zr"
 
@@ -91,7 +96,9 @@ def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, 
     own = {"BUILD.bazel", "REPO.bazel", "WORKSPACE", "path", "version.json", "lib64"}
     ours = project.files
     assert set(snapshot(toolkit)) - own == ours and len(ours) > 15
-    assert all((toolkit / path).read_bytes() == (project.prefix / path).read_bytes() for path in ours)
+    assert all(
+        (toolkit / path).read_bytes() == (project.prefix / path).read_bytes() for path in ours
+    )
 
 
 def cmake(user, lists, *options):

@@ -92,7 +92,10 @@ class SyncPieces(Case):
 
     def __init__(self, user, index):
         super().__init__(user, index)
-        files = {"nvidia/cu13/lib/libnvrtc.so.13": b"ab" * (2 << 20) + b"c", "nvidia/cu13/include/a.h": b"h"}
+        files = {
+            "nvidia/cu13/lib/libnvrtc.so.13": b"ab" * (2 << 20) + b"c",
+            "nvidia/cu13/include/a.h": b"h",
+        }
         name = "nvidia-cuda-nvrtc"
         index.add(name, *wheel(name, "13.0.82", files, f"manylinux_2_27_{CPUS[HERE]}"))
         user.env["CURIG_REMOTE"] = user.home / "remote"

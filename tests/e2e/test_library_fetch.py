@@ -30,31 +30,44 @@ out = [r.cuda, vars(r.driver), [vars(g) for g in r.gpus], sorted({{x.package for
 
 def test_advice_does_not_assume_the_command(host):
     host.driver()
-    said = host.python('r = curig.preload(libraries=["cublas", "cudnn"], cuda=12); out = r.findings[0].advice')
+    said = host.python(
+        'r = curig.preload(libraries=["cublas", "cudnn"], cuda=12); out = r.findings[0].advice'
+    )
     (finding,) = said["findings"]
     assert finding["fix"].startswith("curig pin") and "curig" not in said["text"]
     assert "install cuDNN and cuBLAS for CUDA 12" in said["out"]
     host.link("bin/curig", host.program)
-    assert "curig pin" in host.preload('libraries=["cublas"]', PATH=f"{host.top}/bin:/usr/bin:/bin")["text"]
+    assert (
+        "curig pin"
+        in host.preload('libraries=["cublas"]', PATH=f"{host.top}/bin:/usr/bin:/bin")["text"]
+    )
 
 
 def test_a_pin_outlives_its_source(host):
     host.folder("set", cublas(13))
     mine = host.top / "mine"
-    said = host.python(f'r = curig.pin(libraries="cublas", dirs="{host.top}/set", pin_folder="{mine}"); out = r.folder')
+    said = host.python(
+        f'r = curig.pin(libraries="cublas", dirs="{host.top}/set", pin_folder="{mine}"); out = r.folder'
+    )
     assert said["ready"] and said["out"] == str(mine)
     host.remove("set")
     asked = f'libraries="cublas", pin_folder="{mine}", require_driver=False'
     assert host.inside(host.preload(asked)["mapped"]) == {f"mine/lib/{name}" for name in cublas(13)}
     assert not host.python(f'r = curig.pin(libraries="cufft", pin_folder="{mine}")')["ready"]
     host.put("docs/thesis.txt", "precious")
-    said = host.python(f'r = curig.pin(libraries="cublas", dirs="{mine}", pin_folder="{host.top}/docs")')
+    said = host.python(
+        f'r = curig.pin(libraries="cublas", dirs="{mine}", pin_folder="{host.top}/docs")'
+    )
     assert said["findings"][0]["code"] == "bad-request"
 
 
 def test_find_gives_headers_and_tools_of_the_major(host):
     python, site = host.venv()
-    files = ["cu13/bin/nvcc", "cu13/include/cccl/cub/cub.cuh", "cu13/nvvm/libdevice/libdevice.10.bc"]
+    files = [
+        "cu13/bin/nvcc",
+        "cu13/include/cccl/cub/cub.cuh",
+        "cu13/nvvm/libdevice/libdevice.10.bc",
+    ]
     for path in files:
         host.put(f"{site}/nvidia/{path}")
     host.folder("kit/lib64", plain("libcudart.so.12"))

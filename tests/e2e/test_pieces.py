@@ -82,7 +82,9 @@ def test_a_slice_and_a_new_version_fetch_only_their_own_files(pushed, pinned, si
 
     pushed.write(f"mine = {pinned('mine-2.tar.gz', package(2))}\nnvrtc = '*'")
     pushed.run("lock")
-    pushed.run("cache", "push", "--unpacked", CURIG_REMOTE=pushed.remote, CURIG_CACHE=pushed.home / "ci")
+    pushed.run(
+        "cache", "push", "--unpacked", CURIG_REMOTE=pushed.remote, CURIG_CACHE=pushed.home / "ci"
+    )
     remote = serve(pushed, new_site)
     pushed.run("sync", "--locked")
     assert len(remote.gets("/pieces-1/")) == 2, "the library that changed, and the headers"

@@ -62,16 +62,26 @@ sso_session = work
 
     def sync(number, **env):
         bucket.requests.clear()
-        return user.run("sync", "--target", f"t{number}", CURIG_CACHE=user.home / str(number), **env).stderr
+        return user.run(
+            "sync", "--target", f"t{number}", CURIG_CACHE=user.home / str(number), **env
+        ).stderr
 
     for number, (env, key, region) in enumerate(
-        [({}, "plain", "eu-north-1"), ({"AWS_PROFILE": "ci"}, "asked", "us-west-2"), (KEYS, "id", "eu-north-1")]
+        [
+            ({}, "plain", "eu-north-1"),
+            ({"AWS_PROFILE": "ci"}, "asked", "us-west-2"),
+            (KEYS, "id", "eu-north-1"),
+        ]
     ):
         assert "warning" not in sync(number, **env)
         (signer,) = signers(bucket)
         assert signer.startswith(f"{key}/") and f"/{region}/" in signer
     assert (user.home / "calls").read_text() == "\n"
-    for profile, cause in {"failing": "token gone", "sso": "export-credentials", "typo": "no AWS profile"}.items():
+    for profile, cause in {
+        "failing": "token gone",
+        "sso": "export-credentials",
+        "typo": "no AWS profile",
+    }.items():
         said = sync(profile, AWS_PROFILE=profile)
         assert cause in said and "s3cr3t" not in said and bucket.requests == []
 

@@ -29,7 +29,9 @@ class Bench(Sandbox):
             (self.root / name).chmod(0o777)
 
     def install(self, packages):
-        self.shell(f"set -f; CONDA_OVERRIDE_CUDA=13.0 {shutil.which('micromamba')} create -qy -p {self.top}/env -c conda-forge {packages}")
+        self.shell(
+            f"set -f; CONDA_OVERRIDE_CUDA=13.0 {shutil.which('micromamba')} create -qy -p {self.top}/env -c conda-forge {packages}"
+        )
 
     def build_on_onnxruntime(self):
         self.install(ONNXRUNTIME)
@@ -49,7 +51,18 @@ class Bench(Sandbox):
         variables = [f"{name}={value}" for name, value in ({"HOME": "/tmp"} | env).items()]
         inside = [shutil.which("chroot"), "--userspec=65534:65534", self.root, *command]
         return subprocess.Popen(
-            ["unshare", "-m", "sh", "-ec", f'{mounts}; exec "$@"', "sh", "env", "-i", *variables, *inside],
+            [
+                "unshare",
+                "-m",
+                "sh",
+                "-ec",
+                f'{mounts}; exec "$@"',
+                "sh",
+                "env",
+                "-i",
+                *variables,
+                *inside,
+            ],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -87,8 +100,12 @@ def test_ollama(bench, env):
     bench.install("ollama=0.13.0=cuda*")
     bench.bundle("env/bin/ollama")
     address = f"127.0.0.1:{programs.free_ports(1)[0]}"
-    with bench.start("/app/bin/ollama", "serve", OLLAMA_HOST=address, OLLAMA_DEBUG=2, **env) as server:
-        said = "".join(itertools.takewhile(lambda line: "inference compute" not in line, server.stdout))
+    with bench.start(
+        "/app/bin/ollama", "serve", OLLAMA_HOST=address, OLLAMA_DEBUG=2, **env
+    ) as server:
+        said = "".join(
+            itertools.takewhile(lambda line: "inference compute" not in line, server.stdout)
+        )
         assert server.poll() is None, said
         server.terminate()
     assert ("loaded CUDA backend from /app/lib/ollama/" in said) == bool(env), said
@@ -96,7 +113,10 @@ def test_ollama(bench, env):
 
 def test_a_thin_bundle_on_onnx_runtime(bench):
     bench.build_on_onnxruntime()
-    assert bench.online("curig", "add", "cudnn@9.10.2", "cufft", "cudart", "--cuda", "12.9").returncode == 0
+    assert (
+        bench.online("curig", "add", "cudnn@9.10.2", "cufft", "cudart", "--cuda", "12.9").returncode
+        == 0
+    )
     bench.bundle("--thin", "infer")
     assert sum(path.stat().st_size for path in bench.root.glob("app/thin/**/*")) < 25e6
     assert bench.online("curig", "wheels", "--dir", "server/www").returncode == 0

@@ -20,8 +20,9 @@ FIELD(scan_roots, 56, const char* const*);
 FIELD(pin_folder, 64, const char*);
 _Static_assert(CURIG_ONLY_GIVEN == 8 && CURIG_ERROR == 0 && CURIG_NOTE == 2, "constants");
 _Static_assert(offsetof(curig_library, path) == 16 && offsetof(curig_library, found_by) == 32 &&
-                   offsetof(curig_finding, evidence) == 24 && offsetof(curig_finding, advice) == 40 &&
-                   offsetof(curig_driver, cuda) == 16 && offsetof(curig_gpu, capability) == 8,
+                   offsetof(curig_finding, evidence) == 24 &&
+                   offsetof(curig_finding, advice) == 40 && offsetof(curig_driver, cuda) == 16 &&
+                   offsetof(curig_gpu, capability) == 8,
                "rows");
 
 curig_result* curig_preload(const curig_options* options);

@@ -14,13 +14,24 @@ def publish_loadable(index):
     """Each library has `where()`, which gives its CUDA release."""
     for release, versions in RELEASES.items():
         major, pins = release[:2], []
-        rows = [("cudart", "cuda-runtime", f"libcudart.so.{major}"), ("curand", "curand", "libcurand.so.10")]
+        rows = [
+            ("cudart", "cuda-runtime", f"libcudart.so.{major}"),
+            ("curand", "curand", "libcurand.so.10"),
+        ]
         for (extra, stem, name), version in zip(rows, versions, strict=True):
-            project, folder = f"nvidia-{stem}" + "-cu12" * (major == "12"), "cu13" if major == "13" else extra
+            project, folder = (
+                f"nvidia-{stem}" + "-cu12" * (major == "12"),
+                "cu13" if major == "13" else extra,
+            )
             files = {
-                f"nvidia/{folder}/lib/{name}": so(name, code=f'char *where() {{ return "{release}"; }}'),
+                f"nvidia/{folder}/lib/{name}": so(
+                    name, code=f'char *where() {{ return "{release}"; }}'
+                ),
                 f"nvidia/{folder}/share/{extra}": os.urandom(600_000),
             }
             index.add(project, *wheel(project, version, files, f"manylinux_2_27_{CPUS[HERE]}"))
-            pins += [f"Provides-Extra: {extra}", f"Requires-Dist: {project}=={version}.*; extra == '{extra}'"]
+            pins += [
+                f"Provides-Extra: {extra}",
+                f"Requires-Dist: {project}=={version}.*; extra == '{extra}'",
+            ]
         index.add("cuda-toolkit", *wheel("cuda-toolkit", release, {}, "any", pins))
