@@ -127,7 +127,9 @@ class Bench:
         self.output(fix)
         if not list(fixed.glob("lib/*/site-packages/_curig_hook.pth")):
             raise SystemExit("fix has written no hook")
-        before, after = self.seconds(*([top / "bin/python", "-c", ""] for top in (plain, fixed)))
+        before, after = self.seconds(
+            [plain / "bin/python", "-c", ""], [fixed / "bin/python", "-c", ""]
+        )
         cells = [f"{value * 1e3:.1f} ms" for value in (before, after, after - before)]
         print("\n| Starting | Before `curig fix` | With its hook | Added |\n|---|---|---|---|")
         print(f"| CTranslate2's Python | {' | '.join(cells)} |")

@@ -154,8 +154,8 @@ def fetch(
 ) -> Result:
     """Makes a set present, downloading if it must, and gives its `folder`. It loads nothing.
 
-    The set is that of the `project`'s lock, or else what `target` needs and the `libraries`, such as
-    "cudnn@9.10". `cuda` is a major, or a release such as "12.8". With a `pin_folder`, what this
+    The set is that of the `project`'s lock, or else what `target` needs and the `libraries`, such
+    as "cudnn@9.10". `cuda` is a major, or a release such as "12.8". With a `pin_folder`, what this
     machine has is copied there; otherwise the set goes into the store, where `preload` finds it.
     `consent(question, size)` is asked before the network is touched. `progress(package, done,
     total)` may return False, or raise, to cancel.

@@ -121,7 +121,7 @@ void PartGatherer::add_data_tree(const std::string& source, const std::string& p
     throw Error(ErrorKind::usage,
                 strf("cannot bundle {}: it is no file, or its links loop", source));
   for (const std::string& name : list_folder(source))
-    add_data_tree(source + "/" + name, place + "/" + name, depth + 1);
+    add_data_tree(strf("{}/{}", source, name), strf("{}/{}", place, name), depth + 1);
 }
 
 // NVRTC and its like work with no GPU, and a plugin that has only those keeps them.

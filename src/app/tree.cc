@@ -43,6 +43,7 @@ class Graph {
     std::vector<TreeNode> roots;
     for (const std::string& name : names) roots.push_back(nodes_.at(name));
     std::vector<TreeNode*> queue;
+    queue.reserve(roots.size());
     for (TreeNode& root : roots) queue.push_back(&root);
     std::set<std::string> expanded;
     for (size_t i = 0; i < queue.size(); ++i) {

@@ -156,7 +156,7 @@ void follow_hooks(Diagnosis& d) {
     if (line.loads() || equals == std::string::npos) continue;
     std::string& value = d.survey.environment[line.argument.substr(0, equals)];
     const bool extends = line.action == HookLine::Action::prepend && !value.empty();
-    value = line.argument.substr(equals + 1) + (extends ? ":" + value : "");
+    value = strf("{}{}", line.argument.substr(equals + 1), extends ? ":" + value : "");
   }
 }
 

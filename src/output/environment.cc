@@ -153,7 +153,7 @@ Variables prefix_variables(const fs::path& prefix, const Lookup& current, const 
 
   const auto extend = [&](const char* name, const Strings& folders) {
     std::string list = current(name).value_or("");
-    for (const std::string& folder : folders) list = put_first(home + folder, list);
+    for (const std::string& folder : folders) list = put_first(strf("{}{}", home, folder), list);
     variables.emplace_back(name, list);
   };
   variables.emplace_back("CUDAToolkit_ROOT", home);

@@ -1,4 +1,4 @@
-"""Lets packages find their CUDA libraries. `curig fix` wrote this, and `curig fix --undo` removes it.
+"""Lets packages find their CUDA libraries. `curig fix` wrote this; `curig fix --undo` removes it.
 
 It does nothing until a module that _curig_hook.txt names is imported, and it does not need curig.
 """

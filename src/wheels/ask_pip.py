@@ -96,7 +96,7 @@ def wrap_resolver() -> None:
     resolve = resolver.resolve
 
     def resolve_and_stop(self: Any, roots: Any, *arguments: Any, **options: Any) -> None:
-        kept = []
+        kept: list[Any] = []
         for root in roots:
             others = in_place_of(name_in(root.name or ""))
             if not (root.link and root.link.url in excluded) and not (root.constraint and others):

@@ -28,7 +28,8 @@ def causes(report):
         ("OSError: libcuda.so.1: cannot open shared object file", "driver-missing"),
         ("ImportError: libGL.so.1: cannot open shared object file", "missing-system-library"),
         (
-            "libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12",
+            "libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, "
+            "version libnvJitLink.so.12",
             "shadowed-library",
         ),
         (

@@ -84,7 +84,8 @@ def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, 
     project.config.write_text(project.config.read_text() + more)
     project.run("export", "bazel", "-o", "cuda", *only)
     build = """genrule(name = "both", outs = ["both.txt"], cmd = "cat $(SRCS) >$@",
-        srcs = ["@cuda//:lib/libz.so.1"] + cuda_file("some", "README"), tools = ["@cuda//:bin/tool"])"""
+        srcs = ["@cuda//:lib/libz.so.1"] + cuda_file("some", "README"),
+        tools = ["@cuda//:bin/tool"])"""
     bazel = Bazel(
         project, build=build, version=version, loads='load("@cuda//:defs.bzl", "cuda_file")'
     )

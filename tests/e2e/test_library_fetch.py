@@ -18,7 +18,8 @@ def test_results_are_typed_and_optional_libraries_may_be_absent(host):
     host.folder("envs/one/lib", cublas(13) | nvrtc("13.0"), None)
     code = f"""
 r = curig.preload(libraries=["nvrtc"], optional=["cublas", "cudnn"], scan_roots=["{host.top}/envs"])
-out = [r.cuda, vars(r.driver), [vars(g) for g in r.gpus], sorted({{x.package for x in r.libraries}})]"""
+packages = sorted({{x.package for x in r.libraries}})
+out = [r.cuda, vars(r.driver), [vars(g) for g in r.gpus], packages]"""
     said = host.python(code)
     major, driver, gpus, packages = said["out"]
     assert said["ready"] and (major, driver["version"], driver["cuda"]) == (13, "580.65.06", "13.0")
@@ -47,7 +48,8 @@ def test_a_pin_outlives_its_source(host):
     host.folder("set", cublas(13))
     mine = host.top / "mine"
     said = host.python(
-        f'r = curig.pin(libraries="cublas", dirs="{host.top}/set", pin_folder="{mine}"); out = r.folder'
+        f'r = curig.pin(libraries="cublas", dirs="{host.top}/set", pin_folder="{mine}")\n'
+        "out = r.folder"
     )
     assert said["ready"] and said["out"] == str(mine)
     host.remove("set")

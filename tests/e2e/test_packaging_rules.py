@@ -24,7 +24,8 @@ TEXTS = {
 
 def random_marker(rng, depth=0):
     if depth < 3 and rng.random() < 0.45:
-        text = f"{random_marker(rng, depth + 1)} {rng.choice(['and', 'or'])} {random_marker(rng, depth + 1)}"
+        left, word = random_marker(rng, depth + 1), rng.choice(["and", "or"])
+        text = f"{left} {word} {random_marker(rng, depth + 1)}"
         return f"({text})" if rng.random() < 0.5 else text
     if rng.random() < 0.4:
         name = rng.choice(list(TEXTS))

@@ -1,4 +1,4 @@
-"""`curig wheels` asks the real uv and the real pip, about an index that is shaped like a real one."""
+"""`curig wheels` asks the real uv and the real pip, about an index shaped like a real one."""
 
 import os
 import shutil
@@ -33,7 +33,8 @@ def publish_torch(index, version, cublas, linker):
     files = {
         "torch/__init__.py": b"def main(): print('ran')",
         "torch/big.so": os.urandom(300_000),
-        f"torch-{version}.dist-info/entry_points.txt": b"[console_scripts]\ntorchrun = torch:main\n",
+        f"torch-{version}.dist-info/entry_points.txt": b"[console_scripts]\n"
+        b"torchrun = torch:main\n",
         f"torch-{version}.data/scripts/tool": Program(b"#!python\nimport torch; torch.main()\n"),
         f"torch-{version}.data/data/share/torch.txt": b"data",
     }
@@ -132,7 +133,8 @@ def test_an_extra_index_has_the_local_version(job, new_site):
     assert taken(job, "r.txt", "--lock", "w.lock", CURIG_CACHE=job.home / "empty") == expected
     assert taken(job, "r.txt", CURIG_INDEX="pip", CURIG_CACHE=job.home / "empty2") == expected
 
-    uv = f'[[tool.uv.index]]\nname = "cu"\nurl = "{other.url}"\n[tool.uv.sources]\ntorch = {{ index = "cu" }}'
+    uv = f'[[tool.uv.index]]\nname = "cu"\nurl = "{other.url}"\n'
+    uv += '[tool.uv.sources]\ntorch = { index = "cu" }'
     write(job, pyproject_toml=pyproject(["torch"], uv))
     assert taken(job, ".") == expected
 
@@ -190,7 +192,8 @@ def test_an_override_and_the_exports_do_not_fight(job, site):
     command = "curig wheels r.txt --override o.txt"
     shell(
         job,
-        f'eval "$(curig wheels r.txt --env)"; eval "$({command} --env)"; {job.installer} install -r r.txt',
+        f'eval "$(curig wheels r.txt --env)"; eval "$({command} --env)"; '
+        f"{job.installer} install -r r.txt",
     )
     assert site.gets("nvjitlink-13") == []
     if job.tool == "pip":

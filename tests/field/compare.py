@@ -2,9 +2,10 @@
 
 import sys
 
-from conftest import installed
 from installs import INSTALLS, MISFITS
 from test_fix import fix
+
+from conftest import installed
 
 PEER = "env-doctor==0.3.5"
 # env-doctor asks torch for its GPU code, which needs a GPU, so no row is about an architecture.

@@ -21,14 +21,16 @@ all = ["serving[srt]"]
     "whisperx": {"requirements.txt": "whisperx\n"},
     "kohya_ss": {
         "requirements.txt": "torch==2.8.0\ntorchvision==0.23.0\nbitsandbytes>=0.45\n-e ./scripts\n",
-        "scripts/setup.py": "import setuptools\nsetuptools.setup(name='library', install_requires=['accelerate'])\n",
+        "scripts/setup.py": "import setuptools\n"
+        "setuptools.setup(name='library', install_requires=['accelerate'])\n",
     },
     "maxtext": {
         "requirements.txt": "jax[cuda13]\nflax\n-c constraints.txt\n",
         "constraints.txt": "numpy>=2\n",
     },
     "faster_whisper_server": {
-        "requirements.txt": "faster-whisper\nnvidia-cublas-cu12; sys_platform == 'linux'\nnvidia-cudnn-cu12==9.*\n"
+        "requirements.txt": "faster-whisper\nnvidia-cublas-cu12; sys_platform == 'linux'\n"
+        "nvidia-cudnn-cu12==9.*\n"
     },
     "llama_factory": {
         "pyproject.toml": """[project]

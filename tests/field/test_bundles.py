@@ -29,9 +29,8 @@ class Bench(Sandbox):
             (self.root / name).chmod(0o777)
 
     def install(self, packages):
-        self.shell(
-            f"set -f; CONDA_OVERRIDE_CUDA=13.0 {shutil.which('micromamba')} create -qy -p {self.top}/env -c conda-forge {packages}"
-        )
+        create = f"{shutil.which('micromamba')} create -qy -p {self.top}/env -c conda-forge"
+        self.shell(f"set -f; CONDA_OVERRIDE_CUDA=13.0 {create} {packages}")
 
     def build_on_onnxruntime(self):
         self.install(ONNXRUNTIME)

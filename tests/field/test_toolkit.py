@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import NEWEST
 
+from conftest import NEWEST
 from support.environments import Sandbox
 from support.host import HIDE_CUDA
 from support.programs import from_conda

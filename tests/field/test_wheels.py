@@ -1,4 +1,4 @@
-"""After `curig wheels --install`, the real installer plans to download and replace no CUDA wheel."""
+"""After `curig wheels --install`, the real installer would download and replace no CUDA wheel."""
 
 import json
 import os

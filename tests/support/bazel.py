@@ -29,7 +29,8 @@ toolchain(
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
 """
-TOOLCHAINS = """cc = use_extension("@bazel_tools//tools/cpp:cc_configure.bzl", "cc_configure_extension")
+TOOLCHAINS = """
+cc = use_extension("@bazel_tools//tools/cpp:cc_configure.bzl", "cc_configure_extension")
 use_repo(cc, "local_config_cc")
 register_toolchains("//:other_toolchain")
 """
