@@ -29,6 +29,7 @@ test-full: test dist
 	@scripts/install-deps full
 	CURIG_TEST_STRIDE=1 $(PYTEST) -n auto tests/e2e/test_faults.py
 	$(PYTEST) tests/real
+	$(MAKE) fuzz
 	$(MAKE) test PRESET=asan
 	$(MAKE) test PRESET=tsan
 

@@ -132,7 +132,7 @@ fn units(modules: &[String]) -> Vec<String> {
         sources.retain(|path| path.extension().map_or(false, |ending| ending == "cc"));
         sources.sort();
         let (apart, together): (Vec<_>, Vec<_>) = sources.into_iter().partition(|path| {
-            ["format.cc", "checksum.cc", "toml_tree.cc"]
+            ["format.cc", "checksum.cc", "checksum_wide.cc", "toml_tree.cc"]
                 .iter()
                 .any(|name| path.ends_with(name))
         });

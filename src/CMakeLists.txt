@@ -38,8 +38,10 @@ curig_module(cli USES app LINKS dep::cli11 dep::json)
 
 # Each includes a large header-only library in a way of its own.
 set_source_files_properties(base/format.cc cli/parser.cc project/toml_tree.cc seal/checksum.cc
-  store/blake3.cc
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  seal/checksum_wide.cc store/blake3.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set_source_files_properties(seal/checksum_wide.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Launch.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Library.cmake)

@@ -93,9 +93,28 @@ void WorkPool::serve() {
   }
 }
 
-bool Budget::Share::try_add(uint64_t amount) {
+Budget::Interest::Interest(Budget& budget, uint64_t priority) : budget_(budget) {
   const std::lock_guard guard(budget_.mutex_);
-  if (budget_.free_ < amount || !budget_.waiting_.empty()) return false;
+  entry_ = budget_.interests_.insert(priority);
+}
+
+Budget::Interest::~Interest() {
+  const std::lock_guard guard(budget_.mutex_);
+  budget_.interests_.erase(entry_);
+}
+
+bool Budget::is_first(uint64_t priority) const {
+  return waiting_.empty() && (interests_.empty() || *interests_.rbegin() <= priority);
+}
+
+bool Budget::has_spare_for(uint64_t priority) {
+  const std::lock_guard guard(mutex_);
+  return is_first(priority) && (free_ > 0 || !interests_.empty());
+}
+
+bool Budget::Share::try_add(uint64_t amount, uint64_t priority) {
+  const std::lock_guard guard(budget_.mutex_);
+  if (budget_.free_ < amount || !budget_.is_first(priority)) return false;
   budget_.free_ -= amount;
   amount_ += amount;
   return true;

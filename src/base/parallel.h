@@ -64,21 +64,39 @@ class Budget {
     // Gives back what it holds before it waits, so that two shares cannot block each other.
     // Waiters with a higher priority are served first.
     void resize(uint64_t amount, uint64_t priority = 0);
-    // Takes more only if it is free now, and nobody waits.
-    bool try_add(uint64_t amount);
+    // Takes more only if it is free now, nobody waits, and no higher priority has an Interest.
+    bool try_add(uint64_t amount, uint64_t priority);
 
    private:
     Budget& budget_;
     uint64_t amount_ = 0;
   };
 
+  // While it lasts, what is spare is kept from lower priorities.
+  class Interest {
+   public:
+    Interest(Budget& budget, uint64_t priority);
+    Interest(const Interest&) = delete;
+    Interest& operator=(const Interest&) = delete;
+    ~Interest();
+
+   private:
+    Budget& budget_;
+    std::multiset<uint64_t>::iterator entry_;
+  };
+
   explicit Budget(uint64_t total) : total_(total), free_(total) {}
   [[nodiscard]] uint64_t total() const { return total_; }
+  // Whether an Interest of this priority would get anything.
+  [[nodiscard]] bool has_spare_for(uint64_t priority);
 
  private:
+  [[nodiscard]] bool is_first(uint64_t priority) const;
+
   uint64_t total_;
   uint64_t free_;
   std::multiset<uint64_t> waiting_;
+  std::multiset<uint64_t> interests_;
   std::mutex mutex_;
   std::condition_variable changed_;
 };

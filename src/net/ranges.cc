@@ -49,7 +49,7 @@ class Speedometer : public DownloadSink {
     const double speed = static_cast<double>(size() - size_at_start_) / elapsed.count();
     const uint64_t left = file_->size - size();
     if (left > 4 * kSmallestPiece && static_cast<double>(left) > speed * kWorthwhile.count() &&
-        Budget::Share(connections_).try_add(1))
+        connections_.has_spare_for(file_->size))
       throw IsSlow{*file_, speed};
   }
 
@@ -75,7 +75,10 @@ class Pieces {
                                    (file_.size - taken_) / connections.total()),
                           kSmallestPiece, kLargestPiece)) {}
 
+  // The largest file gets the spare connections. It takes longest to unpack, so on a link that is
+  // the limit it must end first.
   void fetch() {
+    interest_.emplace(connections_, file_.size);
     parallel_for(connections_.total(), connections_.total(), [&](size_t worker) {
       try {
         while (fetch_next(worker == 0)) {
@@ -96,12 +99,13 @@ class Pieces {
     Budget::Share borrowed(connections_);
     std::unique_lock lock(mutex_);
     const auto is_over = [&] { return has_failed_ || taken_ == file_.size; };
-    while (!is_over() && !has_connection && !borrowed.try_add(1))
+    while (!is_over() && !has_connection && !borrowed.try_add(1, file_.size))
       changed_.wait_for(lock, std::chrono::milliseconds(20));
     if (is_over()) return false;
     const uint64_t first = taken_;
     const uint64_t size = std::min(piece_, file_.size - first);
     taken_ += size;
+    if (taken_ == file_.size) interest_.reset();
     lock.unlock();
     const std::string bytes = client_.read_range(file_, first, size);
     lock.lock();
@@ -122,6 +126,7 @@ class Pieces {
   uint64_t taken_;
   uint64_t written_;
   uint64_t piece_;
+  std::optional<Budget::Interest> interest_;
   bool has_failed_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;

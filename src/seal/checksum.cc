@@ -4,6 +4,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "seal/checksum_wide.h"
+
 namespace curig {
 
 struct Checksum::State {
@@ -13,6 +15,10 @@ struct Checksum::State {
 Checksum::Checksum() : state_(new State) { XXH3_128bits_reset(&state_->own); }
 
 void Checksum::update(std::string_view bytes) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2"))
+    return update_checksum_wide(&state_->own, bytes.data(), bytes.size());
+#endif
   XXH3_128bits_update(&state_->own, bytes.data(), bytes.size());
 }
 
