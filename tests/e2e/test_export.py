@@ -94,7 +94,7 @@ def test_bazel_lays_out_archives_as_sync_does(project, redist, pinned, version, 
 
     project.run("sync", *only)
     toolkit = Path(bazel.run("run", "@cuda_toolkit//:path").stdout.strip())
-    own = {"BUILD.bazel", "REPO.bazel", "WORKSPACE", "path", "version.json", "lib64"}
+    own = {"version.json", "lib64"}
     ours = project.files
     assert set(snapshot(toolkit)) - own == ours and len(ours) > 15
     assert all(

@@ -96,18 +96,21 @@ def test_llama_cpp(bench):
 
 @pytest.mark.parametrize("env", [DRIVER, {}])
 def test_ollama(bench, env):
-    bench.install("ollama=0.13.0=cuda*")
+    # The package does not bring the libraries that it links.
+    bench.install("ollama=0.13.0=cuda* cuda-version=13.0 libcublas cuda-cudart")
     bench.bundle("env/bin/ollama")
     address = f"127.0.0.1:{programs.free_ports(1)[0]}"
     with bench.start(
-        "/app/bin/ollama", "serve", OLLAMA_HOST=address, OLLAMA_DEBUG=2, **env
+        "/app/bin/ollama", "serve", OLLAMA_HOST=address, OLLAMA_DEBUG=2, LD_DEBUG="files", **env
     ) as server:
         said = "".join(
             itertools.takewhile(lambda line: "inference compute" not in line, server.stdout)
         )
         assert server.poll() is None, said
         server.terminate()
-    assert ("loaded CUDA backend from /app/lib/ollama/" in said) == bool(env), said
+    # With no GPU ollama does not report its back end, so the loader is asked.
+    for library in ("ollama/cuda_v13/libggml-cuda.so", "libcublas.so.13"):
+        assert (f"calling init: /app/lib/{library}" in said) == bool(env), said
 
 
 def test_a_thin_bundle_on_onnx_runtime(bench):

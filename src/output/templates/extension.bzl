@@ -241,16 +241,18 @@ hub_repository = repository_rule(implementation = _hub_repository, attrs = {"own
 def _toolkit_repository(ctx):
     folders = [_fetched(ctx, package) for package in PACKAGES if package["cpu"] == _host_cpu(ctx)]
 
+    # In a folder of its own, since the globs of a rule that links to it stop at a BUILD file.
+    ctx.file("cuda/version.json", json.encode({"cuda": {"name": "CUDA SDK", "version": CUDA}}), executable = False)
+
     # Not symbolic links: nvcc finds its parts from where it really is.
     for folder in folders:
         parts = [part for part in folder.readdir() if part.basename not in _NOT_ITS_OWN]
-        if parts and ctx.execute(["cp", "-RLfl"] + parts + ["."]).return_code != 0:
-            _run(ctx, "cp", "-RL", "--remove-destination", *(parts + ["."]))
-    for link, target in [("lib64", "lib"), ("nvvm/lib64", "lib")]:
-        if ctx.path(target).exists and ctx.path(link).dirname.exists:
-            ctx.symlink(target, link)
-    ctx.file("version.json", json.encode({"cuda": {"name": "CUDA SDK", "version": CUDA}}), executable = False)
-    ctx.file("path", '#!/bin/sh\ndirname "$(realpath "$0")"\n')
+        if parts and ctx.execute(["cp", "-RLfl"] + parts + ["cuda"]).return_code != 0:
+            _run(ctx, "cp", "-RL", "--remove-destination", *(parts + ["cuda"]))
+    if ctx.path("cuda/lib").exists:
+        for link in ["cuda/lib64"] + (["cuda/nvvm/lib64"] if ctx.path("cuda/nvvm").exists else []):
+            ctx.symlink("cuda/lib", link)
+    ctx.file("path", '#!/bin/sh\necho "$(dirname "$(realpath "$0")")/cuda"\n')
     ctx.file("BUILD.bazel", 'exports_files(glob(["**"]))\n' + _FILES.replace("curig_files", "files"), executable = False)
 
 toolkit_repository = repository_rule(implementation = _toolkit_repository, attrs = {"own_name": attr.string()})
