@@ -17,11 +17,7 @@ fn cuda() -> &'static Report {
 /// Fills the folder from this machine, and downloads the rest.
 fn setup() -> Result<Report, Box<dyn Error>> {
     let fetch = Fetch::new().progress(|package, done, total| {
-        eprint!(
-            "\r{package}: {} of {} MB",
-            done / 1_000_000,
-            total / 1_000_000
-        );
+        eprint!("\r{package}: {} of {} MiB", done >> 20, total >> 20);
         true
     });
     Ok(request().fetch(fetch)?)

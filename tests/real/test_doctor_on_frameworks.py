@@ -64,7 +64,7 @@ def test_onnxruntime(sandbox):
     patient.cure("truncated-library")
     patient.uninstall("onnxruntime-gpu")
     patient.install("onnxruntime==1.22.0")
-    patient.cure("cpu-only-build")
+    patient.cure("cpu-only-build", "not-on-search-path")
 
 
 def test_ctranslate2(sandbox):
