@@ -8,6 +8,8 @@ from pathlib import Path
 
 # A bar's label, and the row and peer's column that it shows.
 BARS = [
+    ("Warm remote, beside uv", "Four wheels, beside uv", "The peer"),
+    ("Warm remote, beside curl and tar", "Four xz archives, beside `curl` into `tar xJ`", "The peer"),
     ("Cold sync on loopback, beside uv", "Cold", "uv"),
     ("Cold sync at 100 MB/s, beside uv", "Four wheels, the link capped at 100 MB/s", "uv"),
     ("Capped connections, beside uv", "nvidia-cublas, each connection capped at 40 MB/s", "uv"),
@@ -17,7 +19,7 @@ BARS = [
     ("Warm wheels --install, beside uv", "Linked", "uv"),
     ("Locating, beside cuda-pathfinder", "In a new process", "cuda-pathfinder"),
 ]
-EVEN, DOUBLING, TOP, STEP, WIDTH = 330, 90, 52, 26, 720
+EVEN, DOUBLING, TOP, STEP, WIDTH = 330, 78, 52, 26, 720
 
 
 def table_rows(text: str) -> Iterator[tuple[str, dict[str, str]]]:
@@ -42,7 +44,7 @@ def chart(rows: dict[str, dict[str, str]]) -> Iterator[str]:
     yield ' font-family="sans-serif" font-size="13">'
     yield '<rect width="100%" height="100%" fill="white"/>'
     yield label(WIDTH / 2, 26, "How many times as fast curig is (log scale)", "middle")
-    for power in range(4):
+    for power in range(5):
         x = EVEN + power * DOUBLING
         yield f'<path d="M{x} {TOP - 6}V{bottom}" stroke="{"#ddd" if power else "#555"}"/>'
         yield label(x, bottom + 18, f"{2**power}x", "middle")

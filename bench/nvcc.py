@@ -66,7 +66,8 @@ def main() -> None:
             way.home.mkdir()
         (ways[0].home / "curig.toml").write_text(f'cuda = "{RELEASE}"\n[packages]\nnvcc = "*"\n')
         heading(f"nvcc {RELEASE}", ["curig", "micromamba"])
-        for label, without in [("Cold", ["target", "cache"]), ("Warm", ["target"])]:
+        starts = {"From nothing": ["target", "cache"], "From a warm cache": ["target"]}
+        for label, without in starts.items():
             rounds = []
             for _ in range(arguments.rounds):
                 if "cache" in without:

@@ -47,7 +47,9 @@ class Tool:
     def run(self, command: list[str]) -> float:
         environment = ENVIRONMENT | {"HOME": str(self.home), "CURIG_CACHE": "cache"}
         start = time.perf_counter()
-        subprocess.run(command, cwd=self.home, env=environment, check=True)
+        subprocess.run(
+            command, cwd=self.home, env=environment, stdout=subprocess.DEVNULL, check=True
+        )
         return time.perf_counter() - start
 
     def clear(self, *names: str) -> None:
