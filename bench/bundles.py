@@ -15,7 +15,7 @@ from tools import Tool, heading, row, shown, wheel_tools
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("curig", help="the path of the command")
-    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--rounds", type=int, default=201)
     arguments = parser.parse_args()
     files = Path(os.environ["CURIG_DEV_CACHE"], "bench")
     wheels = inputs.real_wheels(files)
@@ -31,7 +31,8 @@ def main() -> None:
         bundle = [arguments.curig, "bundle", "--quiet", "app", "-o"]
         project.run([*bundle, "whole"])
         project.run([*bundle, "thin", "--thin"])
-        start = ["env", "CURIG_NO_DRIVER=1", "CURIG_FETCH=1"]
+        # The thin one would else reuse any toolkit that is installed, and so load other files.
+        start = ["env", "CURIG_NO_DRIVER=1", f"CURIG_LIBS={lib}"]
         ways = [Tool(way, home, [*start, f"{way}/bin/app"]) for way in ("whole", "thin")]
         alone = Tool("alone", home, [*start, "./app"])
         ways[1].run(ways[1].command)

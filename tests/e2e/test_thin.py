@@ -141,3 +141,11 @@ def test_it_needs_a_project(host):
     host.folder("set", plain("libcudart.so.13"))
     app = host.put("app", program(["libcudart.so.13"]))
     assert "curig add" in host.fails(2, "bundle", "--thin", app, "-o", "dist")
+
+
+def test_no_library_is_taken_from_the_current_folder(customer):
+    customer.run(CURIG_FETCH=1)
+    for name in ("libc.so.6", "libm.so.6"):
+        (customer.host.project / name).write_text("not a library")
+    assert customer.run().stdout != "cpu\n"
+    customer.host.run("--version")
