@@ -9,7 +9,11 @@ from pathlib import Path
 # A bar's label, and the row and peer's column that it shows.
 BARS = [
     ("Warm remote, beside uv", "Four wheels, beside uv", "The peer"),
-    ("Warm remote, beside curl and tar", "Four xz archives, beside `curl` into `tar xJ`", "The peer"),
+    (
+        "Warm remote, beside curl and tar",
+        "Four xz archives, beside `curl` into `tar xJ`",
+        "The peer",
+    ),
     ("Cold sync on loopback, beside uv", "Cold", "uv"),
     ("Cold sync at 100 MB/s, beside uv", "Four wheels, the link capped at 100 MB/s", "uv"),
     ("Capped connections, beside uv", "nvidia-cublas, each connection capped at 40 MB/s", "uv"),

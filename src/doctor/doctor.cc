@@ -156,7 +156,8 @@ void follow_hooks(Diagnosis& d) {
     if (line.loads() || equals == std::string::npos) continue;
     std::string& value = d.survey.environment[line.argument.substr(0, equals)];
     const bool extends = line.action == HookLine::Action::prepend && !value.empty();
-    value = strf("{}{}", line.argument.substr(equals + 1), extends ? ":" + value : "");
+    const std::string given = line.argument.substr(equals + 1);
+    value = extends ? strf("{}:{}", given, value) : given;
   }
 }
 
