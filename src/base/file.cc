@@ -62,6 +62,14 @@ File File::open(const fs::path& path, int flags, mode_t mode) {
   return file;
 }
 
+File File::open_if_readable(const fs::path& path) {
+  File file = try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  if (!file && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != EACCES &&
+      errno != ENXIO)
+    throw io_error("open", path, errno);
+  return file;
+}
+
 uint64_t File::size() const {
   struct stat info {};
   if (::fstat(descriptor_, &info) != 0) throw io_error("examine", path_, errno);

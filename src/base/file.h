@@ -30,6 +30,9 @@ class File {
 
   static File open(const fs::path& path, int flags, mode_t mode = 0666);
   static File try_open(const fs::path& path, int flags, mode_t mode = 0666);  // errno says why not
+  // Not valid if it is missing, a link or closed to this user. Other failures say nothing about the
+  // file, and are thrown, so that it is not taken for damaged.
+  static File open_if_readable(const fs::path& path);
 
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }

@@ -119,7 +119,7 @@ bool is_blank(const fs::path& path) {
 bool is_intact(const fs::path& path, const Stamp& stamp, Check check) {
   const bool untouched = looks_untouched(path, stamp);
   if (untouched && check == Check::if_touched) return true;
-  const File file = File::try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const File file = File::open_if_readable(path);
   if (!file || !is_regular(path)) return false;
   if (file.size() != stamp.size || hash_file<Checksum>(file) != stamp.checksum) {
     if (untouched) ::futimens(file.descriptor(), nullptr);

@@ -74,7 +74,7 @@ class Assembly {
 
 std::string read_span(const fs::path& path, const Contents::Span& span) {
   std::string bytes(span.size, '\0');
-  if (const File file = File::try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK))
+  if (const File file = File::open_if_readable(path))
     file.read_at(span.in_file, bytes.data(), bytes.size());
   return bytes;
 }
@@ -90,6 +90,17 @@ bool is_file_of(const fs::path& path, const Contents& contents, size_t content) 
     }
   });
   return is_it;
+}
+
+bool is_kept(const fs::path& path, const Piece& piece) {
+  try {
+    const auto packed = read_file(path);
+    if (packed) unpack_piece(piece, *packed);
+    return packed.has_value();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::integrity) throw;
+    return false;
+  }
 }
 
 std::string_view package_of(std::string_view file_name) {
@@ -181,30 +192,38 @@ void Entry::Writer::assemble(std::string_view file_name, const std::string& list
   save(entry_.store_->boot());
 }
 
-void Entry::Writer::keep_as_pieces() {
+bool Entry::Writer::keep_as_pieces() {
   const Record& record = entry_.record_.value();
-  const Contents contents = Contents::parse(entry_.stored_contents(record.contents).value());
+  const auto list = entry_.stored_contents(record.contents);
+  if (!list) return false;
+  const Contents contents = Contents::parse(*list);
+  const auto is_unpacked = [&](const Contents::Span& span) {
+    return record.files.contains(std::to_string(span.content));
+  };
   make_folders(entry_.folder_ / "pieces");
+  std::atomic<bool> is_all = true;
   parallel_for(contents.pieces.size(), usable_cpus(), [&](size_t i) {
     const Piece& piece = contents.pieces[i];
+    const fs::path path = entry_.piece_path(piece);
+    if (std::none_of(contents.spans[i].begin(), contents.spans[i].end(), is_unpacked) ||
+        is_kept(path, piece))
+      return;
     std::string bytes;
-    for (const Contents::Span& span : contents.spans[i]) {
-      if (!record.files.contains(std::to_string(span.content))) return;
+    for (const Contents::Span& span : contents.spans[i])
       bytes += read_span(entry_.path_at(span.content), span);
+    if (blake3_hex(bytes) == piece.name) {
+      Replacement(path, pack_piece(bytes), Replacement::Flush::no).commit();
+    } else {
+      is_all = false;
     }
-    if (is_regular(entry_.piece_path(piece)) || blake3_hex(bytes) != piece.name) return;
-    Replacement(entry_.piece_path(piece), pack_piece(bytes), Replacement::Flush::no).commit();
   });
+  return is_all;
 }
 
 void Entry::Writer::shrink() {
   if (!can_write()) return;
   const bool is_whole = entry_.has_checked_archive() || has_archive();
-  if (!is_whole && entry_.record_) {
-    if (!entry_.stored_contents(entry_.record_->contents))
-      return;  // its files are all that there is
-    keep_as_pieces();
-  }
+  if (!is_whole && entry_.record_ && !keep_as_pieces()) return;  // its files are all that there is
   remove_tree(entry_.folder_ / "record");
   entry_.record_.reset();
   for (const std::string& name : list_folder(entry_.folder_ / "files")) {

@@ -140,7 +140,7 @@ class Entry::Writer {
                   Unpackers& unpackers, Meter& meter);
   void link_known_files(const Contents& contents, std::string_view file_name,
                         std::set<size_t>& wanted);
-  void keep_as_pieces();
+  bool keep_as_pieces();  // false if some unpacked file could not be had again from them
   void save(std::string_view boot);
   void mark_checked();
 

@@ -171,6 +171,32 @@ def test_gc_for_ci_leaves_the_least_that_restores_offline(pushed, index, pinned,
     assert not list(pushed.store.glob("v1/entries/*"))
 
 
+def test_gc_for_ci_removes_no_file_that_a_sound_piece_does_not_hold(pushed):
+    def stored():
+        return [path.read_bytes() for path in pushed.store.glob("v1/entries/*/files/*")]
+
+    pushed.run("sync", "--locked")
+    pushed.env["CURIG_REMOTE"] = None
+    pushed.run("cache", "gc", "--ci")
+    for _ in range(2):
+        shutil.rmtree(pushed.prefix)
+        pushed.run("sync", "--offline")
+        assert is_whole(pushed)
+        for piece in pushed.store.glob("v1/entries/*/pieces/*"):
+            piece.write_bytes(b"damaged")
+        pushed.run("cache", "gc", "--ci")
+        assert not stored()
+    shutil.rmtree(pushed.prefix)
+    pushed.run("sync", "--offline")
+    for piece in pushed.store.glob("v1/entries/*/pieces/*"):
+        piece.unlink()
+    for path in pushed.store.glob("v1/entries/*/files/*"):
+        if path.read_bytes() == noise(0, 2000):
+            path.unlink()
+    pushed.run("cache", "gc", "--ci")
+    assert noise(0, 2000) not in stored() and noise(1, 2000) in stored()
+
+
 def test_xz_of_several_blocks(user, pinned):
     data = noise(1, 7 * MIB)
     split = ["xz", "-0", "-T2", "--block-size=1MiB"]
