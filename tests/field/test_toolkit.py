@@ -83,6 +83,12 @@ def test_by_hand_and_with_pkg_config(builder, program):
     builder.check_program(program)
 
 
+def test_a_library_that_links_the_driver(builder):
+    builder.recipe("A library that links the driver")
+    assert "[libstart.so]" in builder.sh("readelf -d app").replace("./", "")
+    assert "[libcuda.so.1]" in builder.sh("readelf -d libstart.so")
+
+
 def test_cmake(builder):
     builder.recipe("CMake")
     builder.check_program("build/app")
