@@ -76,6 +76,19 @@ def test_the_help_groups_the_commands_and_has_the_readmes_example(user: User) ->
     assert [line for line in example_of(text) if line not in readme] == []
 
 
+def test_the_readmes_line_for_each_job_runs(reader: Host, index: Index) -> None:
+    """`.ci/run` has the lines with `make`, and tests/real those that install a release."""
+    add_a_days_files(reader, index)
+    head = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.10"\n'
+    reader.put("project/pyproject.toml", head + 'dependencies = ["learn"]\n')
+    reader.execute("uv", "lock")
+    lines = [step.command for step in steps((ROOT / "README.md").read_text())]
+    lines = [line for line in lines if line.startswith("curig ")]
+    assert len(lines) == 6
+    for line in lines:
+        succeeds(reader, line)
+
+
 def test_the_reference_has_every_command_and_flag(user: User) -> None:
     sections = dict(re.findall(r"^### curig (.*)\n((?:(?!#).*\n)*)", page("reference"), re.M))
     common = page("reference").split("## Common options")[1].split("\n## ")[0]
@@ -87,18 +100,22 @@ def test_the_reference_has_every_command_and_flag(user: User) -> None:
             assert re.search(rf"\| `{spelling}[ `]", sections.get(command, "") + common), spelling
 
 
-def test_each_example_of_the_help_runs(reader: Host, index: Index) -> None:
-    """They run in the order of the help, as one user's day."""
+def add_a_days_files(reader: Host, index: Index) -> None:
     index.add_release("13.0.2")
     for project, files in (("nvidia-cublas", cublas(13)), ("nvidia-cuda-nvrtc", nvrtc("13.0"))):
         index.add(*packed(*library(project, "13.0.82", "cu13", files)))
     index.add_cudnn("9.19.0.56")
-    reader.execute("uv", "pip", "install", "solve")
     reader.put(
         "project/app.py", "raise ImportError('libcublas.so.12: cannot open shared object file')"
     )
     reader.put("project/requirements.txt", "learn\n")
     reader.put("project/my_program", program(["libcublas.so.13"]))
+
+
+def test_each_example_of_the_help_runs(reader: Host, index: Index) -> None:
+    """They run in the order of the help, as one user's day."""
+    add_a_days_files(reader, index)
+    reader.execute("uv", "pip", "install", "solve")
     examples = {command: example_of(text) for command, text in helps(reader).items()}
     main = examples.pop("")
     lines = [line for example in examples.values() for line in example]

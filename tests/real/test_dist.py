@@ -1,5 +1,6 @@
 """What `make dist` left in dist/, installed as a user would; and a build for Arm."""
 
+import os
 import platform
 import re
 import shutil
@@ -9,6 +10,7 @@ import sys
 import pytest
 
 from support.archives import sha256, tar
+from support.guides import page, steps
 from support.programs import CACHE, from_conda
 from support.server import certified
 from support.user import ROOT, User
@@ -49,7 +51,9 @@ def from_deb(folder):
 def from_wheel(folder):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([folder / "bin/pip", "install", "-q", "--no-index", built("*.whl")], check=True)
-    code = "import curig; assert not curig.plan(libraries=['nothing']).ready"
+    code = """import curig
+assert not curig.plan(libraries=["nothing"]).ready
+assert not curig.fetch(libraries=["nothing"]).ready"""
     subprocess.run([folder / "bin/python", "-c", code], check=True, cwd=folder)
     return folder
 
@@ -59,7 +63,9 @@ def test_each_package_does_the_main_job_and_needs_only_glibc_2_28(user, install)
     (user.home / "installed").mkdir()
     top = install(user.home / "installed")
     assert all(list(top.glob(f"share/{pattern}")) for pattern in SHARED)
-    for file in (top / "bin/curig", next(top.rglob("libcurig.so.1"))):
+    libraries = [next(top.rglob(name)) for name in ("libcurig.so.1", "libcurig_fetch.so.1")]
+    for file in (top / "bin/curig", *libraries):
+        assert "undefined" not in subprocess.check_output(["ldd", "-r", file], text=True)
         said = subprocess.check_output(["readelf", "-d", file], text=True)
         needed = set(re.findall(r"Shared library: \[(?!ld-linux)(.*)\]", said))
         assert needed <= SYSTEM and "PATH" not in said
@@ -73,6 +79,25 @@ def test_each_package_does_the_main_job_and_needs_only_glibc_2_28(user, install)
     options = ["-isystem", ".curig/include", "-L.curig/lib", "-lnvrtc", "-lnvJitLink", "-ldl"]
     user.run("run", "--", "c++", ROOT / "examples/nvrtc/saxpy.cc", "-o", "saxpy", *options)
     assert f"loaded {user.prefix}/lib/libnvrtc.so.13" in user.run("run", "--", "./saxpy").stdout
+
+
+def test_the_readmes_lines_install_it_and_the_guide_to_loading_runs_on_that(tmp_path):
+    built("*.whl")
+    (tmp_path / "dist").symlink_to(DIST)
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("CUDA", "PYTHON", "LD_"))}
+    env |= {"CURIG_INDEX": "pip", "CURIG_CACHE": str(tmp_path / "store")}
+    section = (ROOT / "README.md").read_text().split("## Install")[1].split("\n## ")[0]
+    for step in [*steps(section), *steps(page("loading"))]:
+        subprocess.run(
+            ["bash", "-ec", f"HOME=$PWD; {step.command}"], cwd=tmp_path, env=env, check=True
+        )
+    for command in (".local/bin/curig", "curig-env/bin/curig"):
+        assert subprocess.check_output([tmp_path / command, "--version"]).startswith(b"curig ")
+
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page("loading"), re.S))
+    code += "assert curig.preload(**wanted, require_driver=False).ready"
+    python = [tmp_path / ".venv/bin/python", "-c", code]
+    subprocess.run(python, cwd=tmp_path, env=env, input=b"y\n", check=True)
 
 
 def test_the_checksums_are_of_the_three_packages():
