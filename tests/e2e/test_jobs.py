@@ -221,6 +221,23 @@ def test_the_remote_serves_a_whole_job_and_a_build_only_by_the_lock(new_job, sit
         assert site.gets(".whl") == [] and differences(whole, job.state()) == {}
 
 
+def test_a_lock_keeps_the_wheels_that_were_installed_without_curig(new_job, tmp_path):
+    job, lock = new_job("first"), ["--lock", "wheels.lock"]
+    job.behind_curig(*UV, "torch==1.0", options=lock)
+    whole = (job.project / "wheels.lock").read_text()
+    job.new_environment()
+    job.run(*UV, "torch==1.0")
+    job.behind_curig(*UV, "torch==1.0", options=lock, CURIG_CACHE=tmp_path / "empty")
+    assert (job.project / "wheels.lock").read_text() == whole and "warning" not in job.said
+    job.behind_curig(*UV, "torch==1.0", options=["--lock", "new.lock"])
+    assert "new.lock leaves out what was installed without curig" in job.said
+
+
+def test_a_command_without_its_two_dashes_is_refused(new_job):
+    said = new_job("first").run(CURIG, "wheels", "pip", "install", "torch", code=2).stderr
+    assert "curig wheels -- pip install" in said
+
+
 def test_gc_for_ci_removes_only_what_no_job_uses_any_more(new_job, tmp_path):
     def stored():
         return {

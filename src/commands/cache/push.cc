@@ -101,10 +101,9 @@ PushReport push(Session& session, const PushRequest& request) {
       for (const ChosenWheel& wheel : wheels) names[wheel.sha256] = wheel.name.file;
     }
     if (names.empty() && !request.all) {
-      throw Error(
-          ErrorKind::usage,
-          strf("{} lists no wheel, as its sources have their own hashes", *request.wheel_lock),
-          "add --all, to push every wheel that is stored");
+      throw Error(ErrorKind::usage, strf("{} lists no wheel", *request.wheel_lock),
+                  "for a job, run its `curig wheels --lock` line in a new environment; for a file "
+                  "that has its own hashes, add --all");
     }
   }
   for (const EntryInfo& entry : request.all ? list_store(session) : std::vector<EntryInfo>()) {

@@ -94,9 +94,11 @@ class CachePushCommand : public Subcommand {
       context.terminal.note(
           strf("Recorded their contents in {}; commit it", shown(*report.changed_lock)));
     if (const size_t left_out = report.count(State::not_stored); left_out > 0) {
-      context.terminal.warn(strf(
-          "left out {} that the store lacks; `curig sync --platform P` fetches another platform's",
-          counted(left_out, "file")));
+      context.terminal.warn(
+          strf("left out {} that the store lacks; {}", counted(left_out, "file"),
+               request_.wheel_lock
+                   ? "run the job's line without --thin, in a new environment, to store them"
+                   : "`curig sync --platform P` fetches another platform's"));
     }
     return 0;
   }

@@ -109,6 +109,12 @@ class WheelsCommand : public Subcommand {
     if (!kept_.empty() && !thin_) throw Error(ErrorKind::usage, "--keep needs --thin");
     request_.thin = ThinChoice::of(thin_, kept_);
     if (!program.empty()) return run_whole_job(context);
+    const Strings& sources = request_.sources;
+    if (sources.size() > 1 && holds(words("pip pip3 uv poetry"), sources[0]) &&
+        holds(words("install sync pip"), sources[1])) {
+      throw Error(ErrorKind::usage, "an installer's command goes after `--`",
+                  strf("write `curig wheels -- {} {} ...`", sources[0], sources[1]));
+    }
     if (thin_ && (!request_.install || folder_)) {
       throw Error(
           ErrorKind::usage, "--thin is for an environment, and not for a wheelhouse",

@@ -16,8 +16,10 @@ namespace {
 using Origin = JobReport::Origin;
 
 // For each dist-info or egg-info, what shows that it has been installed anew.
-std::map<std::string, std::string> state_of(const fs::path& site) {
-  std::map<std::string, std::string> state;
+using SiteState = std::map<std::string, std::string>;
+
+SiteState state_of(const fs::path& site) {
+  SiteState state;
   for (const std::string& name : list_folder(site)) {
     // uv writes into the dist-info of a package that it leaves installed, and the wheel's own files
     // there are links, whose ctime changes when another job links them too.
@@ -381,7 +383,7 @@ class Job {
   }
 
   // With what earlier jobs have put into this environment, since the next empty one needs that too.
-  void note_what_is_used(const std::map<std::string, std::string>& installed) {
+  void note_what_is_used(const SiteState& installed) {
     StoreUse use{user_of_wheels(request_.command, installer_->environment.python)};
     for (const auto& entry : installed)
       use.sha256s.insert(installed_from(fs::path(site_) / entry.first));
@@ -396,13 +398,43 @@ class Job {
     note_use(session_.store(), use);
     if (request_.lock_file)
       WheelLockFile::update(session_.guard, *request_.lock_file,
-                            [&](WheelLockFile& file) { record(file, use); });
+                            [&](WheelLockFile& file) { record(file, use, installed); });
   }
 
-  void record(WheelLockFile& file, const StoreUse& use) {
+  // Installed before the command, and not by curig, so that nothing says which file it came from.
+  [[nodiscard]] std::vector<DistName> of_unknown_origin(const SiteState& installed) const {
+    std::vector<DistName> found;
+    for (const auto& [info, mark] : installed) {
+      const auto name = DistName::parse(info);
+      if (name && before_.contains(info) && before_.at(info) == mark &&
+          installed_from(fs::path(site_) / info).empty())
+        found.push_back(*name);
+    }
+    return found;
+  }
+
+  void record(WheelLockFile& file, const StoreUse& use, const SiteState& installed) {
     std::vector<ChosenWheel>& wheels = file.answers[lock_key()];
-    std::erase_if(wheels,
-                  [&](const ChosenWheel& wheel) { return !use.sha256s.contains(wheel.sha256); });
+    const std::vector<DistName> unknown = of_unknown_origin(installed);
+    const auto is_of = [](const ChosenWheel& wheel, const DistName& name) {
+      return wheel.name.project == name.project && wheel.name.version == name.version;
+    };
+    std::erase_if(wheels, [&](const ChosenWheel& wheel) {
+      return !use.sha256s.contains(wheel.sha256) &&
+             std::ranges::none_of(unknown, [&](auto& name) { return is_of(wheel, name); });
+    });
+    Strings lacking;
+    for (const DistName& name : unknown) {
+      if (is_gpu_package(name.project) &&
+          std::ranges::none_of(wheels, [&](auto& wheel) { return is_of(wheel, name); }))
+        lacking.push_back(name.project);
+    }
+    if (!lacking.empty()) {
+      session_.reporter.warn(
+          strf("{} leaves out what was installed without curig, such as {}; run this line in a new "
+               "environment to record it all",
+               shown(*request_.lock_file), lacking[0]));
+    }
     for (JobPart& part : parts_) {
       if (part.wheel() == nullptr) continue;
       if (part.build) {
@@ -438,7 +470,7 @@ class Job {
   std::optional<BuiltWheels> builds_;
   std::vector<std::optional<Stored>> bytecode_;
   std::optional<Supply> supply_;
-  std::map<std::string, std::string> before_;
+  SiteState before_;
   std::vector<JobReport::Package> made_whole_;
 };
 
