@@ -269,5 +269,9 @@ def test_an_image_of_a_bundle_starts_its_program(host, app):
     assert start == ["/opt/app/bin/app"] and env["NVIDIA_REQUIRE_CUDA"] == "cuda>=13.0"
     assert run_inside(root, *start, "libcudart.so.13", env=env) == "ours\n"
     assert list(layers_of(host.project / "image.tar"))[-3:] == ["cudart", "nvrtc", "curig"]
+    on = ["--json", "--gpu", "sm_90", "--driver"]
+    for version, verdict in (("580.65.06", "ready"), ("535.104.05", "not-ready")):
+        report = host.run("doctor", "image.tar", *on, version, code=int(verdict != "ready"))
+        assert json.loads(report.stdout)["verdict"] == verdict
     tamper(host.project / "dist/lib/libmine.so", b"edited")
     assert "has changed" in host.fails(4, "export", "oci", "--bundle", "dist", "-o", "image.tar")

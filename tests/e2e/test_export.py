@@ -269,6 +269,19 @@ def test_an_image_warns_of_patches_and_tools(user, redist):
     )
 
 
+def test_the_sbom_of_a_runtime_lists_what_a_runtime_holds(user):
+    user.write('cublas = "*"', 'cuda = "13.0.2"')
+
+    def listed(*options):
+        text = user.run("export", "sbom", "-o", "-", *options).stdout
+        return {component["name"] for component in json.loads(text)["components"]}
+
+    user.run("sync", "--only", "runtime")
+    rows = (user.prefix / "curig.manifest").read_text().splitlines()
+    held = {row.split("\t")[1] for row in rows if row.startswith("package\t")}
+    assert listed("--only", "runtime") == held < listed()
+
+
 def test_the_sbom_is_valid_cyclonedx(user, redist, pinned):
     redist.add_release("13.0.2")
     packages = 'cublas = "*"\ncudart = { source = "redist" }\n'

@@ -49,6 +49,9 @@ Image image_of_bundle(const fs::path& folder) {
     const auto library = dir_name(path) == "lib" ? LibraryName::parse(path) : std::nullopt;
     if (library) image.cuda_major = std::max(image.cuda_major, library->majors().only());
   }
+  // doctor knows a bundle by it.
+  image.layout.nodes[std::string(kPrefixManifest)].file = {folder / kPrefixManifest,
+                                                           stamp_of(folder / kPrefixManifest)};
   // With sets for several majors, a driver for the oldest is enough.
   const std::string majors = read_file(folder / "launch/cuda").value_or("");
   if (const auto all = words(trim(majors)); all.size() > 1)
@@ -90,9 +93,7 @@ class Exporter {
   size_t bazel() {
     std::vector<BazelRepository> repositories;
     for (const Platform& platform : platforms(true)) {
-      for (const Slicer& slicer :
-           slicers_for(project_.config, project_.lock.value(), artifacts_of(project_, platform),
-                       request_.only_runtime)) {
+      for (const Slicer& slicer : slicers(platform)) {
         const Artifact& artifact = slicer.artifact();
         BazelRepository& one = repositories.emplace_back(
             BazelRepository{slicer, {url_of(artifact).str()}, build_text(artifact.name)});
@@ -152,12 +153,19 @@ class Exporter {
       return artifact.license.empty() && artifact.file_name().ends_with(".whl");
     };
     for (const Platform& platform : chosen) {
-      const auto unpacked = unpack_some(is_wheel, platform);
+      Strings taken;
+      for (const Slicer& slicer : slicers(platform)) taken.push_back(slicer.artifact().name);
+      const auto is_taken = [&](const Artifact& artifact) {
+        return artifact.platform == platform &&
+               (!request_.only_runtime || holds(taken, artifact.name));
+      };
+      const auto unpacked = unpack_some(
+          [&](const Artifact& one) { return is_wheel(one) && is_taken(one); }, platform);
       for (Artifact artifact : project_.lock->artifacts) {
         for (const Unpacked& wheel : unpacked) {
           if (wheel.artifact.sha256 == artifact.sha256) artifact.license = wheel.licence();
         }
-        if (artifact.platform == platform) artifacts.push_back(std::move(artifact));
+        if (is_taken(artifact)) artifacts.push_back(std::move(artifact));
       }
     }
     write_file(session_, request_, is_exported_sbom,
@@ -171,6 +179,11 @@ class Exporter {
     const Platform platform = request_.platform.value_or(this_platform());
     project_.require_platform(platform);
     return {platform};
+  }
+
+  [[nodiscard]] std::vector<Slicer> slicers(const Platform& platform) const {
+    return slicers_for(project_.config, project_.lock.value(), artifacts_of(project_, platform),
+                       request_.only_runtime);
   }
 
   std::vector<Unpacked> unpack(const Platforms& chosen) {
@@ -188,7 +201,7 @@ class Exporter {
     Project some = project_;
     std::erase_if(some.lock->artifacts, std::not_fn(is_wanted));
     for (const Artifact& artifact : some.lock->artifacts) some.lock->requests[artifact.name];
-    return unpack_project(some, platform, false, fetcher_);
+    return unpack_project(some, platform, false, fetcher_, Gaps::ignore);
   }
 
   // Absent if the archive cannot be had from here. Bazel then fetches it for any target.

@@ -72,7 +72,8 @@ fs::path scratch_parent(const fs::path& prefix) {
   return is_beside ? prefix.parent_path() : prefix;
 }
 
-std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetcher) {
+std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetcher,
+                             Gaps gaps = Gaps::warn) {
   std::vector<Part> parts(slicers.size());
   std::vector<Want> wants;
   for (size_t i = 0; i < slicers.size(); ++i) {
@@ -87,7 +88,8 @@ std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetche
   std::vector<Stored> stored = materialize(wants, fetcher);
   std::vector<Unpacked> packages;
   for (size_t i = 0; i < stored.size(); ++i) {
-    for (const std::string& warning : parts[i].warnings) fetcher.reporter().warn(warning);
+    for (const std::string& warning : gaps == Gaps::warn ? parts[i].warnings : Strings())
+      fetcher.reporter().warn(warning);
     packages.push_back({std::move(stored[i]), std::move(parts[i])});
   }
   return packages;
@@ -192,8 +194,8 @@ std::optional<ToolkitFacts> toolkit_facts(const Project& project, const Platform
 }
 
 std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
-                                     bool only_runtime, Fetcher& fetcher) {
-  return unpack(slicers_for(project, platform, only_runtime), fetcher);
+                                     bool only_runtime, Fetcher& fetcher, Gaps gaps) {
+  return unpack(slicers_for(project, platform, only_runtime), fetcher, gaps);
 }
 
 bool is_made_from(const PrefixManifest& manifest, const Project& project) {

@@ -43,9 +43,12 @@ SyncReport sync(Session& session, Project& project, const SyncRequest& request);
 SyncReport sync_locked(Session& session, const Project& project, const SyncRequest& request,
                        Fetcher& fetcher);
 
+// What to do where a package lacks a part that its user would expect, such as the compiler.
+enum class Gaps { warn, ignore };
+
 // The first half of a sync, for those who write something other than a prefix.
 std::vector<Unpacked> unpack_project(const Project& project, const Platform& platform,
-                                     bool only_runtime, Fetcher& fetcher);
+                                     bool only_runtime, Fetcher& fetcher, Gaps gaps = Gaps::warn);
 
 // Absent for a runtime.
 std::optional<ToolkitFacts> toolkit_facts(const Project& project, const Platform& platform,
