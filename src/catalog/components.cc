@@ -50,6 +50,15 @@ const Component* by_name(std::string_view name) {
 
 }  // namespace
 
+std::optional<std::string> Component::folder_in_wheel(uint64_t cuda_major) const {
+  if (cuda_major == 0 || (!in_toolkit() && !library.has_parts)) return std::nullopt;
+  if (in_toolkit() && cuda_major >= 13) return strf("nvidia/cu{}/lib", cuda_major);
+  const std::string project = wheel_project(cuda_major);
+  std::string_view folder = std::string_view(project).substr(0, project.rfind('-'));
+  if (!eat_prefix(folder, "nvidia-")) return std::nullopt;
+  return strf("nvidia/{}/lib", replace_all(folder, "-", "_"));
+}
+
 std::string Component::wheel_project(uint64_t cuda_major) const {
   if (!in_toolkit()) return replace_all(wheel, "%", std::to_string(cuda_major));
   std::string project(wheel);

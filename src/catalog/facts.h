@@ -120,6 +120,8 @@ struct Component {
 
   [[nodiscard]] bool in_toolkit() const { return product == kToolkitProduct; }
   [[nodiscard]] std::string wheel_project(uint64_t cuda_major) const;
+  // Of its libraries, from site-packages. Only the toolkit's wheels and cuDNN's follow a rule.
+  [[nodiscard]] std::optional<std::string> folder_in_wheel(uint64_t cuda_major) const;
 };
 
 struct NumberedText {

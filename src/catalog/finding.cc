@@ -5,7 +5,7 @@
 namespace curig {
 
 const CodeRecord& record_of(Code code) {
-#define CODE(name, cause, fix) #name "\t" cause "\t" fix "\n"
+#define CODE(name, cause, fix, less) #name "\t" cause "\t" fix "\t" less "\n"
   CURIG_PROSE static const char text[] =
 #include "catalog/codes.inc"
       ;
@@ -15,7 +15,7 @@ const CodeRecord& record_of(Code code) {
     auto* all = new std::vector<CodeRecord>;
     for (const std::string_view line : words(text, '\n')) {
       const auto fields = split(line, '\t');
-      all->push_back({fields[0], fields[1], fields[2]});
+      all->push_back({fields[0], fields[1], fields[2], fields[3]});
     }
     return all;
   }();

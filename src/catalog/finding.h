@@ -15,7 +15,7 @@ namespace curig {
 #define CURIG_PROSE __attribute__((section("curig_texts")))
 
 enum class Code {
-#define CODE(name, cause, fix) name,
+#define CODE(name, cause, fix, less) name,
 #include "catalog/codes.inc"
 #undef CODE
 };
@@ -24,6 +24,7 @@ struct CodeRecord {
   std::string_view name;  // with underscores
   std::string_view cause;
   std::string_view usual_fix;
+  std::string_view less_than_an_error;
 };
 const CodeRecord& record_of(Code code);
 

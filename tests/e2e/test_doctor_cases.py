@@ -119,7 +119,7 @@ def provider_for_another_major(m):
     return lambda: m.folder(SYS, cublas(11) | plain("libcudart.so.11.0", "libcufft.so.10"))
 
 
-@case("wrong-cuda-major", "CUDA 12 is needed")
+@case("wrong-cuda-major", "CUDA 12 is needed, and this machine lacks its libcusparse.so.12")
 def only_cuda_13s_cusparse_of_the_same_name(m):
     m.plugin("libcusparse.so.12", "libcudart.so.12")
     m.folder(SYS, plain("libcudart.so.12"))
@@ -598,6 +598,20 @@ def one_major_linked_to_another(m):
     m.link(f"{SYS}/libcublas.so.11", "libcublas.so.12")
     m.plugin("libcublas.so.11", "libcudart.so.11.0", imports=["cublasCreate@libcublas.so.11"])
     return lambda: m.so(f"{SYS}/libcublas.so.11", defines=["cublasCreate@libcublas.so.11"])
+
+
+@case("soname-mismatch", f"rm /{SYS}/libcufft.so.10", f"rm /{SYS}/libcudart.so.11.0")
+def two_libraries_linked_to_another_major(m):
+    m.folder(SYS, plain("libcufft.so.11", "libcudart.so.12"))
+    m.link(f"{SYS}/libcufft.so.10", "libcufft.so.11")
+    m.link(f"{SYS}/libcudart.so.11.0", "libcudart.so.12")
+    m.plugin("libcufft.so.10", "libcudart.so.11.0")
+
+    def mend():
+        m.remove(f"{SYS}/libcufft*", f"{SYS}/libcudart*")
+        m.folder(SYS, plain("libcufft.so.10", "libcudart.so.11.0"))
+
+    return mend
 
 
 @case("jetson-sbsa-build", "nvidia-cublas-cu12", "linux-aarch64", severity="warning")

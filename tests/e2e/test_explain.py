@@ -74,6 +74,17 @@ def test_a_traceback_leads_to_its_environment_and_to_the_cause_that_holds(host, 
     assert "error[wheel-files-missing]" in said and f"curig fix {env.top}" in said
 
 
+def test_an_optional_part_is_judged_if_the_message_names_its_library(host, index):
+    env = Miniature(host, index, "learn")
+    host.so(env.site / "learn/fft.so", ["libcufft.so.11"])
+    with next(env.site.glob("learn-*/RECORD")).open("a") as record:
+        record.write("learn/fft.so,,\n")
+    assert host.json("doctor", env.top, *MACHINE)["verdict"] == "ready"
+    message = "ImportError: libcufft.so.11: cannot open shared object file: No such file"
+    said = host.run("explain", message, "--for", env.top, *MACHINE).stdout
+    assert "error[missing-library]: libcufft.so.11" in said and "nvidia-cufft-cu12" in said
+
+
 LOST = "ImportError: libcudnn.so.9: cannot open shared object file: No such file or directory\n"
 STEPS = "step 1 on cuda:0\n" * 600_000
 

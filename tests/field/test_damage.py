@@ -47,7 +47,7 @@ def with_every_module(place, breaker):
         return install
     files = libraries(breaker.wheels[breaker.named[0]])
     modules = [
-        file.split(".")[0].replace("/", ".")
+        file.split("site-packages/")[-1].split(".")[0].replace("/", ".")
         for file in files
         if re.search(r"\.(cpython-|abi3\.)", file) and "test" not in file
     ]

@@ -83,8 +83,8 @@ TEST(Catalog, TheTroubleshootingPageIsMadeFromIt) {
   std::string codes;
   for (size_t at = 0; at < code_names().size(); ++at) {
     const auto code = static_cast<Code>(at);
-    codes += strf("| `{}` | {} | {} |\n", name_of(code), record_of(code).cause,
-                  record_of(code).usual_fix);
+    codes += strf("| `{}` | {} | {} | {} |\n", name_of(code), record_of(code).cause,
+                  record_of(code).usual_fix, record_of(code).less_than_an_error);
   }
   std::string page = written;
   set_rows(page, "## By the message", messages);

@@ -232,7 +232,7 @@ const std::vector<Case> kCases{
        m.wheel("torch", "2.12.1", {{"torch/lib/libtorch_global_deps.so", {}},
                                    {"torch/lib/libtorch_cuda.so", {.needed = {"libcurand.so.10"}, .rpath = "$ORIGIN/../../nvidia/cu13/lib"}}},
                {"nvidia-curand==10.4.0.35"}, {{"torch/__init__.py", "try:\n    _preload_cuda_deps()\n"}, {"torch/version.py", "cuda = '13.0'\n"}});
-     }, "warning:shadowed-library:torch note:duplicate-runtime:", "10.3.10.19"},
+     }, "warning:shadowed-library:torch", "10.3.10.19"},
     {"TorchFallsBackOnlyOnWheelsThatItKnows", [](auto& m) {
        torch(m);
        m.binary(in_site("torch/lib/libtorch_cuda_linalg.so"), {.needed = {"libcudss.so.0"}});
@@ -335,10 +335,6 @@ const std::vector<Case> kCases{
     {"AModuleThatACompiledOneNames", [](auto& m) { sim_without(m, "bindings/stream" + kExtension); }, "error:wheel-files-missing:sim", "stream"},
     {"AModuleThatCythonsSourceImports", [](auto& m) { sim_without(m, "bindings/event" + kExtension); }, "error:wheel-files-missing:sim", "event"},
     {"AModuleThatNothingImportsAtOnce", [](auto& m) { sim_without(m, "bindings/nvml" + kExtension); }, "warning:wheel-files-missing:sim"},
-    {"UnlessCythonMayHaveCompressedItsName", [](auto& m) {
-       sim_without(m, "bindings/nvml" + kExtension);
-       m.binary(in_site("bindings/stream" + kExtension), {.opens = {"cython_runtime"}});
-     }, "warning:wheel-files-missing:sim", "nvml", Verdict::unknown},
     {"ALibraryOfWhichAnotherWheelHasATwin", [](auto& m) {
        m.wheel("waves", "1.0", {{"waves/_C" + kExtension, {.needed = {"libgomp-1a.so.1"}, .rpath = "$ORIGIN/../waves.libs", .kernels = kTorchGpus}}}, {"arrays"});
        m.wheel("arrays", "1.0", {{"arrays.libs/libgomp-1a.so.1", {}}});

@@ -23,6 +23,15 @@ std::optional<std::string> program_named_in(std::string_view line) {
   return std::nullopt;
 }
 
+// `libcufft.so.11:` or `'/usr/lib/libcufft.so.11'`
+Strings library_named_by(std::string_view word) {
+  word = base_name(word);
+  word.remove_prefix(std::min(word.find("lib"), word.size()));
+  word = word.substr(0, word.find_first_of(":;,'\"`)"));
+  eat_suffix(word, ".");
+  return is_shared_object_name(word) ? Strings{std::string(word)} : Strings();
+}
+
 // A traceback names the environment that failed, which need not be the active one.
 std::optional<std::string> environment_named_in(std::string_view line) {
   const size_t at = line.rfind("-packages/");
@@ -53,6 +62,8 @@ ExplainReport explain(Session& session, const ExplainRequest& request) {
     explanation.line = redact_output(message.line).substr(0, kLongestShown);
     for (const Code code : message.causes) explanation.causes.push_back({code});
     if (!subject.target) subject.target = program_named_in(message.line);
+    for (const std::string_view word : words(message.line))
+      add_new(subject.assumptions.failed_names, library_named_by(word));
   }
   if (!subject.target) subject.target = environment_named_in(finder.last_python_line());
 

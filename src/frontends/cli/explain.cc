@@ -43,10 +43,8 @@ std::string explanation_text(const ExplainReport& report) {
     text += strf("{}\nThat usually means:\n", printable(explanation.line));
     for (const Cause& cause : explanation.causes) {
       const char* const unfound = is_only_in_messages(cause.code) ? "?" : "-";
-      std::string_view meaning = record_of(cause.code).cause;
-      eat_prefix(meaning, "From `explain`: ");
       text += strf("  {} {}: {} {}\n", cause.here.empty() ? unfound : "*", name_of(cause.code),
-                   meaning, record_of(cause.code).usual_fix);
+                   record_of(cause.code).cause, record_of(cause.code).usual_fix);
       for (const Finding& finding : told.insert(cause.code).second ? cause.here : Findings())
         holding += finding_text(finding, style);
     }

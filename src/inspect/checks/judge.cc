@@ -117,6 +117,7 @@ class Ledger {
     kept.items.push_back(other.item);
     add_new(finding.evidence, other.evidence);
     merge_fix(finding.fix, other.fix);
+    merge_fix(finding.afterwards, other.afterwards);
     for (size_t i = 0; i < std::min(finding.alternatives.size(), other.alternatives.size()); ++i)
       merge_fix(finding.alternatives[i], other.alternatives[i]);
   }
@@ -125,6 +126,14 @@ class Ledger {
   std::set<Topic> explained_;
   std::vector<Kept> kept_;
 };
+
+std::string part_at_fault(const Diagnosis& d, const Process& process, const Finding& fault) {
+  for (const Topic& topic : fault.about) {
+    if (topic.kind == Topic::Kind::file && d.python->owner_of(topic.which) == process.package)
+      return shell_quote(topic.which);
+  }
+  return "FILE";
+}
 
 // The one note for a package's optional parts, from the worst of what is wrong with them.
 std::optional<Finding> fold(const Diagnosis& d, const Process& process, const Findings& faults) {
@@ -148,11 +157,13 @@ std::optional<Finding> fold(const Diagnosis& d, const Process& process, const Fi
       .evidence = {worst.message},
       .fix = {fix::Advice{
           strf("nothing, unless you use {}; `curig doctor {}` then says more",
-               is_whole ? "it" : "them", is_whole ? "--import " + package.modules().at(0) : "FILE"),
+               is_whole ? "it" : "them",
+               is_whole ? "--import " + package.modules().at(0) : part_at_fault(d, process, worst)),
           strf("nothing, unless you use {}", is_whole ? "it" : "them")}},
       .severity = is_broken || is_all_it_has ? Severity::warning : Severity::note,
       .cause = package.name};
-  if (worst.code == Code::gpu_arch_unsupported || worst.code == Code::undefined_symbol)
+  if (worst.code == Code::gpu_arch_unsupported || worst.code == Code::undefined_symbol ||
+      worst.code == Code::wrong_cuda_major)
     note.evidence.push_back(worst.evidence.at(0));
   note.about = {{Topic::Kind::failure, package.name}};
   for (const PythonPackage* leader : package.leaders)

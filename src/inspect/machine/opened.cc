@@ -19,11 +19,20 @@ std::string path_in_site(const std::string& path) {
   return site && is_under(path, *site) ? path.substr(site->size() + 1) : "";
 }
 
+// A package's copy of LLVM has up to hundreds of megabytes of tables, which would take longer to
+// read than all the rest of a large environment. The module that bears its package's name may have
+// more, since a package that compiles its own kernels has LLVM there.
+bool has_too_many_strings(Files& files, const std::string& path) {
+  const std::string inside = path_in_site(path);
+  const bool is_main = contains(inside, "/") && base_name(path).starts_with(split(inside, '/')[0]);
+  return files.string_bytes(files.object(path)) > kLargeStringBytes * (is_main ? 4 : 1);
+}
+
 // It holds LLVM's back end for NVIDIA's GPUs or a template for PTX, and launches what that makes
 // through the driver alone.
 bool compiles_own_kernels(Files& files, const std::string& path) {
   const ElfFile& object = files.object(path);
-  if (!files.opens_libraries(object) || files.string_bytes(object) > kLargeStringBytes ||
+  if (!files.opens_libraries(object) || has_too_many_strings(files, path) ||
       LibraryName::parse(path) || framework_of(path) != nullptr)
     return false;
   const Strings& names = files.strings(object, "lib");
@@ -78,11 +87,9 @@ class OpenedList {
   }
 
  private:
-  // A package's copy of LLVM has hundreds of megabytes of tables, which would take longer to read
-  // than all the rest of a large environment.
   bool is_worth_reading() {
     Files& files = survey_.files;
-    return path_in_site(path_).empty() || files.string_bytes(object_) <= kLargeStringBytes ||
+    return path_in_site(path_).empty() || !has_too_many_strings(files, path_) ||
            files.has_gpu_code(object_) || links_cuda();
   }
 

@@ -17,18 +17,18 @@ std::string_view parent_module(std::string_view module) {
   return module.substr(0, dot == module.npos ? 0 : dot);
 }
 
-bool has_any(std::string_view code, std::string_view signs) {
-  return std::ranges::any_of(words(signs), [&](auto sign) { return contains(code, sign); });
-}
-
 bool opens_libraries(std::string_view code) {
-  return has_any(code, "CDLL( LoadLibrary( load_library( load_nvidia_dynamic_lib(");
+  return has_any(code, "CDLL(|LoadLibrary(|load_library(|load_nvidia_dynamic_lib(");
 }
 
 }  // namespace
 
+bool has_any(std::string_view code, std::string_view signs) {
+  return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
+}
+
 bool passes_paths_on(std::string_view code) {
-  return has_any(code, "'nvidia-cu \"nvidia-cu") && has_any(code, "'libcu \"libcu") &&
+  return has_any(code, "'nvidia-cu|\"nvidia-cu") && has_any(code, "'libcu|\"libcu") &&
          contains(code, "environ[") && !opens_libraries(code);
 }
 

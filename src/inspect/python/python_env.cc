@@ -104,6 +104,12 @@ bool PythonPackage::uses_gpu() const {
   return !gpu_files.empty() || is_pure;
 }
 
+bool PythonPackage::is_gpu_wheel() const {
+  return std::ranges::any_of(wheels, [](const Distribution* wheel) {
+    return wheel->is_gpu_build() || is_nvidia_project(wheel->project);
+  });
+}
+
 bool PythonPackage::declares(std::string_view project) const {
   return std::any_of(wheels.begin(), wheels.end(), [&](const Distribution* wheel) {
     const auto& all = wheel->requirements();
@@ -262,11 +268,8 @@ void PythonEnv::mark_what_counts_on_python() {
       mark(package);
   }
   // These come second, since their files may reach CUDA through one of those.
-  const auto is_for_gpus = [](const Distribution* one) {
-    return one->is_gpu_build() || is_nvidia_project(one->project);
-  };
   for (const PythonPackage& package : packages_) {
-    if (package.is_top_level() && std::ranges::any_of(package.wheels, is_for_gpus) &&
+    if (package.is_top_level() && package.is_gpu_wheel() &&
         std::ranges::none_of(package.files, [&](auto& path) { return reaches_cuda(path); }))
       mark(package);
   }

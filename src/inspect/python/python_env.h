@@ -54,6 +54,9 @@ struct PythonPackage {
   // Those, and each namespace package that holds one of its GPU files.
   [[nodiscard]] Strings importable_names() const;
   [[nodiscard]] bool uses_gpu() const;
+  // By its name or its requirements, whatever is left of its files.
+  [[nodiscard]] bool is_gpu_wheel() const;
+  [[nodiscard]] bool is_on_gpu_side() const { return uses_gpu() || is_gpu_wheel(); }
   [[nodiscard]] bool is_top_level() const { return dependents.empty(); }
   [[nodiscard]] bool declares(std::string_view project) const;  // without an extra
   // Whether it requires NVIDIA's wheel of this package, without an extra.

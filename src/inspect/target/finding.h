@@ -50,6 +50,8 @@ struct Finding {
   std::string plural;
   Strings remarks;  // to follow all evidence
 
+  // To be printed after a `fix` that installs. `curig fix` finds a lasting way in its next round.
+  Fix afterwards;
   std::vector<Fix> alternatives;  // for `curig fix` to try where `fix` will not do
 
   // `fix`, once the report is made: what can be run, and what can only be said.

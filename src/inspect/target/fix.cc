@@ -323,6 +323,7 @@ void merge_fix(Fix& fix, const Fix& other) {
   for (const fix::Step& step : other) {
     merge_lists(fix, step, &fix::GetLibraries::names);
     merge_lists(fix, step, &fix::Prepend::entries);
+    if (std::holds_alternative<fix::RemoveFile>(step)) fix.insert(fix.begin(), step);
   }
 }
 
@@ -364,6 +365,8 @@ std::string command_for(const Diagnosis& diagnosis, const Fix& fix) {
 void spell_out(const Diagnosis& diagnosis, Finding& finding) {
   CommandWriter writer(diagnosis);
   finding.command = redact_urls(commands_of(finding.fix, writer));
+  if (writer.installs && !finding.afterwards.empty())
+    finding.command += " && " + commands_of(finding.afterwards, writer);
   if (diagnosis.subject.is_frozen && writer.installs) {
     writer.instructions.push_back(
         strf("where it was built, run `{}`, and freeze it again with those files",

@@ -107,6 +107,17 @@ void load_program(Diagnosis& d) {
   d.processes.push_back(std::move(process));
 }
 
+// A message has shown that an optional part is used, so what that lacks is a fault.
+void heed_failed_names(Diagnosis& d) {
+  const auto has_failed = [&](const Use& use) {
+    return holds(d.assumptions.failed_names, use.name) && use.matters() && !use.answer().is_good();
+  };
+  for (Process process : d.optional_processes) {
+    std::erase_if(process.uses, std::not_fn(has_failed));
+    if (!process.uses.empty()) d.processes.push_back(std::move(process));
+  }
+}
+
 }  // namespace
 
 bool is_given(const std::string& name) {
@@ -217,6 +228,7 @@ void load_subject(Diagnosis& d) {
   if (!is_conda && d.subject.kind == Subject::Kind::prefix) load_application(d);
   if (d.subject.kind == Subject::Kind::prefix && d.processes.empty()) load_prefix(d);
   if (d.processes.empty()) load_program(d);
+  heed_failed_names(d);
 }
 
 }  // namespace curig

@@ -32,20 +32,18 @@ struct WheelPlace {
 // library, and looks in the `nvidia` package, in a wheel's list of files, or by cuda-pathfinder.
 // Code that looks in one of the first two and names no library takes all that it finds there.
 bool loads_from_wheel(std::string_view code, const LibraryName& library, WheelPlace place) {
-  const auto has_any = [&](std::string_view signs) {
-    return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
-  };
   const std::string text = lower(code);
   // cuda-pathfinder does not look along PYTHONPATH.
   if (contains(replace_all(text, "'", "\""),
                strf("load_nvidia_dynamic_lib(\"{}\"", lower(library.stem.substr(3)))))
     return !place.is_apart;
-  const bool by_import = has_any("import nvidia|from nvidia|\"nvidia.|'nvidia.");
-  const bool by_path = has_any("\"nvidia\"|'nvidia'|nvidia/");
+  const bool by_import = has_any(code, "import nvidia|from nvidia|\"nvidia.|'nvidia.");
+  const bool by_path = has_any(code, "\"nvidia\"|'nvidia'|nvidia/");
   const bool by_record = seeks_in_records(code) || passes_paths_on(code);
-  const bool is_in_sight = by_record || (by_import && place.is_importable) ||
-                           (by_path && has_any("sys.path|find_spec")) ||
-                           (!place.is_apart && (by_path || has_any("load_nvidia_dynamic_lib(")));
+  const bool is_in_sight =
+      by_record || (by_import && place.is_importable) ||
+      (by_path && has_any(code, "sys.path|find_spec")) ||
+      (!place.is_apart && (by_path || has_any(code, "load_nvidia_dynamic_lib(")));
   if (!is_in_sight) return false;
   const auto is_named = [&](const LibraryFamily& family) {
     return contains(text, lower(family.core.substr(3))) || contains(text, family.package);
@@ -159,7 +157,7 @@ class PackageImport {
     std::map<std::string, bool> lacks;
     for (const size_t index : loader.closure_of(loader.open(path))) {
       const Loaded& loaded = loader[index];
-      if (!loaded.is_good() && !is_given(loaded.name))
+      if (!loaded.is_good() && !is_given(loaded.name) && !python_.has_twin(loaded.found.path))
         lacks[loaded.name] = loaded.object != nullptr;
     }
     loader.unload_from(before);

@@ -34,19 +34,12 @@ Finding broken_file(const Diagnosis& d, const Use& use) {
   }
   if (const auto& name = use.library; name && !name->is_driver() && !name->renamed && !has_owner)
     finding.alternatives = {{fix::GetLibraries{{use.name}, name->majors().only()}}};
+  // Whether such a file is opened at all, only the order of imports decides.
+  if (d.subject.kind == Subject::Kind::environment && d.python && d.python->has_twin(path)) {
+    finding.severity = Severity::warning;
+    finding.leaves_doubt = true;
+  }
   return d.finding_for(use, std::move(finding));
-}
-
-// Whether a file that has a twin is opened at all, only the order of imports decides.
-bool is_left_to_its_record(const Diagnosis& d, const std::string& path) {
-  const ElfFile& object = d.files.object(path);
-  if (object.elf.is_good() || !d.python || d.subject.kind != Subject::Kind::environment ||
-      d.subject.is_frozen || !d.python->has_twin(path))
-    return false;
-  const Distribution* wheel = d.wheel_of(path);
-  const RecordRow* row =
-      wheel != nullptr ? wheel->row_of(path.substr(wheel->site.size() + 1)) : nullptr;
-  return row != nullptr && static_cast<uint64_t>(object.status.st_size) < row->size;
 }
 
 Findings check_broken_files(const Diagnosis& d) {
@@ -55,7 +48,6 @@ Findings check_broken_files(const Diagnosis& d) {
     const ElfFile* object = use->answer().object;
     // The driver's own rules say more of it.
     if (object == nullptr || !use->matters() || use->name == kDriverLibrary) continue;
-    if (is_left_to_its_record(d, d.path_of(use->answer()))) continue;
     if (!object->elf.is_good() || object->elf.is_program) found.push_back(broken_file(d, *use));
   }
   return found;
@@ -88,7 +80,9 @@ Findings check_sonames(const Diagnosis& d) {
                                    : Fix{fix::RemoveFile{fake},
                                          fix::GetLibraries{{use->name}, asked->majors().only()}},
          .explains = {{Topic::Kind::name, use->name}, {Topic::Kind::file, path}},
-         .cause = parent_of(fake)}));
+         .cause = parent_of(fake),
+         .item = use->name,
+         .plural = "{} are copies or links of another major's libraries"}));
   }
   return found;
 }

@@ -224,6 +224,18 @@ bool may_be_loaded_by_python(const Diagnosis& d, const Lack& lack) {
                              [](std::string_view code) { return !contains(code, ".so"); });
 }
 
+// Nothing would lead the package to NVIDIA's wheels once they are installed: no run path, no
+// framework that loads them first, and no Python of its own.
+bool overlooks_wheels(const Diagnosis& d, const Use& use) {
+  const PythonPackage* package = use.package;
+  if (package == nullptr || package->framework != nullptr || !package->leaders.empty() ||
+      !use.is_linked || d.subject.is_frozen)
+    return false;
+  const auto seeks_them = [](std::string_view text) { return contains(text, "nvidia"); };
+  return std::ranges::none_of(use.loader->search_path(use.from), seeks_them, &Candidate::path) &&
+         std::ranges::none_of(d.python->loading_code(*package), seeks_them);
+}
+
 Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   const auto& [use, name, cuda, copy, other, code] = lack;
   Finding finding{.code = code, .cause = std::to_string(*cuda), .item = use.name};
@@ -267,10 +279,19 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
     }
   } else if (code == Code::wrong_cuda_major) {
     const CudaMajor has = other ? d.survey.identify(*other).cuda : 0;
-    const std::string text = strf("CUDA {} is needed, and this machine has CUDA {}", cuda, has);
-    const bool are_known = has.conflicts_with(cuda);
-    say(are_known ? text : "{} is needed, and this machine has another major",
-        are_known ? text : "{} are needed, and this machine has another major");
+    const auto is_of_its_major = [&, needed = cuda](const Use* one) {
+      return one->library && one->answer().is_good() && one->library->majors().only() == needed;
+    };
+    if (!has.conflicts_with(cuda)) {
+      say("{} is needed, and this machine has another major",
+          "{} are needed, and this machine has another major");
+    } else {
+      const std::string text =
+          std::ranges::any_of(d.uses(), is_of_its_major)
+              ? strf("CUDA {} is needed, and this machine lacks its {{}}", cuda)
+              : strf("CUDA {} is needed, and this machine has CUDA {}", cuda, has);
+      say(text, text);
+    }
     finding.remarks = {
         "majors are not compatible: get the right one or another build, and never link one name to "
         "another"};
@@ -290,6 +311,9 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
                                    d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {
     finding.explains = {{Topic::Kind::runtime}};
+    const auto folder = record_of(name.package).folder_in_wheel(*cuda);
+    if (folder && overlooks_wheels(d, use))
+      finding.afterwards = {put_on_library_path({absolute_path(use.package->site, *folder)})};
   }
   return finding;
 }

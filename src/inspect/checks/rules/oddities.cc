@@ -13,14 +13,14 @@ namespace {
 
 Findings note_unused_copies(const Diagnosis& d) {
   std::set<const ElfFile*> seen;
-  std::set<std::string> names;
+  std::map<std::string, CudaMajor> names;  // two majors' libraries may have one name
   // A wheel holds a library's links as copies, and a package's private copy is its own business.
   std::set<std::string> excused(d.hints.bundled.begin(), d.hints.bundled.end());
   for (const Use* use : d.uses()) {
     const Loaded& answer = use->answer();
     seen.insert(answer.object);
     if (!answer.is_good() || !use->library) continue;
-    names.insert(answer.object->elf.soname);
+    names[answer.object->elf.soname] = d.survey.identify(answer.found.path).cuda;
     excused.insert(parent_of(d.path_of(answer)) + "/" + answer.object->elf.soname);
   }
   Findings found;
@@ -40,7 +40,8 @@ Findings note_unused_copies(const Diagnosis& d) {
     if (copy.name.is_driver() || !object.is_library_for(d.survey.machine) ||
         object.elf.soname.empty() || !names.contains(object.elf.soname) ||
         excused.contains(folder) || excused.contains(folder + "/" + object.elf.soname) ||
-        is_stub(d.survey, copy.path)) {
+        is_stub(d.survey, copy.path) ||
+        d.survey.identify(copy.path).cuda.conflicts_with(names.at(object.elf.soname))) {
       continue;
     }
     by_folder[folder].push_back(object.elf.soname);

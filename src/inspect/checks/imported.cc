@@ -1,0 +1,196 @@
+#include "inspect/checks/imported.h"
+
+#include <algorithm>
+
+#include "base/rel_path.h"
+#include "catalog/components.h"
+#include "formats/python/wheel_name.h"
+#include "inspect/python/dependencies.h"
+#include "inspect/target/processes.h"
+
+namespace curig {
+namespace {
+
+// Nothing requires it, but for a wheel that holds nothing and only names others, or for its own
+// back end, as `x-cuda12x` is of `x`.
+bool is_asked_for(const PythonPackage& package) {
+  return std::ranges::all_of(package.dependents, [&](const PythonPackage* one) {
+    const bool is_back_end = one->name.starts_with(package.name + "-") && one->is_gpu_wheel();
+    return one->is_top_level() && (is_back_end || (one->files.empty() && one->modules().empty()));
+  });
+}
+
+}  // namespace
+
+bool is_test(std::string_view path) { return contains(path, "/test") || contains(path, "_test"); }
+
+Users users_in(const Diagnosis& d) {
+  Users users;
+  if (d.subject.kind != Subject::Kind::environment || d.subject.is_frozen) return users;
+  std::vector<const PythonPackage*> queue;
+  for (const PythonPackage* package : d.packages()) {
+    const auto is_nvidias = [](auto* wheel) { return wheel->nvidia_package().has_value(); };
+    if (std::ranges::any_of(package->wheels, is_nvidias)) continue;
+    users[package] = package;
+    queue.push_back(package);
+  }
+  for (size_t at = 0; at < queue.size(); ++at) {
+    for (const PythonPackage* needed : queue[at]->dependencies) {
+      if (users.emplace(needed, users[queue[at]]).second) queue.push_back(needed);
+    }
+  }
+  return users;
+}
+
+Imported::Imported(const Diagnosis& d, const Users& users)
+    : d_(d), loader_(*start_process(d).loader) {
+  follow_imports(users);
+  load_libraries(users);
+}
+
+void Imported::follow_imports(const Users& users) {
+  const auto& given = d_.subject.imports;
+  std::vector<ImportStatement> roots = given.value_or(std::vector<ImportStatement>());
+  Strings compiled;
+  const bool has_gpu_package = std::ranges::any_of(d_.packages(), &PythonPackage::uses_gpu);
+  for (const auto& [package, user] : users) {
+    const bool is_for_gpus = package->is_on_gpu_side();
+    const bool is_root = !given && (package == user || is_asked_for(*package));
+    const bool is_all_used = is_root && is_asked_for(*package) && package->framework == nullptr &&
+                             (is_for_gpus || !has_gpu_package);
+    // A GPU package that is required and that no source imports may be imported out of sight.
+    const bool may_be_root = !given && package->uses_gpu() && holds(package->dependents, user);
+    for (const std::string& module : is_root || may_be_root ? package->modules() : Strings())
+      roots.push_back({0, module, {}, is_root ? ImportGuard::none : ImportGuard::deferred});
+    for (const Distribution* wheel : package->wheels) {
+      // `from cuda import bindings` asks for a module, also where that is not installed.
+      for (const Requirement& one : wheel->requirements()) {
+        if (is_for_gpus && d_.installed(one.project) == nullptr)
+          compiled.push_back(replace_all(one.project, "-", "."));
+      }
+      for (const RecordRow& row : wheel->shared_objects()) {
+        if (!is_compiled_module(row.path) || is_test(row.path)) continue;
+        if (is_for_gpus || !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
+          compiled.push_back(name_of_module(row.path));
+        if (is_all_used) roots.push_back({.module = module_of(row.path)});
+      }
+    }
+  }
+  modules_ = d_.python->modules().follow_compiled(
+      roots, [](auto&) { return true; }, compiled);
+}
+
+void Imported::load_libraries(const Users& users) {
+  loader_.fallback = [this, &users](const std::string& name) -> std::optional<std::string> {
+    for (const auto& [package, user] : users) {
+      if (auto path = package == user ? d_.python->shipped(*package, name) : std::nullopt)
+        return path;
+    }
+    return std::nullopt;
+  };
+  loader_.start();
+  for (const auto& [module, guard] : modules_) {
+    if (guard == ImportGuard::deferred) continue;
+    const auto& file = d_.python->modules().find(module);
+    if (file && file->path.ends_with(".so")) loader_.open(file->path);
+    const std::string& code = d_.python->modules().loading_code(module);
+    if (!code.empty()) loading_code_.push_back(code);
+  }
+  for (const auto& [package, user] : users) {
+    for (const std::string& path : user->framework == nullptr ? package->files : Strings()) {
+      if (is_opened_by_python(path)) loader_.open(path);
+    }
+  }
+}
+
+std::optional<ImportGuard> Imported::guard_of(const std::string& file) const {
+  for (const std::string& name : {name_of_module(file), module_of(file)}) {
+    if (modules_.contains(name)) return modules_.at(name);
+  }
+  return std::nullopt;
+}
+
+// Cython compresses the names that a module imports, so the private modules of its package may be
+// among them. And a GPU package that is required, of which no module was seen to be imported, is
+// imported out of sight.
+bool Imported::may_import(const PythonPackage& owner, const std::string& file) const {
+  const std::string name = name_of_module(file);
+  const auto parts = split(name, '.');
+  const auto is_build = [](auto part) { return bool(major_in_project(part)); };
+  if (std::any_of(parts.begin() + 1, parts.end(), is_build)) return false;  // another major's
+  bool is_seen = false;
+  for (const auto& [module, guard] : modules_) {
+    const auto& other = d_.python->modules().find(module);
+    if (guard == ImportGuard::deferred || !other || !is_compiled_module(other->path) ||
+        d_.python->owner_of(other->path) != &owner)
+      continue;
+    if (d_.files.has_string(d_.files.object(other->path), "cython_runtime"))
+      return !is_entry_point(owner, name);
+    is_seen = true;
+  }
+  return !is_seen && !owner.is_top_level();
+}
+
+// It is public, and so there for users to import, or it is a part of a public one. Cython writes
+// the name of a module whose C functions it calls as plain text.
+bool Imported::is_entry_point(const PythonPackage& owner, const std::string& module) const {
+  if (!contains(module, "._")) return true;
+  return std::ranges::any_of(owner.files, [&](const std::string& path) {
+    return is_compiled_module(path) &&
+           !contains(module_of(path.substr(owner.site.size() + 1)), "._") &&
+           d_.files.has_string(d_.files.object(path), module);
+  });
+}
+
+bool Imported::needs_library(const std::string& path) const {
+  const std::string_view name = base_name(path);
+  const auto fails = [&](const Loaded& one) { return one.name == name && !one.is_good(); };
+  return std::ranges::any_of(loader_.all(), fails) ||
+         (!loader_.find(name) && is_opened_by_python(path));
+}
+
+bool Imported::may_open(std::string_view name) const {
+  return std::ranges::any_of(loader_.all(), [&](const Loaded& one) {
+    return one.is_good() && !one.is_glibc() && d_.files.opens_libraries(*one.object) &&
+           !cuda_name_of(one) && holds(d_.files.strings(*one.object, "lib"), name);
+  });
+}
+
+std::optional<std::string> Imported::module_from(const std::string& project,
+                                                 ImportGuard least) const {
+  for (const auto& [module, guard] : modules_) {
+    const std::string name = normalize_project(module);
+    if (guard <= least && (project == name || project.starts_with(name + "-cu")) &&
+        !d_.python->modules().find(module))
+      return module;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Imported::library_from(const std::string& project) const {
+  for (const Loaded& one : loader_.all()) {
+    if (one.object == nullptr && !one.library && is_library_of(one.name, project)) return one.name;
+  }
+  return std::nullopt;
+}
+
+bool Imported::is_opened_by_python(const std::string& path) const {
+  const std::string_view name = base_name(path);
+  if (LibraryName::parse(name) || is_compiled_module(name)) return false;
+  // NumPy's `load_library` takes a name without its ending.
+  const std::string_view stem = name.ends_with(".so") ? name.substr(0, name.size() - 3) : name;
+  for (const std::string_view form : words("\"{}\" '{}' /{}\" /{}'")) {
+    const auto names_it = [&](std::string_view code) {
+      return contains(code, replace_all(form, "{}", name)) ||
+             (stem.starts_with("lib") && contains(code, replace_all(form, "{}", stem)));
+    };
+    if (std::ranges::any_of(loading_code_, names_it)) return true;
+  }
+  return false;
+}
+
+std::string Imported::name_of_module(const std::string& file) const {
+  return replace_all(module_of(file), strf(".{}.", d_.python->modules().build_folder), ".");
+}
+
+}  // namespace curig

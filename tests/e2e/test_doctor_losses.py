@@ -1,0 +1,90 @@
+"""What doctor makes of a wheel or a file that is gone, by how the imports reach it."""
+
+import subprocess
+
+import pytest
+
+from support.elf import so
+from support.machine import SP, SYS, Machine, codes, plain
+
+TAG = ".cpython-312-x86_64-linux-gnu.so"
+
+
+@pytest.fixture
+def m(tmp_path):
+    machine = Machine(tmp_path)
+    machine.folder(SYS, plain("libcudart.so.12"))
+    machine.target = "/venv"
+    return machine
+
+
+def modules(*names, strings=()):
+    return {name + TAG: so(name, ["libcudart.so.12"], strings=list(strings)) for name in names}
+
+
+def cut(m, path):
+    file = m.top / SP / path
+    file.write_bytes(file.read_bytes()[:200])
+
+
+@pytest.mark.parametrize(
+    ("lost", "verdict"),
+    [("used", "not-ready"), ("other", "ready"), ("_in/part", "ready"), ("_in/helper", "unknown")],
+)
+def test_only_a_private_module_may_be_imported_by_cython_out_of_sight(m, lost, verdict):
+    files = modules("used", "_in/part", "_in/helper", strings=["cython_runtime"])
+    files |= modules("other", strings=["bind._in.part"]) | {"__init__.py": b""}
+    m.wheel("bind", "1.0", "bind", files)
+    m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": b"import bind.used"}, ["bind"])
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/bind/{lost}{TAG}")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_the_package_that_a_back_end_is_named_after_is_the_one_that_is_imported(m):
+    m.wheel("arrays", "1.0", "arrays", modules("core") | {"__init__.py": b"from . import core"})
+    m.wheel("waves", "1.0", "waves", {"__init__.py": b"import arrays"})
+    m.wheel("waves-cuda12x", "1.0", "waves_gpu", modules("_C"), ["waves", "arrays"])
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/arrays/core{TAG}")
+    assert codes(m.doctor()) == ["wheel-files-missing"] and m.doctor()["verdict"] == "not-ready"
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [(b"import filelock", "not-ready"), (b"def lock():\n    import filelock", "ready")],
+)
+def test_a_framework_needs_the_requirements_that_its_import_reaches(m, source, verdict):
+    files = {"__init__.py": source, "lib/libtorch_cuda.so": so("torch", ["libcudart.so.12"])}
+    m.wheel("torch", "2.8.0", "torch", files, ["filelock"])
+    report = m.doctor()
+    assert report["verdict"] == verdict
+    assert ("requirement-unmet" in codes(report)) == (verdict == "not-ready")
+
+
+def test_a_cut_twin_is_not_taken_for_a_lack_of_cuda(m):
+    gomp = "libgomp-0a1b2c3d.so.1"
+    m.wheel("nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"))
+    m.wheel("plain", "1.0", "plain.libs", plain(gomp))
+    needs, libs = [gomp, "libcufft.so.11"], "$ORIGIN/../app.libs"
+    files = {
+        f"app/ops{TAG}": so("ops", needs, rpath=f"{libs}:$ORIGIN/../nvidia/cufft/lib"),
+        "app/libextra.so": so("libextra.so", needs, rpath=libs),
+        f"app.libs/{gomp}": so(gomp),
+    }
+    m.wheel("app", "1.0", ".", files, ["nvidia-cufft-cu12"])
+    assert m.doctor()["verdict"] == "ready"
+    cut(m, f"app.libs/{gomp}")
+    report = m.doctor()
+    assert report["verdict"] == "unknown" and set(codes(report)) == {"truncated-library"}
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("libcufft.so.11", "cufft"), ("libcublas.so.13", "cu13")]
+)
+def test_the_printed_fix_also_leads_to_the_wheels_that_it_installs(m, name, folder):
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": so("_C", [name])})
+    install, export = m.doctor()["findings"][0]["fix"].split(" && ")
+    assert " install " in install
+    path = subprocess.check_output(["sh", "-c", f"{export}; echo $LD_LIBRARY_PATH"], env={})
+    assert path.decode().strip() == f"/{SP}/nvidia/{folder}/lib"
