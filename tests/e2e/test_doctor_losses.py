@@ -62,6 +62,47 @@ def test_a_framework_needs_the_requirements_that_its_import_reaches(m, source, v
     assert ("requirement-unmet" in codes(report)) == (verdict == "not-ready")
 
 
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("if sys.platform.startswith('linux'):\n  import helper", "not-ready"),
+        ("if os.name == 'nt':\n  pass\nelse:\n  import helper", "not-ready"),
+        ("if sys.platform != 'win32':\n  import helper", "not-ready"),
+        ("if sys.platform == 'darwin':\n  import helper", "ready"),
+        ("if sys.platform == 'linux':\n  pass\nelif x:\n  pass\nelse:\n  import helper", "ready"),
+        ("if x:\n  pass\nelif sys.platform == 'linux':\n  import helper", "ready"),
+        ("if sys.platform == 'linux' and x:\n  import helper", "ready"),
+    ],
+)
+def test_a_test_for_the_system_guards_no_import_on_linux(m, source, verdict):
+    m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": source.encode()}, ["helper"])
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_a_requirement_that_only_a_compiled_module_names(m):
+    files = modules("_C", strings=["cuda.bindings.cydriver"]) | {"__init__.py": b""}
+    m.wheel("app", "1.0", "app", files, ["cuda-bindings"])
+    assert codes(m.doctor()) == ["requirement-unmet"] and m.doctor()["verdict"] == "not-ready"
+
+
+def test_an_uninstalled_wheel_comes_before_the_libraries_that_it_led_to(m):
+    m.wheel("nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"))
+    files = {f"_C{TAG}": so("_C", ["libraft.so", "libcufft.so.11"])}
+    m.wheel("app", "1.0", "app", files, ["libraft-cu12"])
+    assert "libraft-cu12" in m.doctor()["findings"][0]["fix"]
+
+
+def test_a_package_that_another_sites_init_file_hides(m):
+    m.wheel("nvidia-codec", "1.0", "nvidia/codec", modules("_C") | {"__init__.py": b""})
+    m.env["PYTHONPATH"] = "/apart"
+    m.wheel(
+        "nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"), site="apart"
+    )
+    assert m.doctor()["verdict"] == "ready"
+    m.put("apart/nvidia/__init__.py")
+    assert m.doctor()["findings"][0]["fix"] == "rm /apart/nvidia/__init__.py"
+
+
 def test_a_cut_twin_is_not_taken_for_a_lack_of_cuda(m):
     gomp = "libgomp-0a1b2c3d.so.1"
     m.wheel("nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"))
@@ -84,7 +125,14 @@ def test_a_cut_twin_is_not_taken_for_a_lack_of_cuda(m):
 )
 def test_the_printed_fix_also_leads_to_the_wheels_that_it_installs(m, name, folder):
     m.wheel("app", "1.0", "app", {f"_C{TAG}": so("_C", [name])})
+    m.env["LD_LIBRARY_PATH"] = "/usr/local/nvidia/lib"
     install, export = m.doctor()["findings"][0]["fix"].split(" && ")
     assert " install " in install
     path = subprocess.check_output(["sh", "-c", f"{export}; echo $LD_LIBRARY_PATH"], env={})
     assert path.decode().strip() == f"/{SP}/nvidia/{folder}/lib"
+
+
+def test_it_does_not_if_a_run_path_leads_there(m):
+    library = so("_C", ["libcufft.so.11"], runpath="$ORIGIN/../nvidia/cufft/lib")
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": library})
+    assert "export" not in m.doctor()["findings"][0]["fix"]

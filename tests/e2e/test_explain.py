@@ -83,6 +83,7 @@ def test_an_optional_part_is_judged_if_the_message_names_its_library(host, index
     message = "ImportError: libcufft.so.11: cannot open shared object file: No such file"
     said = host.run("explain", message, "--for", env.top, *MACHINE).stdout
     assert "error[missing-library]: libcufft.so.11" in said and "nvidia-cufft-cu12" in said
+    assert "curig fix" not in said  # it leaves optional parts alone
 
 
 LOST = "ImportError: libcudnn.so.9: cannot open shared object file: No such file or directory\n"

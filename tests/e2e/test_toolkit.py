@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -195,3 +196,9 @@ def test_a_missing_compiler_is_never_passed_over_in_silence(twelve):
     (twelve.home / "nvcc").chmod(0o755)
     said = twelve.run("run", "nvcc", PATH=f"{twelve.home}:/usr/bin:/bin", **nowhere).stderr
     assert "warning" in said and f"{twelve.home}/nvcc" in said
+    shutil.copy2(twelve.home / "nvcc", twelve.home / "cmake")
+    for option, is_warned in (("-B", True), ("--build", False)):
+        done = twelve.run(
+            "run", "--", "cmake", option, "b", PATH=f"{twelve.home}:/usr/bin:/bin", **nowhere
+        )
+        assert ("CUDAToolkit" in done.stderr) == is_warned

@@ -80,7 +80,8 @@ std::string fix_command_for(const DiagnoseRequest& request, const Diagnosis& d,
   };
   const bool is_here = d.survey.root().is_live() && !request.pid && request.variables.empty() &&
                        request.program.empty();
-  if (!is_here || d.subject.is_frozen || (!d.python && d.subject.kind != Subject::Kind::program) ||
+  if (!is_here || d.subject.is_frozen || d.judges_optional_parts ||
+      (!d.python && d.subject.kind != Subject::Kind::program) ||
       std::none_of(report.findings.begin(), report.findings.end(), has_remedy))
     return "";
   std::string command = "curig fix " + shell_quote(request.target.value_or(d.subject.path));

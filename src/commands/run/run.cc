@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/rel_path.h"
 #include "catalog/components.h"
-#include "catalog/frameworks.h"
 #include "commands/project/sync.h"
 #include "commands/project/this_machine.h"
 #include "commands/run/host_compiler.h"
@@ -114,22 +113,18 @@ class Runner {
 
   void check_compiler(const fs::path& prefix) {
     check_host_compiler(prefix, session_.reporter);
-    const Strings& words = request_.program;
+    const Strings& line = request_.program;
     // CMake takes the toolkit of the first nvcc that it finds, whatever the variables say.
-    const auto is_told = [](const std::string& word) {
-      return matches_any("--build --install --version -E -P -DCUDAToolkit_ROOT*", word);
-    };
-    const bool configures = base_name(words[0]) == "cmake" && std::ranges::none_of(words, is_told);
-    if ((!configures && words[0] != kCompilerPackage) || is_regular(prefix / "bin/nvcc")) return;
+    const bool configures = base_name(line[0]) == "cmake" && line.size() > 1 &&
+                            !holds(words("--build --install --version -E -P"), line[1]);
+    if ((!configures && line[0] != kCompilerPackage) || is_regular(prefix / "bin/nvcc")) return;
     const auto other = find_program(kCompilerPackage);
     if (!other) return;
-    session_.reporter.warn(configures
-                               ? strf("this set has no nvcc, so CMake's CUDAToolkit would be that "
-                                      "of {}; pass -DCUDAToolkit_ROOT={}, or `curig add toolkit`",
-                                      *other, shell_quote(prefix.native()))
-                               : strf("this set has no nvcc, so {} is run; `curig add toolkit` or "
-                                      "`--with toolkit` brings one that matches",
-                                      *other));
+    session_.reporter.warn(
+        strf("this set has no nvcc, so {}; `curig add toolkit` or `--with toolkit` brings one that "
+             "matches",
+             configures ? strf("CMake's CUDAToolkit would be that of {}", *other)
+                        : strf("{} is run", *other)));
   }
 
   // The program names no CUDA library, but may start or open something that does. Each process that

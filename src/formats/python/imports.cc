@@ -92,6 +92,15 @@ void add_imports(std::string_view text, std::vector<ImportStatement>& found) {
   }
 }
 
+// The outcome on Linux of an `if` that asks only which system this is.
+std::optional<bool> asks_for_linux(std::string_view text) {
+  const std::string line = replace_all(lower(text.substr(0, text.find(':'))), "'", "\"");
+  if (!has_any(line, "sys.platform|platform.system()|os.name") || has_any(line, " and | or |,"))
+    return std::nullopt;
+  if (!has_any(line, "\"linux\"|\"posix\"|\"win|\"nt\"|\"darwin\"")) return std::nullopt;
+  return has_any(line, "\"linux\"|\"posix\"") != has_any(line, "!=|not ");
+}
+
 // `!ls`, `%cd`, `?torch` or `files = !ls`.
 bool is_ipython_command(std::string_view text) {
   std::string_view rest = text.substr(first_word(text).size());
@@ -110,8 +119,11 @@ class ImportScanner {
     const std::string_view word = first_word(text);
     if (word.empty()) return;
     std::vector<size_t> tried;
-    for (; blocks_.size() > 1 && blocks_.back().indent >= indent; blocks_.pop_back())
+    std::optional<bool> was_taken;
+    for (; blocks_.size() > 1 && blocks_.back().indent >= indent; blocks_.pop_back()) {
       tried = blocks_.back().is_try ? std::move(blocks_.back().own) : std::vector<size_t>();
+      was_taken = blocks_.back().is_taken;
+    }
     Block& block = blocks_.back();
     if (word == "import" || word == "from") {
       add(text);
@@ -124,7 +136,15 @@ class ImportScanner {
       const bool is_for_types =
           word == "if" && contains(text, "TYPE_CHECKING") && !contains(text, "not ");
       Block inner{indent, block.runs && !is_for_types, block.place, word == "try"};
-      ++inner.place.depth;
+      // Whether this branch runs is known, if each test so far asks only for the system.
+      std::optional<bool> runs;
+      if (word == "if" || (word == "elif" && was_taken == false)) runs = asks_for_linux(text);
+      if (word == "else" && was_taken == false) runs = true;
+      inner.is_taken = runs;
+      if ((word == "elif" || word == "else") && was_taken == true)
+        std::tie(runs, inner.is_taken) = std::pair(false, true);
+      inner.runs = inner.runs && runs.value_or(true);
+      if (!runs) ++inner.place.depth;
       if (word == "except") inner.tried = std::move(tried);
       blocks_.push_back(std::move(inner));
       // try: import torch
@@ -133,7 +153,7 @@ class ImportScanner {
     } else if (word == "raise") {
       // A handler that passes the failure on guards nothing.
       for (const size_t at : std::exchange(block.tried, {})) --places_[at].depth;
-    } else if (word == "return") {
+    } else if (word == "return" && block.runs) {
       // The rest of the function may not run, and a handler's `raise` may not be reached.
       for (Block& outer : blocks_) {
         outer.place.depth += outer.place.is_deferred ? 1 : 0;
@@ -168,8 +188,9 @@ class ImportScanner {
     bool runs = true;
     Place place;
     bool is_try = false;
-    std::vector<size_t> own;    // the imports directly in it
-    std::vector<size_t> tried;  // for a first handler, those of its `try`
+    std::vector<size_t> own;       // the imports directly in it
+    std::vector<size_t> tried;     // for a first handler, those of its `try`
+    std::optional<bool> is_taken;  // this branch or an earlier one of its `if`, where that is known
   };
 
   void add(std::string_view text) {
@@ -196,6 +217,10 @@ class ImportScanner {
 };
 
 }  // namespace
+
+bool has_any(std::string_view code, std::string_view signs) {
+  return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
+}
 
 std::vector<ImportStatement> scan_imports(std::string_view source, Dialect dialect) {
   eat_prefix(source, "\xef\xbb\xbf");

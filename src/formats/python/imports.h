@@ -27,7 +27,11 @@ struct ImportStatement {
 // open.
 enum class Dialect { python, ipython };
 
-// In order. Those under `if TYPE_CHECKING` are left out. No input makes it throw.
+// Whether source code holds one of `signs`, which are separated by `|`.
+bool has_any(std::string_view code, std::string_view signs);
+
+// In order. Those under `if TYPE_CHECKING`, or for another system than Linux, are left out. No
+// input makes it throw.
 std::vector<ImportStatement> scan_imports(std::string_view source,
                                           Dialect dialect = Dialect::python);
 

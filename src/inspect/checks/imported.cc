@@ -11,12 +11,17 @@
 namespace curig {
 namespace {
 
-// Nothing requires it, but for a wheel that holds nothing and only names others, or for its own
-// back end, as `x-cuda12x` is of `x`.
+// As `x-cuda12x` is of `x`.
+bool is_back_end_of(const PythonPackage& package, const PythonPackage& other) {
+  return other.name.starts_with(package.name + "-") && other.is_gpu_wheel();
+}
+
+// Nothing requires it, but for its own back end, or a wheel that holds nothing and only names
+// others.
 bool is_asked_for(const PythonPackage& package) {
   return std::ranges::all_of(package.dependents, [&](const PythonPackage* one) {
-    const bool is_back_end = one->name.starts_with(package.name + "-") && one->is_gpu_wheel();
-    return one->is_top_level() && (is_back_end || (one->files.empty() && one->modules().empty()));
+    return one->is_top_level() &&
+           (is_back_end_of(package, *one) || (one->files.empty() && one->modules().empty()));
   });
 }
 
@@ -54,7 +59,11 @@ void Imported::follow_imports(const Users& users) {
   Strings compiled;
   const bool has_gpu_package = std::ranges::any_of(d_.packages(), &PythonPackage::uses_gpu);
   for (const auto& [package, user] : users) {
-    const bool is_for_gpus = package->is_on_gpu_side();
+    const bool is_for_gpus =
+        package->is_on_gpu_side() ||
+        std::ranges::any_of(package->dependents, [&, front = package](auto* one) {
+          return is_back_end_of(*front, *one);
+        });
     const bool is_root = !given && (package == user || is_asked_for(*package));
     const bool is_all_used = is_root && is_asked_for(*package) && package->framework == nullptr &&
                              (is_for_gpus || !has_gpu_package);
@@ -131,15 +140,15 @@ bool Imported::may_import(const PythonPackage& owner, const std::string& file) c
   return !is_seen && !owner.is_top_level();
 }
 
-// It is public, and so there for users to import, or it is a part of a public one. Cython writes
+// It is public, and so there for users to import, or it is a part of just one such. Cython writes
 // the name of a module whose C functions it calls as plain text.
 bool Imported::is_entry_point(const PythonPackage& owner, const std::string& module) const {
   if (!contains(module, "._")) return true;
-  return std::ranges::any_of(owner.files, [&](const std::string& path) {
-    return is_compiled_module(path) &&
-           !contains(module_of(path.substr(owner.site.size() + 1)), "._") &&
-           d_.files.has_string(d_.files.object(path), module);
-  });
+  return 1 == std::ranges::count_if(owner.files, [&](const std::string& path) {
+           return is_compiled_module(path) &&
+                  !contains(module_of(path.substr(owner.site.size() + 1)), "._") &&
+                  d_.files.has_string(d_.files.object(path), module);
+         });
 }
 
 bool Imported::needs_library(const std::string& path) const {

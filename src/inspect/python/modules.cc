@@ -23,10 +23,6 @@ bool opens_libraries(std::string_view code) {
 
 }  // namespace
 
-bool has_any(std::string_view code, std::string_view signs) {
-  return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
-}
-
 bool passes_paths_on(std::string_view code) {
   return has_any(code, "'nvidia-cu|\"nvidia-cu") && has_any(code, "'libcu|\"libcu") &&
          contains(code, "environ[") && !opens_libraries(code);
@@ -160,6 +156,10 @@ Modules::Reached Modules::follow_compiled(std::vector<ImportStatement> statement
                                           const Enters& enters, const Strings& compiled) {
   std::set<std::string> tops;
   for (const std::string& module : compiled) tops.insert(strf("{}.", split(module, '.')[0]));
+  const auto is_in_what_is_gone = [&](std::string_view text) {
+    const std::string outer(parent_module(text));
+    return holds(compiled, outer) && !find(outer);
+  };
   for (Reached read;;) {
     const size_t known = statements.size();
     Reached reached = follow(statements, enters, compiled);
@@ -170,7 +170,8 @@ Modules::Reached Modules::follow_compiled(std::vector<ImportStatement> statement
       if (!object.elf.is_good()) continue;
       Reader& reader = survey_.files.reader(object);
       const auto add = [&, guard = guard](std::string_view text) {
-        if (holds(compiled, text)) statements.push_back({0, std::string(text), {}, guard});
+        if (holds(compiled, text) || is_in_what_is_gone(text))
+          statements.push_back({0, std::string(text), {}, guard});
         return true;
       };
       for (const std::string& top : tops)

@@ -49,8 +49,6 @@ class Modules {
   std::map<std::string, std::string> loading_code_;
 };
 
-// `signs` are separated by `|`.
-bool has_any(std::string_view code, std::string_view signs);
 // Whether code that opens libraries seeks them in a wheel's list of files.
 inline bool seeks_in_records(std::string_view code) {
   return contains(code, "distribution(") && contains(code, ".files");

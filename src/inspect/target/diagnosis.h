@@ -94,6 +94,7 @@ class Diagnosis : public Target {
   SearchOptions hints;
   std::vector<Process> processes;
   std::vector<Process> optional_processes;  // whose faults stop nothing that is sure to be used
+  bool judges_optional_parts = false;       // since a message names what they lack
   std::vector<std::pair<const PluginHost*, std::string>> hosts_without_cuda;
   std::vector<TracedRun> runs;
 

@@ -114,7 +114,9 @@ void heed_failed_names(Diagnosis& d) {
   };
   for (Process process : d.optional_processes) {
     std::erase_if(process.uses, std::not_fn(has_failed));
-    if (!process.uses.empty()) d.processes.push_back(std::move(process));
+    if (process.uses.empty()) continue;
+    d.processes.push_back(std::move(process));
+    d.judges_optional_parts = true;
   }
 }
 

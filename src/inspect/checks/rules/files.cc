@@ -35,7 +35,8 @@ Finding broken_file(const Diagnosis& d, const Use& use) {
   if (const auto& name = use.library; name && !name->is_driver() && !name->renamed && !has_owner)
     finding.alternatives = {{fix::GetLibraries{{use.name}, name->majors().only()}}};
   // Whether such a file is opened at all, only the order of imports decides.
-  if (d.subject.kind == Subject::Kind::environment && d.python && d.python->has_twin(path)) {
+  if (d.subject.kind == Subject::Kind::environment && !d.subject.is_frozen && d.python &&
+      d.python->has_twin(path)) {
     finding.severity = Severity::warning;
     finding.leaves_doubt = true;
   }

@@ -29,6 +29,31 @@ Findings check_missing_modules(const Diagnosis& d) {
   return found;
 }
 
+// Wheels share a folder such as `nvidia`. Where they lie in several sites, an empty `__init__.py`
+// in one of those makes Python look in that one alone.
+Findings check_hidden_modules(const Diagnosis& d) {
+  Findings found;
+  if (d.subject.kind != Subject::Kind::environment || d.subject.sites.size() < 2) return found;
+  for (const PythonPackage* package : d.packages()) {
+    for (const std::string& module : package->is_on_gpu_side() ? package->modules() : Strings()) {
+      const auto& outer = d.python->modules().find(std::string(split(module, '.')[0]));
+      if (!outer || !outer->path.ends_with("/__init__.py") ||
+          is_under(outer->path, package->site) || d.python->modules().find(module) ||
+          package->wheels.empty() || package->wheels[0]->nvidia_package() ||
+          !trim(d.survey.root().read(outer->path)).empty())
+        continue;
+      found.push_back(d.finding_for(
+          package,
+          {.code = Code::module_missing,
+           .message = strf("{} cannot be imported, since {} hides it", module, outer->path),
+           .evidence = {strf("with that file, Python does not look in {}", package->site)},
+           .fix = {fix::RemoveFile{outer->path}},
+           .cause = outer->path}));
+    }
+  }
+  return found;
+}
+
 // The major of what is there already, else the newest that the machine can run.
 CudaMajor major_to_install(const Diagnosis& d) {
   if (d.cuda_major()) return d.cuda_major();
@@ -273,7 +298,11 @@ Findings check_pins(const Diagnosis& d) {
 }  // namespace
 
 Rules framework_rules() {
-  return {{check_missing_modules}, {check_cpu_builds}, {check_parts}, {check_variants}};
+  return {{check_missing_modules},
+          {check_hidden_modules},
+          {check_cpu_builds},
+          {check_parts},
+          {check_variants}};
 }
 
 Rules pairing_rules() { return {{check_import_order}, {check_embedded_python}, {check_pins}}; }

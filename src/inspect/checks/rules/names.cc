@@ -5,6 +5,7 @@
 #include "inspect/checks/rules.h"
 #include "inspect/machine/identity.h"
 #include "inspect/python/dependencies.h"
+#include "inspect/target/processes.h"
 
 namespace curig {
 namespace {
@@ -231,8 +232,11 @@ bool overlooks_wheels(const Diagnosis& d, const Use& use) {
   if (package == nullptr || package->framework != nullptr || !package->leaders.empty() ||
       !use.is_linked || d.subject.is_frozen)
     return false;
-  const auto seeks_them = [](std::string_view text) { return contains(text, "nvidia"); };
-  return std::ranges::none_of(use.loader->search_path(use.from), seeks_them, &Candidate::path) &&
+  const auto leads_there = [&](const Candidate& step) {
+    return is_under(d.survey.tidy(step.path), package->site + "/nvidia");
+  };
+  const auto seeks_them = [](std::string_view code) { return contains(code, "nvidia"); };
+  return std::ranges::none_of(use.loader->search_path(use.from), leads_there) &&
          std::ranges::none_of(d.python->loading_code(*package), seeks_them);
 }
 
@@ -342,6 +346,11 @@ Findings check_names(const Diagnosis& d) {
   };
   std::vector<Lack> lacks;
   for (const Process& process : d.processes) {
+    // A wheel that is gone may be the one whose run path or Python led to NVIDIA's.
+    const bool has_lost_wheel = std::ranges::any_of(process.uses, [&](const Use& use) {
+      return use.necessity == Necessity::required && use.answer().object == nullptr &&
+             !use.library && !is_given(use.name) && !unmet_requirements(d, use).empty();
+    });
     for (const Use& use : process.uses) {
       // The interpreter that imports an extension has its own library.
       const bool is_pythons = use.name.starts_with("libpython") && use.from != Loader::kProgram;
@@ -355,7 +364,9 @@ Findings check_names(const Diagnosis& d) {
       if (finding) {
         add(use, std::move(*finding));
       } else if (name->stem != "libnvrtc-builtins") {
-        lacks.push_back(describe_lack(d, process, use, *name));
+        Lack lack = describe_lack(d, process, use, *name);
+        if (!has_lost_wheel || lack.code != Code::not_on_search_path)
+          lacks.push_back(std::move(lack));
       }
     }
   }

@@ -169,8 +169,8 @@ class RecordCheck {
     const auto guard = imported().guard_of(inside);
     if (guard == ImportGuard::none || (guard == ImportGuard::conditional && is_for_gpus))
       return Loss::fatal;
-    // No `try` catches a crash.
-    if (guard == ImportGuard::conditional && would_crash) return Loss::doubtful;
+    // No `try` catches a crash, and a framework's test for its own module mostly passes.
+    if (guard == ImportGuard::conditional && (would_crash || owner == user)) return Loss::doubtful;
     if (!is_unlisted) return least;
     if (guard && is_for_gpus) return Loss::doubtful;
     const bool was_its_only_way = owner == user && wheel.is_gpu_build() &&
