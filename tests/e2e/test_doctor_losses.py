@@ -79,6 +79,12 @@ def test_a_test_for_the_system_guards_no_import_on_linux(m, source, verdict):
     assert m.doctor()["verdict"] == verdict
 
 
+def test_a_backport_is_not_taken_for_pythons_own_module(m):
+    files = modules("_C") | {"__init__.py": b"import importlib.metadata"}
+    m.wheel("app", "1.0", "app", files, ['importlib-metadata; python_full_version < "3.10.2"'])
+    assert m.doctor()["verdict"] == "ready"
+
+
 def test_a_requirement_that_only_a_compiled_module_names(m):
     files = modules("_C", strings=["cuda.bindings.cydriver"]) | {"__init__.py": b""}
     m.wheel("app", "1.0", "app", files, ["cuda-bindings"])

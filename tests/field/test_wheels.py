@@ -38,7 +38,8 @@ def test_no_cuda_wheel_is_left_to_the_installer(tmp_path, project, installer):
 
     ours, theirs = ARGUMENTS.get(project, (["requirements.txt"], ["-r", "requirements.txt"]))
     done = run(CURIG, "wheels", *ours, "--installer", installer, "--refresh", "--install", "--json")
-    assert "warning" not in done.stderr
+    # llama_factory requires a package that has only an sdist, which curig says.
+    assert not re.findall(r"warning: (?!nvidia-ml-py3 \S+ has no wheel).*", done.stderr)
     assert len([w for w in json.loads(done.stdout)["wheels"] if re.match(CUDA, w["name"])]) >= 3
     if installer == "uv":
         plan = run("uv", "pip", "install", "--dry-run", *theirs).stderr

@@ -1,4 +1,6 @@
 // What the installed wheels say that they hold and require, against what is there.
+#include <elf.h>
+
 #include <algorithm>
 
 #include "base/rel_path.h"
@@ -54,7 +56,11 @@ class RecordCheck {
 
   Findings requirements() {
     Findings found;
-    const Dependencies installed(users_.empty() ? Distributions() : d_.wheels());
+    const Dependencies installed(
+        users_.empty() ? Distributions() : d_.wheels(),
+        {{"platform_machine", d_.survey.machine == EM_AARCH64 ? "aarch64" : "x86_64"},
+         {"implementation_name", "cpython"},
+         {"platform_python_implementation", "CPython"}});
     for (const Dependency& one : installed.all()) {
       if (installed.installed(one.on->project) != nullptr) continue;
       for (const auto& [package, user] : users_) {
@@ -120,6 +126,11 @@ class RecordCheck {
   std::optional<Finding> judge_uninstalled(const Dependency& one, const PythonPackage& package,
                                            const PythonPackage& user) {
     const std::string& project = one.on->project;
+    // It may stand in for a module that a newer Python has of its own.
+    const bool is_for_old_pythons =
+        contains(one.on->marker, "python_") && contains(one.on->marker, "<");
+    if (is_for_old_pythons && !is_nvidia_project(project) && !major_in_project(project))
+      return std::nullopt;
     // The catalog says which libraries a framework needs, so only its modules are in question.
     const bool is_listed = package.framework != nullptr || user.framework != nullptr;
     if (is_listed && (is_nvidia_project(project) || project == kToolkitWheel)) return std::nullopt;
