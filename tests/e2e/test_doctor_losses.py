@@ -79,6 +79,22 @@ def test_a_test_for_the_system_guards_no_import_on_linux(m, source, verdict):
     assert m.doctor()["verdict"] == verdict
 
 
+def test_every_module_of_a_package_with_a_back_end_counts(m):
+    m.wheel(
+        "waves",
+        "1.0",
+        "waves",
+        {f"app/fast{TAG}": so("fast"), "__init__.py": b""},
+        ["waves-cuda-12"],
+    )
+    m.wheel(
+        "waves-cuda-12", "1.0", "waves.libs", {"libgpu.so": so("libgpu.so", ["libcudart.so.12"])}
+    )
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/waves/app/fast{TAG}")
+    assert m.doctor()["verdict"] == "not-ready"
+
+
 def test_a_backport_is_not_taken_for_pythons_own_module(m):
     files = modules("_C") | {"__init__.py": b"import importlib.metadata"}
     m.wheel("app", "1.0", "app", files, ['importlib-metadata; python_full_version < "3.10.2"'])

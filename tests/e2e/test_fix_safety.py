@@ -232,6 +232,17 @@ def test_the_hook_serves_a_namespace_package(host, index):
     assert env.works("space.api")
 
 
+def test_the_hook_serves_a_wheel_of_plugins_when_its_host_is_imported(host, index):
+    env = Miniature(host, index)
+    source = b"import ctypes\nctypes.CDLL(__path__[0] + '/../Sim.libs/libgpu.so')\n"
+    plugin = {"Sim.libs/libgpu.so": so("libgpu.so", ["libcublas.so.12"])}
+    index.add(*packed("sim-cuda-12", "1.0", plugin, []))
+    index.add(*packed("sim", "1.0", {"sim/__init__.py": source}, ["sim-cuda-12"]))
+    env.uv("install", "sim")
+    env.fix("--yes")
+    assert env.works("sim")
+
+
 @pytest.mark.parametrize("requires", [["nvidia-cublas-cu12"], []])
 def test_undo_names_what_was_installed_later_and_needs_the_fix(env, index, requires):
     env.fix("--yes")

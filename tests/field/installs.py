@@ -457,7 +457,7 @@ UNLISTED = [
     Install("ucxx", "import ucxx", wheels=("ucxx-cu12==0.52.0",), other_major="ucxx-cu13==0.52.0"),
     Install("vali", "import python_vali", wheels=("python-vali==4.8.7",), gpu=75),
     Install("mumaxplus", "import _mumaxpluscpp_single", wheels=("mumaxplus==1.2.2",)),
-    Install("quadrants", "import quadrants", wheels=("quadrants==1.3.3",), doubt="not seen"),
+    Install("quadrants", "import quadrants", wheels=("quadrants==1.3.3",)),
     Install("qoco", "import qoco_cuda", wheels=("qoco-cuda==0.2.2",), doubt="libcudss"),
     Install(
         "conda-colmap",

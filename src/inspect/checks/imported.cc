@@ -16,6 +16,13 @@ bool is_back_end_of(const PythonPackage& package, const PythonPackage& other) {
   return other.name.starts_with(package.name + "-") && other.is_gpu_wheel();
 }
 
+// Either may require the other.
+bool has_back_end(const PythonPackage& package) {
+  const auto is_one = [&](const PythonPackage* other) { return is_back_end_of(package, *other); };
+  return std::ranges::any_of(package.dependents, is_one) ||
+         std::ranges::any_of(package.dependencies, is_one);
+}
+
 // Nothing requires it, but for its own back end, or a wheel that holds nothing and only names
 // others.
 bool is_asked_for(const PythonPackage& package) {
@@ -59,11 +66,7 @@ void Imported::follow_imports(const Users& users) {
   Strings compiled;
   const bool has_gpu_package = std::ranges::any_of(d_.packages(), &PythonPackage::uses_gpu);
   for (const auto& [package, user] : users) {
-    const bool is_for_gpus =
-        package->is_on_gpu_side() ||
-        std::ranges::any_of(package->dependents, [&, front = package](auto* one) {
-          return is_back_end_of(*front, *one);
-        });
+    const bool is_for_gpus = package->is_on_gpu_side() || has_back_end(*package);
     const bool is_root = !given && (package == user || is_asked_for(*package));
     const bool is_all_used = is_root && is_asked_for(*package) && package->framework == nullptr &&
                              (is_for_gpus || !has_gpu_package);

@@ -86,6 +86,11 @@ Strings PythonPackage::modules() const {
 
 Strings PythonPackage::importable_names() const {
   Strings names = modules();
+  const auto has_no_module = [](const Distribution* wheel) { return wheel->modules().empty(); };
+  if (framework == nullptr && !dependents.empty() && std::ranges::all_of(wheels, has_no_module)) {
+    names.clear();
+    for (const PythonPackage* host : dependents) add_new(names, host->modules());
+  }
   for (const std::string& path : gpu_files) {
     if (!is_under(path, site)) continue;
     const std::string inside = path.substr(site.size() + 1);

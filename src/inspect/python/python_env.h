@@ -51,7 +51,8 @@ struct PythonPackage {
 
   [[nodiscard]] std::string title() const;  // "torch 2.8.0"
   [[nodiscard]] Strings modules() const;
-  // Those, and each namespace package that holds one of its GPU files.
+  // Those, and each namespace package that holds one of its GPU files. A wheel of plugins has no
+  // module, and goes by those of what requires it.
   [[nodiscard]] Strings importable_names() const;
   [[nodiscard]] bool uses_gpu() const;
   // By its name or its requirements, whatever is left of its files.
