@@ -127,6 +127,9 @@ void Entry::Writer::save(std::string_view boot) {
 bool Entry::Writer::has_archive() {
   if (archive_checked_) return true;
   const File archive = File::try_open(entry_.archive_path(), O_RDONLY);
+  // A failure of the disk or of this process says nothing of whether it is there.
+  if (!archive && (errno == EIO || errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    throw io_error("read", archive.path(), errno);
   if (!archive) return false;
   archive_checked_ = hash_file<Sha256>(archive) == entry_.sha256_;
   if (!archive_checked_ && can_write()) remove_tree(archive.path());

@@ -150,7 +150,7 @@ bool Prefix::is_current(const Recipe& recipe) {
 // `found` has what stays in the way.
 void Prefix::move_up(const fs::path& stage, const Layout& own, const PrefixManifest& next,
                      const Inspection& found) const {
-  next.save_unfinished(folder_);
+  // The old manifest stays until this is done, since it alone shows that all of it is curig's.
   for (const auto& [path, node] : own.nodes) {
     if (!next.layout.nodes.contains(path) && !found.is_taken(path) &&
         ::unlink((folder_ / path).c_str()) != 0 && errno != ENOENT)
@@ -163,6 +163,7 @@ void Prefix::move_up(const fs::path& stage, const Layout& own, const PrefixManif
         ::rmdir((folder_ / *folder).c_str()) != 0 && errno != ENOTEMPTY && errno != ENOENT)
       throw io_error("remove", folder_ / *folder, errno);
   }
+  next.save_unfinished(folder_);
   for (const std::string& folder : folders) {
     if (!found.is_taken(folder)) make_folders(folder_ / folder);
   }
