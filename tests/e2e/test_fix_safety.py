@@ -232,6 +232,19 @@ def test_the_hook_serves_a_namespace_package(host, index):
     assert env.works("space.api")
 
 
+def test_a_cut_file_is_restored_also_if_it_turns_out_to_name_no_cuda(host, index):
+    env = Miniature(host, index)
+    source = b"import ctypes\nctypes.CDLL(__path__[0] + '/_C.so')\n"
+    index.add(
+        *packed("cuda-tile", "1.0", {"tile/__init__.py": source, "tile/_C.so": so("_C.so")}, [])
+    )
+    env.uv("install", "cuda-tile")
+    (env.site / "tile/_C.so").unlink()
+    (env.site / "tile/_C.so").write_bytes(so("_C.so")[:200])
+    env.fix("--yes")
+    assert env.works("tile")
+
+
 def test_the_hook_serves_a_wheel_of_plugins_when_its_host_is_imported(host, index):
     env = Miniature(host, index)
     source = b"import ctypes\nctypes.CDLL(__path__[0] + '/../Sim.libs/libgpu.so')\n"

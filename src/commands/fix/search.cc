@@ -218,6 +218,8 @@ class Search {
     for (const PythonPackage* old : real_.packages()) {
       for (const PythonPackage* package : after.packages(PythonPackage::Use::none)) {
         if (package->name != old->name || !old->uses_gpu() || package->uses_gpu()) continue;
+        if (package->title() == old->title())
+          continue;  // it was only a broken file that might have
         dead_end_ = strf("the installer chose {}, which does not use the GPU", package->title());
         return false;
       }
