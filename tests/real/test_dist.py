@@ -152,7 +152,7 @@ def test_it_builds_for_aarch64_and_syncs_under_emulation(user):
     if not (libraries / "fetched").exists():
         libraries.mkdir(parents=True, exist_ok=True)
         names = "xxhash ssl archive isal lzma zstd bz2 yaml curl4-openssl"
-        packages = ["libisal2", *(f"lib{name}-dev" for name in names.split())]
+        packages = ["libisal2", "zlib1g-dev", *(f"lib{name}-dev" for name in names.split())]
         subprocess.run([ROOT / "scripts/apt-fetch", "arm64", *packages], cwd=libraries, check=True)
         (libraries / "fetched").touch()
     settings = {
@@ -161,6 +161,7 @@ def test_it_builds_for_aarch64_and_syncs_under_emulation(user):
         "CMAKE_CXX_COMPILER": "aarch64-linux-gnu-g++",
         "CMAKE_CXX_FLAGS": f"-isystem {libraries}/usr/include/aarch64-linux-gnu",
         "CMAKE_PREFIX_PATH": libraries / "usr",
+        "CMAKE_SHARED_LINKER_FLAGS": f"-L{libraries}/usr/lib/aarch64-linux-gnu",
         "CMAKE_UNITY_BUILD": "ON",
         "CURIG_WERROR": "ON",
     }
