@@ -1,5 +1,6 @@
 """What doctor makes of a wheel or a file that is gone, by how the imports reach it."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -158,3 +159,25 @@ def test_it_does_not_if_a_run_path_leads_there(m):
     library = so("_C", ["libcufft.so.11"], runpath="$ORIGIN/../nvidia/cufft/lib")
     m.wheel("app", "1.0", "app", {f"_C{TAG}": library})
     assert "export" not in m.doctor()["findings"][0]["fix"]
+
+
+def test_a_file_of_conda_is_restored_by_conda(m):
+    real = "targets/x86_64-linux/lib/libcufft.so.11.4"
+    m.put(f"venv/{real}")
+    m.link("venv/lib/libcufft.so.11", f"../{real}")
+    m.put("venv/conda-meta/libcufft-11.4-h1_0.json", f'{{"files": ["{real}"]}}')
+    m.extension("app/_C.so", "libcufft.so.11", runpath="/venv/lib")
+    fix = m.doctor()["findings"][0]["fix"]
+    assert shlex.split(fix)[1:] == [
+        "install",
+        "--force-reinstall",
+        "-p",
+        "/venv",
+        "libcufft=11.4=h1_0",
+    ]
+
+
+def test_a_name_that_serves_two_majors_gets_the_one_that_conda_has_chosen(m):
+    m.put("venv/conda-meta/cuda-version-12.9-h4f385c5_3.json", "{}")
+    m.extension("app/_C.so", "libcurand.so.10")
+    assert "nvidia-curand-cu12" in m.doctor()["findings"][0]["fix"]

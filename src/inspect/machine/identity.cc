@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/rel_path.h"
 #include "catalog/components.h"
+#include "inspect/machine/conda.h"
 
 namespace curig {
 namespace {
@@ -47,16 +48,10 @@ std::string top_above(const std::string& path) {
 
 std::optional<Version> version_in_conda(Survey& survey, const std::string& path,
                                         const LibraryName& name) {
-  for (const std::string& record : survey.files.children(top_above(path) + "/conda-meta")) {
-    auto parts = split(base_name(record), '-');  // name-version-build.json
-    if (parts.size() < 3) continue;
-    auto version = Version::parse(parts[parts.size() - 2]);
-    parts.resize(parts.size() - 2);
-    const std::string project = join(parts, "-");
-    if (contains(lower(project), name.package) &&
-        contains(survey.root().read(record), strf("/{}\"", base_name(path)))) {
-      return version;
-    }
+  for (const CondaPackage& package : conda_packages(survey, top_above(path))) {
+    if (contains(lower(package.name), name.package) &&
+        contains(survey.root().read(package.record), strf("/{}\"", base_name(path))))
+      return Version::parse(package.version);
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include "base/prefix_kind.h"
 #include "base/rel_path.h"
 #include "catalog/components.h"
+#include "inspect/machine/conda.h"
 #include "inspect/machine/installer_kind.h"
 #include "inspect/python/dependencies.h"
 #include "inspect/target/diagnosis.h"
@@ -37,6 +38,14 @@ uint64_t major_of(const Diagnosis& d, const fix::GetLibraries& step) {
   Majors majors{0, std::max(known, kOldestCuda)};
   for (const std::string& name : step.names)
     majors = majors & LibraryName::parse(name).value().majors();
+  // A name such as libcurand.so.10 serves several majors, and conda has chosen one.
+  for (const CondaPackage& package : step.cuda || d.subject.environment.empty()
+                                         ? std::vector<CondaPackage>()
+                                         : conda_packages(d.survey, d.subject.environment)) {
+    const auto version =
+        package.name == "cuda-version" ? Version::parse(package.version) : std::nullopt;
+    if (version && majors.admits(version->part(0))) return version->part(0);
+  }
   return step.cuda.value_or(std::max(majors.first, std::min(majors.last, kNewestKnownCuda)));
 }
 
@@ -132,6 +141,7 @@ class CommandWriter {
 
   std::string operator()(const fix::Reinstall& step) {
     const Distribution& wheel = *step.wheel;
+    if (auto command = again_by_conda(wheel.folder() + "/METADATA")) return *command;
     if (const auto origin = origin_of(wheel); origin && !origin->can_be_had(d_.survey.root())) {
       if (!wheel.nvidia_package())
         return say(
@@ -150,6 +160,7 @@ class CommandWriter {
 
   std::string operator()(const fix::Restore& step) {
     if (const Distribution* wheel = d_.wheel_of(step.path)) return (*this)(fix::Reinstall{wheel});
+    if (auto command = again_by_conda(step.path)) return *command;
     const std::string top = parent_of(dir_name(step.path));
     const std::string manifest = d_.survey.root().read(absolute_path(top, kPrefixManifest), 4096);
     const auto kind = kind_in_manifest(manifest);
@@ -223,6 +234,16 @@ class CommandWriter {
   std::string say(std::string text) {
     instructions.push_back(std::move(text));
     return "";
+  }
+
+  // A link in lib/ is often one package's, and the file that it leads to another's.
+  [[nodiscard]] std::optional<std::string> again_by_conda(const std::string& path) const {
+    const std::string real = d_.survey.root().real(path).value_or(path);
+    const auto top = environment_holding(d_.survey.root(), real);
+    const auto owner = top ? conda_owner(d_.survey, *top, real) : std::nullopt;
+    if (!top || !owner) return std::nullopt;
+    return strf("conda install --force-reinstall -p {} {}", shell_quote(*top),
+                shell_quote(owner->spec()));
   }
 
   [[nodiscard]] std::string conda_top() const {
