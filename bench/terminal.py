@@ -9,6 +9,7 @@ The only change to the output is that the working folder is shown as ~/demo.
 
 import contextlib
 import fcntl
+import itertools
 import os
 import pty
 import re
@@ -75,6 +76,17 @@ def screen_of(written: str) -> list[list[Span]]:
     return lines
 
 
+def wrapped(lines: list[list[Span]]) -> list[list[Span]]:
+    """A terminal continues a long line on the next."""
+    rows: list[list[Span]] = []
+    for line in lines:
+        cells = [(style, letter) for style, text in line for letter in text]
+        for start in range(0, max(len(cells), 1), COLUMNS):
+            runs = itertools.groupby(cells[start : start + COLUMNS], lambda cell: cell[0])
+            rows.append([(style, "".join(cell[1] for cell in run)) for style, run in runs])
+    return rows
+
+
 def svg_of(lines: list[list[Span]]) -> str:
     columns = max(sum(len(text) for _, text in line) for line in lines)
     width, height = round(columns * CELL_WIDTH) + 2 * MARGIN, len(lines) * LINE_HEIGHT + 2 * MARGIN
@@ -111,7 +123,7 @@ def main() -> None:
             if expected not in output:
                 sys.exit(f"`{command}` did not print {expected!r}:\n{output}")
             written += f"\x1b[1;36m$ {command}\x1b[0m\n{output}\n"
-    print(svg_of(screen_of(written.rstrip())))
+    print(svg_of(wrapped(screen_of(written.rstrip()))))
 
 
 if __name__ == "__main__":

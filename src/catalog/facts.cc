@@ -159,12 +159,13 @@ constexpr auto kFrameworks = std::to_array<Framework>({
      .folders = "tensorflow", .gpu_build = "tensorflow[and-cuda]",
      .essential = "tensorflow/libtensorflow_framework.so* tensorflow/libtensorflow_cc.so*",
      .vital = "cudart cublas cudnn cufft cusolver cusparse",
-     .opens_declared = "tensorflow/libtensorflow_framework.so*", .symbols = "10tensorflow N3tsl",
+     .opens_declared = "tensorflow/libtensorflow_framework.so*",
+     .build_record = "tensorflow/python/platform/build_info.py", .symbols = "10tensorflow N3tsl",
      .brings_cuda = true, .is_xla = true,
      .computation = "tensorflow.config.set_soft_device_placement(False)\n"
                     "with tensorflow.device('/GPU:0'):\n"
                     "  result = float(tensorflow.reduce_sum(tensorflow.fill([6], 7.0)))",
-     .source = "the wheel of 2.22"},
+     .source = "the wheels of 2.7, 2.12, 2.15 and 2.22"},
     {.name = "ONNX Runtime", .projects = "onnxruntime onnxruntime-gpu", .folders = "onnxruntime",
      .gpu_build = "onnxruntime-gpu",
      .essential = "onnxruntime/capi/libonnxruntime_providers_shared.so "

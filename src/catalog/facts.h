@@ -212,6 +212,7 @@ struct Framework {
   std::string_view opens_from_python;  // packages that no native file of it names
   // This file puts library names together at run time, so METADATA is the only list of them.
   std::string_view opens_declared;
+  std::string_view build_record;  // holds `cuda_version` and `cudnn_version`, for those names
   // If its first essential file does not load, it loads these from NVIDIA's wheels and tries again.
   std::string_view falls_back_on;
   std::array<Preload, 4> preloads;

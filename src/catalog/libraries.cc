@@ -92,6 +92,17 @@ Majors LibraryName::majors() const {
   return majors.is_empty() ? Majors() : majors;
 }
 
+bool LibraryName::predates_wheels() const {
+  const uint64_t own = generation();
+  if (own == 0 || is_driver() || is_companion) return false;
+  if (package == kCudnnPackage) return own < 8;
+  const auto oldest = soname_in(stem, kOldestCuda);
+  if (!oldest || family().has_generations) return false;
+  // NVRTC had a name for each minor until 11.2.
+  if (package == kNvrtcPackage && own == kOldestCuda) return suffix == "11.0" || suffix == "11.1";
+  return own < parse(*oldest).value().generation() || suffix == "10.0";
+}
+
 std::optional<Version> LibraryName::version() const {
   // libcudart.so.11.0 and libcuda.so.1.1 are SONAMEs, and libcupti.so.2024.1.1 is a date.
   if (family().has_unrelated_suffix) return std::nullopt;
@@ -138,6 +149,17 @@ std::optional<std::string> soname_in(std::string_view stem, CudaMajor cuda_major
     suffix = listed[*cuda_major - kOldestCuda];
   }
   return std::string(stem) + ".so." + suffix;
+}
+
+std::optional<std::string> soname_in_release(std::string_view stem, const Version& cuda) {
+  const uint64_t major = cuda.part(0);
+  if (cuda.release().size() < 2 || major > kOldestCuda) return soname_in(stem, major);
+  // Until 10.0 every name had the minor, and the runtime's had it until 10.2.
+  if (major < kOldestCuda) {
+    const bool has_minor = major < 10 || cuda.part(1) == 0 || stem == "libcudart";
+    return strf("{}.so.{}{}", stem, major, has_minor ? strf(".{}", cuda.part(1)) : "");
+  }
+  return stem == "libcusolver" && cuda.part(1) == 0 ? "libcusolver.so.10" : soname_in(stem, major);
 }
 
 Strings opened_by(std::string_view stem, CudaMajor cuda_major) {

@@ -53,6 +53,8 @@ struct LibraryName {
   [[nodiscard]] bool is_part() const { return family().has_parts && stem != family().core; }
   [[nodiscard]] uint64_t generation() const;  // the first number of the suffix, or 0
   [[nodiscard]] Majors majors() const;
+  // It is older than all that NVIDIA has published as wheels.
+  [[nodiscard]] bool predates_wheels() const;
   [[nodiscard]] std::optional<Version> version() const;  // if the suffix is its package's version
 };
 
@@ -70,6 +72,8 @@ Strings core_stems(std::string_view package, uint64_t generation,
 
 // Its SONAME in a CUDA major; for cuDNN and others outside the toolkit, that of their newest.
 std::optional<std::string> soname_in(std::string_view stem, CudaMajor cuda_major);
+// The same for a release, which also knows the names from before CUDA 11.1.
+std::optional<std::string> soname_in_release(std::string_view stem, const Version& cuda);
 
 // What it may dlopen besides the driver and its own family. All of these may be absent.
 Strings opened_by(std::string_view stem, CudaMajor cuda_major);

@@ -66,6 +66,8 @@ CURIG_PROSE const char kMessages[] =
         "CUDA binary not found`, `Required library version not found: libbitsandbytes`, `CUDA "
         "Setup failed despite GPU being available`",
         "variant-missing")
+    ROW("Paddle: `Cannot load {cudnn,cublas,nccl} shared library`",
+        "unversioned-name-missing not-on-search-path missing-library")
     ROW("`libcublas.so.12: cannot open shared object file`, and the same for NVIDIA's other "
         "libraries",
         "not-on-search-path wrong-cuda-major missing-library wheel-files-missing "
@@ -270,7 +272,7 @@ CURIG_PROSE const char kMessages[] =
         "`CUDA {initialization,init} {failed,failure}`, `there are 0 visible CUDA devices`, "
         "`Unable to initialize backend 'cuda'`",
         "devices-hidden container-no-gpu driver-missing kernel-module-not-loaded no-gpu "
-        "driver-too-old driver-init-failed")
+        "device-access-denied driver-too-old driver-init-failed")
     ROW("`torch.cuda.is_available() {is False,should be True}`, `Torch is not able to use GPU`, "
         "`No supported gpu backend found`, `CUDA is required but not available`, `no accelerator "
         "is found`, `No CUDA runtime is found`, `Invalid CUDA 'device=0' requested`, `no "
@@ -281,7 +283,7 @@ CURIG_PROSE const char kMessages[] =
         "{available,found,detected,accessible}`, `{Failed to,Unable to,Could not,Cannot} "
         "{find,detect} {,a ,any }{GPU,CUDA device,NVIDIA GPU}`, `{CUDA,GPU} available: False`",
         "cpu-only-build driver-too-old devices-hidden container-no-gpu driver-missing "
-        "kernel-module-not-loaded no-gpu driver-init-failed");
+        "kernel-module-not-loaded device-access-denied no-gpu driver-init-failed");
 // clang-format on
 
 }  // namespace

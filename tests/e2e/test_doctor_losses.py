@@ -181,3 +181,36 @@ def test_a_name_that_serves_two_majors_gets_the_one_that_conda_has_chosen(m):
     m.put("venv/conda-meta/cuda-version-12.9-h4f385c5_3.json", "{}")
     m.extension("app/_C.so", "libcurand.so.10")
     assert "nvidia-curand-cu12" in m.doctor()["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [("cu12", "not-ready"), ("cu13", "ready")])
+def test_the_modules_for_another_major_than_the_bindings_are_spare(m, lost, verdict):
+    m.wheel("cuda-bindings", "12.9.0", "cuda/bindings", {"__init__.py": b""})
+    files = modules("cu12/device", "cu13/device", "_C") | {"__init__.py": b""}
+    m.wheel("core", "1.0", "core", files, ["cuda-bindings"])
+    m.remove(f"{SP}/core/{lost}/device{TAG}")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_a_requirement_of_plain_python_is_not_offered_for_a_system_library(m):
+    library = so("_C", ["libcudart.so.12", "libusb-1.0.so.0"])
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": library}, ["flask"])
+    assert "flask" not in m.doctor()["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize(("links", "verdict"), [("", "not-ready"), ("libcore.so.4", "ready")])
+def test_a_link_that_the_wheel_makes_when_python_first_starts(m, links, verdict):
+    core = so("libcore.so.4", ["libcudart.so.12"], soname="libcore.so.4")
+    files = {
+        f"_C{TAG}": so("_C", ["libcore.so.4", "libcudart.so.12"], rpath="$ORIGIN"),
+        "libcore.so.4.6.0": core,
+    }
+    m.wheel("app", "1.0", "app", files)
+    m.put(f"{SP}/app-1.0.dist-info/symlinks.txt", f"app/{links},libcore.so.4.6.0,0\n")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_the_printed_fix_for_a_framework_leads_to_its_wheels_too(m):
+    library = so("_ext", ["libcudart.so.12"], opens=["libcublas.so.12"])
+    m.wheel("ctranslate2", "4.9.4", "ctranslate2", {f"_ext{TAG}": library})
+    assert f"LD_LIBRARY_PATH=/{SP}/nvidia/cublas/lib" in m.doctor()["findings"][0]["fix"]

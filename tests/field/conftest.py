@@ -131,7 +131,7 @@ def installed(install):
         yield Place(sandbox, install)
 
 
-@pytest.fixture(scope="module", params=INSTALLS, ids=lambda install: install.name)
+@pytest.fixture(scope="session", params=INSTALLS, ids=lambda install: install.name)
 def place(request):
     with installed(request.param) as ready:
         yield ready

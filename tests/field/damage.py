@@ -177,7 +177,8 @@ class Breaker:
             return {"PYTHONPATH": list(sites.values())}
         if kind.startswith(("move", "copy")):
             apart.mkdir()
-            for name in libraries(self.wheels[damage.project]):
+            files = libraries(self.wheels[damage.project])
+            for name in {Path(file).name: file for file in files if "/stubs/" not in file}.values():
                 os.link(site / name, apart / Path(name).name)
         if kind.startswith(("move", "uninstall")) or kind.endswith("for it"):
             self.uninstall(damage.project, site)

@@ -239,6 +239,11 @@ INSTALLS = [
         wheels=("tensorflow[and-cuda]==2.22.0",),
         code_for=dict.fromkeys((70, 75), "nvidia/cudnn/lib/libcudnn_ops.so.9"),
     ),
+    Install(
+        "tensorflow-with-cudnn-8",
+        "import tensorflow; tensorflow.config.list_physical_devices()",
+        wheels=("tensorflow[and-cuda]==2.15.1",),
+    ),
     Install("jax", JAX.format(13), wheels=("jax[cuda13]==0.10.2",)),
     Install(
         "jax-with-an-older-plugin",
@@ -527,6 +532,17 @@ UNLISTED += [
     ),
     Install("pycuda", "import pycuda.driver", conda=("pycuda",)),
     Install("conda-cufinufft", "import cufinufft", conda=("cufinufft",)),
+    Install("cutlass-dsl", "import cutlass.cute", wheels=("nvidia-cutlass-dsl",)),
+    Install("slangpy", "import slangpy", wheels=("slangpy",)),
+    Install("rapidsmpf", "import rapidsmpf.shuffler", wheels=("rapidsmpf-cu12",)),
+    Install("wholegraph", "import pylibwholegraph.binding", wheels=("pylibwholegraph-cu12",)),
+    Install("cuda-core", "import cuda.core", wheels=("cuda-core[cu12]",)),
+    Install(
+        "gbgpu",
+        "import gbgpu_backend_cuda12x.utils",
+        wheels=("gbgpu-cuda12x",),
+        path_wheels=(CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK),
+    ),
 ]
 
 

@@ -447,7 +447,7 @@ const std::vector<Case> kCases{
        m.wheel("torch", "2.8.0+cpu", {{"torch/lib/libc10.so", {}}});
        m.wheel("flash-attn", "2.7.4", {{"flash_attn_2_cuda" + kExtension, extension({"libcudart.so.12"})}}, {"torch"});
      }, "error:cpu-only-build:torch"},
-    {"JaxWithItsOwnPlugin", [](auto& m) { jax(m, "0.10.2"); }, ""},
+    {"JaxWithItsOwnPluginThatNamesNoLibrary", [](auto& m) { jax(m, "0.10.2"); }, "", "", Verdict::unknown},
     {"JaxWithAnOlderPlugin", [](auto& m) { jax(m, "0.8.0"); }, "error:framework-parts-mismatch:jax", "jax-cuda12-plugin==0.10.2"},
     {"AnUpgradeThatWasStopped", [](auto& m) { torch(m); m.remove(in_site("torch/nn")); },
      "error:wheel-files-mixed:torch", "torch/nn/__init__.py"},
@@ -493,7 +493,7 @@ const std::vector<Case> kCases{
     {"APackageThatLooksUpCudnnWithNoNameToSee", [](auto& m) {
        m.wheel("paddlepaddle-gpu", "2.6.2", {{"paddle/base/libpaddle.so", {.opens = {"libcuda.so.1", "cuInit", "cudnnCreate"}, .kernels = kTorchGpus}}});
        m.binary("/usr/lib/libcudnn.so.8");
-     }, "", "", Verdict::unknown},
+     }, "warning:unversioned-name-missing:paddlepaddle-gpu", "", Verdict::unknown},
     {"ALibraryThatIsLinkedInIsNotLookedFor", [](auto& m) {
        m.wheel("solver", "1.0", {{"solver/_C.so", {.opens = {"libcuda.so.1", "cuInit", "cublasCreate_v2", "CUBLAS_LOGINFO_DBG"}, .kernels = kTorchGpus}}});
      }, ""},

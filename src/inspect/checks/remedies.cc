@@ -125,6 +125,8 @@ class Reconciler {
   void add_wishes(const Finding& finding) {
     for (const std::string& name : finding.packages) {
       const BuildLine* line = build_line_of(name);
+      const PythonPackage* package = package_named(d_, name);
+      if (package != nullptr && d_.conda_owner_of(*package)) continue;  // the builds are wheels
       if (line != nullptr && !has_wish(name)) wishes_.push_back({std::string(line->package)});
     }
     // What pins a framework has to move with it.
@@ -172,7 +174,7 @@ class Reconciler {
       return settle(finding);
     }
     Strings others = finding.packages;
-    std::erase_if(others, [&](const std::string& name) { return leaving_.contains(name); });
+    std::erase_if(others, [&](auto& name) { return leaving_.contains(name) || has_wish(name); });
     finding.fix = builds[0];
     finding.alternatives.assign(builds.begin() + 1, builds.end());
     Strings remarks;
@@ -208,7 +210,8 @@ class Reconciler {
   std::string narrow(Fix& fix, Promises& promised) const {
     Projects changing;
     for (fix::Step& step : fix) {
-      if (const auto* libraries = std::get_if<fix::GetLibraries>(&step))
+      const auto* libraries = std::get_if<fix::GetLibraries>(&step);
+      if (libraries != nullptr && !is_native_in_conda(d_))
         step = fix::InstallPackages{wheels_for(d_, *libraries)};
       if (const auto* package = std::get_if<fix::GetPackage>(&step))
         step = step_for(Requirement::parse(wheel_for(*package)).value());

@@ -5,6 +5,9 @@
 
 namespace curig {
 
+// One package held all of the toolkit's libraries until CUDA 12.
+inline constexpr std::string_view kCondaToolkit = "cudatoolkit";
+
 struct CondaPackage {
   std::string name;
   std::string version;
@@ -14,9 +17,18 @@ struct CondaPackage {
   [[nodiscard]] std::string spec() const { return strf("{}={}={}", name, version, build); }
 };
 
+struct CondaRecord {
+  Strings files;         // from the environment's top
+  Strings dependencies;  // their names
+  std::string unpacked;  // its folder in conda's cache of packages
+};
+
 // Empty if `top` is no conda environment.
 std::vector<CondaPackage> conda_packages(Survey& survey, const std::string& top);
 std::optional<CondaPackage> conda_owner(Survey& survey, const std::string& top,
                                         const std::string& path);
+// Empty if the text is no such record.
+CondaRecord parse_conda_record(const std::string& text);
+CudaMajor cuda_of_conda(Survey& survey, const std::string& top);
 
 }  // namespace curig

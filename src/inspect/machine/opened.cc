@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
-#include "catalog/components.h"
 #include "catalog/drivers.h"
 #include "formats/elf/gpu_code.h"
+#include "inspect/machine/built_with.h"
 
 namespace curig {
 namespace {
@@ -170,24 +170,8 @@ class OpenedList {
   }
 
   void add_declared() {
-    std::vector<const Component*> components;
-    CudaMajor cuda;
-    for (const Distribution& wheel : survey_.distributions(site_holding(path_).value())) {
-      // A build without CUDA may declare the same extras.
-      if (!framework_->has_project(wheel.project) || wheel.project.ends_with("-cpu")) continue;
-      for (const Requirement& requirement : wheel.requirements()) {
-        const Component* component = find_component(requirement.project);
-        if (component == nullptr || !requirement.project.starts_with("nvidia-")) continue;
-        components.push_back(component);
-        cuda = spelled_major(requirement.project).or_else(cuda);
-      }
-    }
-    for (const Component* component : components) {
-      const Strings stems = core_stems(component->name, 0);
-      const auto name = stems.empty() || !cuda ? std::nullopt : soname_in(stems.back(), cuda);
-      if (name && !component->is_part_of_nvcc)
-        add(*name, necessity_for(framework_, component->name));
-    }
+    for (const std::string& name : names_put_together(survey_, *framework_, path_))
+      add(name, necessity_for(framework_, LibraryName::parse(name).value().package));
   }
 
   Survey& survey_;
@@ -238,6 +222,7 @@ std::vector<Opened> find_opened(Survey& survey, const std::string& path) {
 std::optional<std::string> builtins_of(Survey& survey, const std::string& nvrtc) {
   const ElfFile& object = survey.files.object(nvrtc);
   const auto& version = survey.identify(nvrtc).version;
+  if (version && version->part(0) < kOldestCuda) return std::nullopt;  // its name had no version
   if (version && survey.files.string_bytes(object) > kSmallStringBytes) {
     return strf("libnvrtc-builtins.so.{}.{}", version->part(0), version->part(1));
   }

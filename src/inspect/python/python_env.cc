@@ -450,8 +450,13 @@ std::optional<std::string> PythonEnv::shipped(const PythonPackage& package,
     const auto longer = by_file_name_.lower_bound(name + ".");
     const bool is_it = longer != by_file_name_.end() && longer->first.starts_with(name + ".") &&
                        survey_.files.object(longer->second).elf.soname == name;
-    return is_it && std::ranges::any_of(loading_code(package),
-                                        [&](auto code) { return contains(code, longer->first); })
+    const auto opens_it = [&](auto code) { return contains(code, longer->first); };
+    // Or wheel-axle makes the links that the wheel lists, when Python next starts.
+    const auto links_it = [&](const Distribution* wheel) {
+      return contains(wheel->read("symlinks.txt"), strf("/{},", name));
+    };
+    return is_it && (std::ranges::any_of(loading_code(package), opens_it) ||
+                     std::ranges::any_of(package.wheels, links_it))
                ? shipped(package, longer->first)
                : std::nullopt;
   }

@@ -107,12 +107,18 @@ std::string doubt_about_names(const Diagnosis& d, const Process& process) {
 
 bool shows_how_it_reaches_cuda(const Diagnosis& d, const Process& process) {
   if (is_only_a_binding(d, process)) return false;
+  // Such a framework opens NVIDIA's libraries, so its GPU code alone shows too little.
+  const Framework* framework = process.package != nullptr ? process.package->framework : nullptr;
+  const auto is_runtime = [](const Use& use) { return use.library && !use.library->is_driver(); };
+  if (framework != nullptr && !framework->opens_declared.empty() && !framework->vital.empty() &&
+      d.runs.empty())
+    return std::ranges::any_of(process.uses, is_runtime);
   for (const size_t index : process.own_files()) {
     const Loaded& file = (*process.loader)[index];
     const auto name = cuda_name_of(file);
     if (name ? !name->is_driver() : uses_cuda(d.survey, file.found.path)) return true;
   }
-  return process.package != nullptr && process.package->framework != nullptr;
+  return framework != nullptr;
 }
 
 std::string doubt_about_run(const Diagnosis& d, const TracedRun& run) {

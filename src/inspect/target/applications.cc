@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "catalog/frameworks.h"
 #include "inspect/loader/plugins.h"
+#include "inspect/machine/conda.h"
 #include "inspect/machine/opened.h"
 #include "inspect/target/processes.h"
 
@@ -49,6 +51,59 @@ void add_program(Diagnosis& d, const std::string& path, const Loader::Override& 
   d.processes.push_back(std::move(process));
 }
 
+// No program shows a way to CUDA, so it opens one of these. Their host has loaded its own libraries
+// by then, which `fallback` stands for. Of several, some may be for other machines.
+void add_libraries(Diagnosis& d, const Strings& paths, const Loader::Override& fallback) {
+  std::vector<Process> plugins;
+  std::set<const ElfFile*> seen;
+  for (const std::string& path : paths) {
+    if (LibraryName::parse(path) || !d.files.object(path).is_library_for(d.survey.machine) ||
+        !seen.insert(&d.files.object(path)).second || !uses_cuda(d.survey, path))
+      continue;
+    Process& process = plugins.emplace_back(start_process(d));
+    process.loader->fallback = fallback;
+    process.loader->start();
+    open_root(process, path);
+  }
+  const auto loads = [](const Process& one) {
+    const auto files = one.loader->closure_of(one.root);
+    return std::ranges::all_of(files, [&](size_t at) {
+      return (*one.loader)[at].is_good() || is_given((*one.loader)[at].name);
+    });
+  };
+  const bool has_one_that_loads = std::ranges::any_of(plugins, loads);
+  for (Process& process : plugins) {
+    if (has_one_that_loads && !loads(process)) process.uses[0].necessity = Necessity::usual;
+    follow_names(d, process);
+    settle(d, process);
+    d.processes.push_back(std::move(process));
+  }
+}
+
+// Those of the packages that depend on one of NVIDIA's libraries. Others, such as UCX, have a
+// plugin for CUDA that most of their users never load.
+Strings libraries_of_gpu_packages(const Diagnosis& d) {
+  const auto is_nvidias = [](const std::string& name) {
+    return name == kCondaToolkit || find_component(replace_all(name, "-", "_")) != nullptr;
+  };
+  Strings paths;
+  for (const CondaPackage& package : conda_packages(d.survey, d.subject.path)) {
+    if (is_nvidias(package.name) || matches_any("cuda-* nsight* libcu* libnv*", package.name))
+      continue;
+    const std::string text = d.survey.root().read(package.record);
+    if (!has_any(text, "\"cud|\"libcu|\"libn|\"nccl")) continue;  // spares parsing most records
+    const CondaRecord record = parse_conda_record(text);
+    if (std::ranges::none_of(record.dependencies, is_nvidias)) continue;
+    for (const std::string& file : record.files) {
+      if (!is_shared_object_name(base_name(file)) || has_any(file, "site-packages/|/stubs/"))
+        continue;
+      if (auto real = d.survey.root().real(absolute_path(d.subject.path, file)))
+        paths.push_back(std::move(*real));
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 void load_conda_programs(Diagnosis& d) {
@@ -64,6 +119,7 @@ void load_conda_programs(Diagnosis& d) {
         seen.insert(&d.files.object(path)).second)
       add_program(d, d.survey.root().real(path).value_or(path), nullptr);
   }
+  if (d.processes.empty()) add_libraries(d, libraries_of_gpu_packages(d), nullptr);
 }
 
 void load_application(Diagnosis& d) {
@@ -101,34 +157,11 @@ void load_application(Diagnosis& d) {
   }
   if (!d.processes.empty()) return;
 
-  // No program shows a way to CUDA, so it opens one of these. Their host has loaded its own
-  // libraries by then. Of several, some may be for other machines.
-  std::vector<Process> plugins;
-  for (const auto& [name, path] : *by_name) {
-    if (LibraryName::parse(name) || !d.files.object(path).is_library_for(d.survey.machine) ||
-        !seen.insert(&d.files.object(path)).second || !uses_cuda(d.survey, path))
-      continue;
-    Process& process = plugins.emplace_back(start_process(d));
-    process.loader->fallback = [=](const std::string& needed) {
-      return has_start_script || !LibraryName::parse(needed) ? from_the_folder(needed)
-                                                             : std::nullopt;
-    };
-    process.loader->start();
-    open_root(process, path);
-  }
-  const auto loads = [](const Process& one) {
-    const auto files = one.loader->closure_of(one.root);
-    return std::ranges::all_of(files, [&](size_t at) {
-      return (*one.loader)[at].is_good() || is_given((*one.loader)[at].name);
-    });
-  };
-  const bool has_one_that_loads = std::ranges::any_of(plugins, loads);
-  for (Process& process : plugins) {
-    if (has_one_that_loads && !loads(process)) process.uses[0].necessity = Necessity::usual;
-    follow_names(d, process);
-    settle(d, process);
-    d.processes.push_back(std::move(process));
-  }
+  Strings libraries;
+  for (const auto& [name, path] : *by_name) libraries.push_back(path);
+  add_libraries(d, libraries, [=](const std::string& needed) {
+    return has_start_script || !LibraryName::parse(needed) ? from_the_folder(needed) : std::nullopt;
+  });
 }
 
 }  // namespace curig

@@ -83,6 +83,15 @@ Severity Diagnosis::severity_for_one_gpu() const {
   return has_another && assumptions.gpus.empty() ? Severity::warning : Severity::error;
 }
 
+std::optional<CondaPackage> Diagnosis::conda_owner_of(const PythonPackage& package) const {
+  // pip leaves conda's record behind when it installs over conda's package.
+  const auto is_condas = [](auto* wheel) { return trim(wheel->read("INSTALLER")) == "conda"; };
+  if (package.files.empty() || subject.environment.empty() ||
+      (!package.wheels.empty() && std::ranges::none_of(package.wheels, is_condas)))
+    return std::nullopt;
+  return conda_owner(survey, subject.environment, package.files[0]);
+}
+
 Finding Diagnosis::finding_for(const PythonPackage* package, Finding finding) const {
   const std::string name =
       package != nullptr ? package->name : std::string(base_name(subject.path));

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "inspect/loader/places.h"
+#include "inspect/machine/conda.h"
 #include "inspect/python/python_env.h"
 #include "inspect/target/driver.h"
 #include "inspect/target/finding.h"
@@ -108,6 +109,7 @@ class Diagnosis : public Target {
   // Of a fault that one of the GPUs has. All that were stated must work; of a machine's own, the
   // user may be using another.
   [[nodiscard]] Severity severity_for_one_gpu() const;
+  [[nodiscard]] std::optional<CondaPackage> conda_owner_of(const PythonPackage& package) const;
 
   // A finding for a use, with its severity, the package that it affects and what it is about.
   [[nodiscard]] Finding finding_for(const Use& use, Finding finding) const;

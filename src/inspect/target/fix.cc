@@ -33,22 +33,6 @@ std::string without(const fix::DropEntry& step, const std::string& value) {
   return join(entries, ":");
 }
 
-uint64_t major_of(const Diagnosis& d, const fix::GetLibraries& step) {
-  const auto known = d.driver.cuda ? d.driver.cuda->part(0) : kNewestKnownCuda;
-  Majors majors{0, std::max(known, kOldestCuda)};
-  for (const std::string& name : step.names)
-    majors = majors & LibraryName::parse(name).value().majors();
-  // A name such as libcurand.so.10 serves several majors, and conda has chosen one.
-  for (const CondaPackage& package : step.cuda || d.subject.environment.empty()
-                                         ? std::vector<CondaPackage>()
-                                         : conda_packages(d.survey, d.subject.environment)) {
-    const auto version =
-        package.name == "cuda-version" ? Version::parse(package.version) : std::nullopt;
-    if (version && majors.admits(version->part(0))) return version->part(0);
-  }
-  return step.cuda.value_or(std::max(majors.first, std::min(majors.last, kNewestKnownCuda)));
-}
-
 const Caveat* cap_on(const Diagnosis& d, const LibraryName& name) {
   return name.generation() >= 9 ? cap_for(name.package, d.driver.gpus) : nullptr;
 }
@@ -64,9 +48,12 @@ std::string package_for(const Diagnosis& d, const fix::GetLibraries& step,
 // As an installed package asks for it, else any release with this SONAME.
 std::string requirement_for(const Diagnosis& d, const fix::GetLibraries& step,
                             const LibraryName& name) {
-  const std::string project = find_component(name.package)->wheel_project(major_of(d, step));
+  const std::string project = find_component(name.package)->wheel_project(major_to_get(d, step));
   if (step.release) return strf("{}=={}.*", project, step.release->str());
   if (const Caveat* cap = cap_on(d, name)) return project + std::string(cap->good);
+  // CUDA 11's CUPTI has a name for each minor.
+  if (name.stem == "libcupti" && name.suffix.starts_with("11."))
+    return strf("{}=={}.*", project, name.suffix);
   const bool is_by_generation =
       name.generation() != 0 && !name.is_companion && !name.family().has_unrelated_soname;
   std::string wanted = is_by_generation ? strf("{}=={}.*", project, name.generation()) : project;
@@ -88,10 +75,11 @@ std::string requirement_for(const Diagnosis& d, const fix::GetLibraries& step,
   return wanted;
 }
 
-// conda-forge names the toolkit's packages as NVIDIA's manifests do.
-std::string conda_package_for(const Diagnosis& /*d*/, const fix::GetLibraries& /*step*/,
+// Since CUDA 12, conda-forge names the toolkit's packages as NVIDIA's manifests do.
+std::string conda_package_for(const Diagnosis& d, const fix::GetLibraries& step,
                               const LibraryName& name) {
   const Component& record = record_of(name.package);
+  if (record.in_toolkit() && major_to_get(d, step) < 12) return std::string(kCondaToolkit);
   const bool has_short_name = name.family().has_generations || contains(record.redist_key, "_lt");
   const std::string package =
       replace_all(has_short_name ? record.name : record.redist_key, "_", "-");
@@ -106,6 +94,11 @@ Strings items_of(const Diagnosis& d, const fix::GetLibraries& step,
   for (const std::string& name : step.names)
     items.insert(item_for(d, step, LibraryName::parse(name).value()));
   return {items.begin(), items.end()};
+}
+
+std::string conda_top(const Subject& subject) {
+  if (!subject.environment.empty()) return subject.environment;
+  return subject.kind == Subject::Kind::prefix ? subject.path : parent_of(dir_name(subject.path));
 }
 
 class CommandWriter {
@@ -182,12 +175,12 @@ class CommandWriter {
   }
 
   std::string operator()(const fix::GetLibraries& step) const {
-    if (is_native_in_conda())
-      return strf("conda install -p {} {} cuda-version={}", shell_quote(conda_top()),
-                  quoted_words(items_of(d_, step, conda_package_for)), major_of(d_, step));
+    if (is_native_in_conda(d_))
+      return strf("conda install -p {} {} cuda-version={}", shell_quote(conda_top(d_.subject)),
+                  quoted_words(items_of(d_, step, conda_package_for)), major_to_get(d_, step));
     return takes_wheels()
                ? pip("install", wheels_for(d_, step))
-               : or_else(into_project(items_of(d_, step, package_for), major_of(d_, step)),
+               : or_else(into_project(items_of(d_, step, package_for), major_to_get(d_, step)),
                          advice_to_install(step.names, step.cuda));
   }
 
@@ -246,19 +239,6 @@ class CommandWriter {
                 shell_quote(owner->spec()));
   }
 
-  [[nodiscard]] std::string conda_top() const {
-    const Subject& subject = d_.subject;
-    if (!subject.environment.empty()) return subject.environment;
-    return subject.kind == Subject::Kind::prefix ? subject.path : parent_of(dir_name(subject.path));
-  }
-
-  // A native program's run path does not lead into site-packages.
-  [[nodiscard]] bool is_native_in_conda() const {
-    return std::ranges::all_of(d_.processes,
-                               [](const Process& one) { return one.package == nullptr; }) &&
-           d_.subject.kind != Subject::Kind::library && !site_holding(d_.subject.path) &&
-           d_.survey.root().exists(conda_top() + "/conda-meta");
-  }
   [[nodiscard]] bool takes_wheels() const { return !d_.subject.sites.empty(); }
 
   // pip or uv, whichever the environment has.
@@ -328,6 +308,29 @@ bool set_variables(const fix::Step& step, Environment& variables) {
     return false;
   }
   return true;
+}
+
+bool is_native_in_conda(const Diagnosis& d) {
+  return std::ranges::all_of(d.processes, [](auto& one) { return one.package == nullptr; }) &&
+         d.subject.kind != Subject::Kind::library && !site_holding(d.subject.path) &&
+         d.survey.root().exists(conda_top(d.subject) + "/conda-meta");
+}
+
+uint64_t major_to_get(const Diagnosis& d, const fix::GetLibraries& step) {
+  if (step.cuda) return *step.cuda;
+  const auto known = d.driver.cuda ? d.driver.cuda->part(0) : kNewestKnownCuda;
+  Majors majors{0, std::max(known, kOldestCuda)};
+  for (const std::string& name : step.names)
+    majors = majors & LibraryName::parse(name).value().majors();
+  // A name such as libcurand.so.10 serves several majors, and the target has often chosen one.
+  std::vector<CudaMajor> chosen{d.cuda_major()};
+  if (!d.subject.environment.empty())
+    chosen.push_back(cuda_of_conda(d.survey, d.subject.environment));
+  for (const Distribution* wheel : d.wheels()) chosen.push_back(major_in_project(wheel->project));
+  for (const CudaMajor major : chosen) {
+    if (major >= kOldestCuda && majors.admits(major)) return *major;
+  }
+  return std::max(majors.first, std::min(majors.last, kNewestKnownCuda));
 }
 
 Strings wheels_for(const Diagnosis& diagnosis, const fix::GetLibraries& libraries) {

@@ -88,6 +88,10 @@ fix::Step displace(const Candidate& winner, const std::string& better);
 // Does to `variables` what the step would do to a shell's. False if it is of another kind.
 bool set_variables(const fix::Step& step, Environment& variables);
 
+// Such a target takes conda's libraries, since its run paths do not lead into site-packages.
+bool is_native_in_conda(const Diagnosis& diagnosis);
+// The CUDA major whose builds of these suit the target.
+uint64_t major_to_get(const Diagnosis& diagnosis, const fix::GetLibraries& step);
 // The wheels that hold these, as the environment's packages ask for them.
 Strings wheels_for(const Diagnosis& diagnosis, const fix::GetLibraries& libraries);
 std::string wheel_for(const fix::GetPackage& package);

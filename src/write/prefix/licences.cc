@@ -1,10 +1,9 @@
 #include "write/prefix/licences.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "base/json_depth.h"
 #include "base/rel_path.h"
+#include "inspect/machine/conda.h"
 
 namespace curig {
 namespace {
@@ -24,27 +23,19 @@ void add_tree(Survey& survey, const std::string& folder, Strings& paths, int dep
   }
 }
 
-std::string text_at(const nlohmann::json& record, const char* key) {
-  const auto found = record.find(key);
-  return found != record.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 }  // namespace
 
 // conda installs few licences. The rest stay in its cache of packages, which each record names.
 void LicenceFinder::read_environment(const std::string& top) {
-  for (const std::string& path : survey_.files.children(top + "/conda-meta")) {
-    const std::string text = path.ends_with(".json") ? survey_.root().read(path) : "";
-    if (!contains(text, ".so") || is_json_too_deep(text)) continue;
-    const auto record = nlohmann::json::parse(text, nullptr, false);
-    if (!record.is_object()) continue;
-    Licences licences{text_at(record, "name")};
-    std::string cached = text_at(record, "extracted_package_dir");
-    if (cached.empty() && record.contains("link")) cached = text_at(record["link"], "source");
-    if (cached.starts_with('/')) add_tree(survey_, cached + "/info/licenses", licences.paths);
+  for (const CondaPackage& package : conda_packages(survey_, top)) {
+    const std::string text = survey_.root().read(package.record);
+    if (!contains(text, ".so")) continue;
+    const CondaRecord record = parse_conda_record(text);
+    Licences licences{package.name};
+    if (record.unpacked.starts_with('/'))
+      add_tree(survey_, record.unpacked + "/info/licenses", licences.paths);
     const bool is_cached = !licences.paths.empty();
-    for (const nlohmann::json& file : record.value("files", nlohmann::json::array())) {
-      const std::string own = file.is_string() ? file.get<std::string>() : "";
+    for (const std::string& own : record.files) {
       if (contains(own, ".so")) owners_[absolute_path(top, own)] = packages_.size();
       if (!is_cached && (own.starts_with("share/licenses/") || is_licence_name(own)))
         licences.paths.push_back(absolute_path(top, own));

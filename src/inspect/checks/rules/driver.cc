@@ -19,13 +19,25 @@ const std::vector<Loaded>& answers_to(const Diagnosis& d, std::string_view name)
 MaybeFinding broken_driver(const Diagnosis& d) {
   for (const Loaded& loaded : answers_to(d, kDriverLibrary)) {
     if (loaded.object == nullptr || loaded.is_good()) continue;
-    return Finding{
+    const std::string path = d.path_of(loaded);
+    Finding finding{
         code_for_defect(*loaded.object),
-        strf("{} {}", d.path_of(loaded), loaded.object->defect()),
+        strf("{} {}", path, loaded.object->defect()),
         {strf("the driver is {}", d.describe(loaded))},
         {fix::Advice{d.machine.is_container ? "start the container with NVIDIA's runtime (docker "
                                               "run --gpus all), from an image without this file"
                                             : "reinstall the NVIDIA driver"}}};
+    // An image can keep an empty file where the runtime would have put its link.
+    const auto& version = d.machine.module_version;
+    for (const std::string& own : d.files.children(parent_of(path), "libcuda.so.")) {
+      if (!version || !d.files.object(own).is_library_for(d.survey.machine) ||
+          d.survey.identify(own).version != version)
+        continue;
+      finding.evidence.push_back(strf("the machine's own driver is {}", own));
+      finding.fix = {fix::ShellCommand{
+          strf("sudo ln -sf {} {}", shell_quote(base_name(own)), shell_quote(path))}};
+    }
+    return finding;
   }
   return std::nullopt;
 }

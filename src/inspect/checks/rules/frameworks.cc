@@ -86,7 +86,15 @@ std::optional<Finding> framework_without_cuda(const Diagnosis& d, const PythonPa
   if (!is_built || (framework.gpu_build.empty() && framework.essential.empty()))
     return std::nullopt;
   Fix fix{fix::Advice{strf("install a CUDA build of {}", framework.name)}};
-  if (!framework.gpu_build.empty()) {
+  if (const auto owner = d.conda_owner_of(package)) {
+    const std::string top = shell_quote(d.subject.environment);
+    const bool is_held =
+        !d.files.children(d.subject.environment + "/conda-meta", "cpuonly-").empty();
+    fix = {
+        fix::ShellCommand{strf("{}conda install -p {} -c conda-forge {}",
+                               is_held ? strf("conda remove --force -p {} cpuonly && ", top) : "",
+                               top, shell_quote(owner->name + "=*=*cuda*"))}};
+  } else if (!framework.gpu_build.empty()) {
     fix = {fix::InstallPackages{
         {replace_all(framework.gpu_build, "%", std::to_string(*major_to_install(d)))}}};
     // JAX's CUDA is a part that is added. The others' is another build.

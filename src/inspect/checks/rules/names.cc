@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
+#include "catalog/frameworks.h"
 #include "inspect/checks/rules.h"
 #include "inspect/machine/identity.h"
 #include "inspect/python/dependencies.h"
@@ -99,6 +101,18 @@ std::optional<Finding> only_versioned(const Diagnosis& d, const Use& use) {
       .cause = use.name};
 }
 
+// Most requirements are plain Python, and could not have supplied a library to the asker.
+bool may_hold_libraries(const Diagnosis& d, const Use& use, const std::string& project) {
+  const std::string folder = "/" + replace_all(project, "-", "_");
+  const auto leads_there = [&](const Candidate& step) {
+    const std::string path = d.survey.tidy(step.path);
+    return site_holding(path) && contains(path.substr(site_holding(path)->size()), folder);
+  };
+  return project.starts_with("lib") || is_nvidia_project(project) || major_in_project(project) ||
+         framework_of_project(project) != nullptr ||
+         std::ranges::any_of(use.loader->search_path(use.from), leads_there);
+}
+
 // What the asker's package requires and does not have. One that is named like the library wins.
 Strings unmet_requirements(const Diagnosis& d, const Use& use) {
   Strings unmet;
@@ -106,8 +120,9 @@ Strings unmet_requirements(const Diagnosis& d, const Use& use) {
   if (wheel == nullptr) return unmet;
   for (const Requirement& one : wheel->requirements()) {
     if (!applies_with(one) || d.installed(one.project) != nullptr) continue;
-    unmet.push_back(Requirement{one.project, {}, one.versions}.str());
-    if (is_library_of(use.name, one.project)) return {unmet.back()};
+    const std::string text = Requirement{one.project, {}, one.versions}.str();
+    if (is_library_of(use.name, one.project)) return {text};
+    if (may_hold_libraries(d, use, one.project)) unmet.push_back(text);
   }
   return unmet;
 }
@@ -212,7 +227,9 @@ fix::Step get_parts(const Diagnosis& d, const Lack& lack) {
   if (!cuda_name_of(lack.use.asker())) return fix::GetLibraries{{lack.use.name}, lack.cuda};
   const Identity& front = d.survey.identify(lack.use.asker().found.path);
   if (front.wheel != nullptr) return fix::Reinstall{front.wheel};
-  return fix::GetLibraries{{lack.use.name}, lack.cuda, front.version};
+  // cuDNN's first wheel is 8.5, and an older front library has to take a newer release's parts.
+  const bool has_wheel = !front.version || *front.version >= Version::parse("8.5").value();
+  return fix::GetLibraries{{lack.use.name}, lack.cuda, has_wheel ? front.version : std::nullopt};
 }
 
 // The package requires the wheel that has it, and its Python opens libraries whose names its source
@@ -229,15 +246,19 @@ bool may_be_loaded_by_python(const Diagnosis& d, const Lack& lack) {
 // framework that loads them first, and no Python of its own.
 bool overlooks_wheels(const Diagnosis& d, const Use& use) {
   const PythonPackage* package = use.package;
-  if (package == nullptr || package->framework != nullptr || !package->leaders.empty() ||
-      !use.is_linked || d.subject.is_frozen)
+  if (package == nullptr || !package->leaders.empty() || d.subject.is_frozen) return false;
+  const Framework* framework = package->framework;
+  if (framework != nullptr &&
+      (!framework->falls_back_on.empty() || !framework->preloads[0].packages.empty()))
     return false;
+  if ((framework != nullptr || !use.is_linked) && package->declares(kPathfinderWheel)) return false;
   const auto leads_there = [&](const Candidate& step) {
     return is_under(d.survey.tidy(step.path), package->site + "/nvidia");
   };
   const auto seeks_them = [](std::string_view code) { return contains(code, "nvidia"); };
   return std::ranges::none_of(use.loader->search_path(use.from), leads_there) &&
-         std::ranges::none_of(d.python->loading_code(*package), seeks_them);
+         (framework != nullptr ||
+          std::ranges::none_of(d.python->loading_code(*package), seeks_them));
 }
 
 Finding lacking_library(const Diagnosis& d, const Lack& lack) {
@@ -302,20 +323,30 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   } else {
     say("{} is not on this machine", "{} are not on this machine");
   }
+  const bool has_no_wheel = name.predates_wheels() || (cuda && cuda < kOldestCuda);
+  if (has_no_wheel && !copy) {
+    finding.cause += " from before wheels";
+    finding.fix = {fix::Advice{
+        strf("NVIDIA has no wheels this old; use a newer build of {}, or get these libraries from "
+             "conda-forge's cudatoolkit and cudnn, and put their folder on LD_LIBRARY_PATH",
+             use.package != nullptr ? use.package->name : d.title_of(nullptr))}};
+    finding.alternatives.clear();
+  }
   if (may_be_loaded_by_python(d, lack)) {
     finding.severity = Severity::warning;
     finding.leaves_doubt = true;
     finding.remarks.emplace_back("the package's Python opens libraries, and may open this one");
   }
   if (copy) {
-    finding.alternatives = {{code == Code::cudnn_sublibrary_missing
-                                 ? get_parts(d, lack)
-                                 : fix::GetLibraries{{use.name}, cuda}}};
+    const bool is_part = code == Code::cudnn_sublibrary_missing;
+    if (!has_no_wheel)
+      finding.alternatives = {{is_part ? get_parts(d, lack) : fix::GetLibraries{{use.name}, cuda}}};
     finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
                                    d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {
     finding.explains = {{Topic::Kind::runtime}};
-    const auto folder = record_of(name.package).folder_in_wheel(*cuda);
+    const auto folder =
+        record_of(name.package).folder_in_wheel(major_to_get(d, {{use.name}, cuda}));
     if (folder && overlooks_wheels(d, use))
       finding.afterwards = {put_on_library_path({absolute_path(use.package->site, *folder)})};
   }
@@ -373,6 +404,57 @@ Findings check_names(const Diagnosis& d) {
   std::vector<const Lack*> ordered;
   join_missing_to_wrong_major(lacks, ordered);
   for (const Lack* lack : ordered) add(lack->use, lacking_library(d, *lack));
+  return found;
+}
+
+// A file may open a library only by its plain name, as Paddle does. A runtime image has no such
+// link.
+Findings check_plain_names(const Diagnosis& d) {
+  Findings found;
+  for (const Process& process : d.processes) {
+    const std::vector<size_t> own = process.own_files();
+    for (const Use& use : process.uses) {
+      const auto& name = use.library;
+      if (!name || name->is_driver() || use.matters() || use.answer().object != nullptr ||
+          cuda_name_of(use.asker()) || !std::ranges::binary_search(own, use.from))
+        continue;
+      const auto is_loaded = [&](const Loaded& one) {
+        return one.is_good() && one.library && one.library->package == name->package;
+      };
+      auto finding = only_versioned(d, use);
+      if (!finding || std::ranges::any_of(process.loader->all(), is_loaded)) continue;
+      finding->leaves_doubt = true;
+      found.push_back(d.finding_for(use, std::move(*finding)));
+    }
+  }
+  return found;
+}
+
+// A variable such as OPENMM_PLUGIN_DIR replaces the folder in which a package seeks its plugins.
+Findings check_plugin_folders(const Diagnosis& d) {
+  Findings found;
+  for (const auto& [variable, value] : d.survey.environment) {
+    std::string_view host = variable;
+    if (!eat_suffix(host, "_PLUGIN_DIR") || host.size() < 3 || value.empty()) continue;
+    for (const Use* use : d.uses()) {
+      const std::string path = use->answer().is_good() ? d.path_of(use->answer()) : "";
+      const std::string folder = parent_of(path);
+      const auto has_it = [&](const std::string& named) {
+        return d.survey.root().exists(absolute_path(named, base_name(path)));
+      };
+      if (use->from != Loader::kProgram || !use->matters() || base_name(folder) != "plugins" ||
+          !contains(lower(base_name(path)), lower(host)) ||
+          std::ranges::any_of(d.survey.folders_in(variable), has_it))
+        continue;
+      found.push_back(d.finding_for(
+          use->package,
+          {.code = Code::not_on_search_path,
+           .message = strf("{} is {}, which has no {}", variable, value, base_name(path)),
+           .evidence = {strf("that plugin is in {}", folder)},
+           .fix = {fix::SetVariable{variable, folder}},
+           .cause = variable}));
+    }
+  }
   return found;
 }
 
@@ -441,8 +523,9 @@ Findings check_interpreter(const Diagnosis& d) {
 }  // namespace
 
 Rules name_rules() {
-  return {
-      {check_stubs}, {check_names, Rule::Scope::any_part}, {check_builtins}, {check_interpreter}};
+  return {{check_stubs},       {check_names, Rule::Scope::any_part},
+          {check_plain_names}, {check_plugin_folders},
+          {check_builtins},    {check_interpreter}};
 }
 
 }  // namespace curig

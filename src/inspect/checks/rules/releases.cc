@@ -71,7 +71,21 @@ std::optional<Finding> two_majors(const Diagnosis& d, const Process& process) {
   return finding;
 }
 
-bool is_mixed(const Diagnosis& d, const std::vector<const Loaded*>& family) {
+// A wheel may carry cuDNN's front library alone, renamed. That only passes calls on, so it works
+// with the parts of a newer release, unless another package may have loaded other parts first.
+bool takes_any_parts(const Diagnosis& d, const Loaded& front, const Loaded& part) {
+  const LibraryName name = cuda_name_of(front).value();
+  if (!name.renamed || !name.family().has_parts || name.is_part() || !d.version_of(part) ||
+      d.version_of(part) < d.version_of(front))
+    return false;
+  return std::ranges::none_of(d.wheels(), [&](const Distribution* wheel) {
+    return wheel->nvidia_package() == name.package && wheel->version.part(0) == name.generation() &&
+           !may_be_same_release(wheel->version, *d.version_of(part));
+  });
+}
+
+bool is_mixed(const Diagnosis& d, std::vector<const Loaded*> family) {
+  if (family.size() > 1 && takes_any_parts(d, *family[0], *family[1])) family.erase(family.begin());
   for (const Loaded* one : family) {
     for (const Loaded* other : family) {
       const auto& version = d.version_of(*one);

@@ -75,8 +75,25 @@ Findings tool_finding(const Diagnosis& d, const Process& process, Finding findin
   return {d.finding_for(process.package, std::move(finding))};
 }
 
-Strings xla_folders(const Diagnosis& d) {
-  Strings folders = wheel_tops(d, "cuda_nvcc");
+// XLA has looked in NVIDIA's wheel only since the frameworks began to offer that as an extra.
+bool knows_wheels(const Process& process) {
+  const auto is_compiler = [](const Requirement& one) {
+    return package_identity(one.project) == kCompilerPackage;
+  };
+  const PythonPackage* package = process.package;
+  return package == nullptr || package->framework->build_record.empty() || process.cuda >= 12 ||
+         std::ranges::any_of(package->wheels, [&](const Distribution* wheel) {
+           return std::ranges::any_of(wheel->requirements(), is_compiler);
+         });
+}
+
+fix::Step point_xla_at(const std::string& top) {
+  return fix::ShellCommand{strf("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"{}",
+                                shell_quote(std::string(kDataFlag) + top))};
+}
+
+Strings xla_folders(const Diagnosis& d, const Process& process) {
+  Strings folders = knows_wheels(process) ? wheel_tops(d, "cuda_nvcc") : Strings();
   const std::string flags = d.survey.variable("XLA_FLAGS").value_or("");
   if (const size_t at = flags.rfind(kDataFlag); at != std::string::npos) {
     std::string_view value = std::string_view(flags).substr(at + kDataFlag.size());
@@ -91,20 +108,24 @@ Strings xla_folders(const Diagnosis& d) {
 Findings check_libdevice(const Diagnosis& d) {
   const Process* process = process_where(d, &Framework::is_xla);
   if (process == nullptr) return {};
-  const Strings folders = xla_folders(d);
+  const Strings folders = xla_folders(d, *process);
   if (first_with(d, folders, kLibdevice)) return {};
   Finding finding{Code::libdevice_missing,
                   "XLA does not find libdevice, which it needs to compile maths functions",
                   {strf("XLA looks for {} under {}", kLibdevice.substr(1), join(folders, ", "))}};
-  if (const auto elsewhere = first_with(d, other_tops(d), kLibdevice)) {
+  Strings others = wheel_tops(d, "cuda_nvcc");
+  add_new(others, other_tops(d));
+  if (const auto elsewhere = first_with(d, others, kLibdevice)) {
     finding.evidence.push_back(strf("there is {}{}", *elsewhere, kLibdevice));
-    finding.fix = {fix::ShellCommand{strf("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"{}",
-                                          shell_quote(std::string(kDataFlag) + *elsewhere))}};
-    finding.alternatives = {
-        {fix::GetPackage{kCompilerPackage, process->cuda, release_of(d, *process)}}};
+    finding.fix = {point_xla_at(*elsewhere)};
+    if (knows_wheels(*process))
+      finding.alternatives = {
+          {fix::GetPackage{kCompilerPackage, process->cuda, release_of(d, *process)}}};
   } else {
     finding.fix = {fix::GetPackage{kCompilerPackage, process->cuda, release_of(d, *process)}};
     finding.explains = {{Topic::Kind::family, std::string(kCompilerPackage)}};
+    if (!knows_wheels(*process))
+      finding.afterwards = {point_xla_at(process->package->site + "/nvidia/cuda_nvcc")};
   }
   return tool_finding(d, *process, std::move(finding));
 }
@@ -112,7 +133,7 @@ Findings check_libdevice(const Diagnosis& d) {
 Findings check_ptxas(const Diagnosis& d) {
   const Process* process = process_where(d, &Framework::is_xla);
   if (process == nullptr) return {};
-  const Strings folders = xla_folders(d);
+  const Strings folders = xla_folders(d, *process);
   Strings paths;
   if (auto path = d.survey.find_on_path("ptxas")) paths.push_back(std::move(*path));
   for (const std::string& folder : folders) {
