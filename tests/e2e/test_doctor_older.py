@@ -122,6 +122,12 @@ def test_a_name_that_serves_every_major_gets_the_major_of_the_other_wheels(m):
     assert "nvidia-curand-cu12" in fix and f"/{SP}/nvidia/curand/lib" in fix
 
 
+def test_a_requirement_on_that_library_counts_for_more_than_the_other_wheels(m):
+    m.wheel("other-cu12", "1.0", "other", {"__init__.py": ""})
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": so("_C", ["libnccl.so.2"])}, ["nvidia-nccl-cu13"])
+    assert "nvidia-nccl-cu13" in m.doctor()["findings"][0]["fix"]
+
+
 @pytest.mark.parametrize(("parts", "is_mixed"), [("9.5.1", False), ("9.0.0", True)])
 def test_a_renamed_front_of_cudnn_works_with_newer_parts(m, parts, is_mixed):
     front = "libcudnn-74a4c495.so.9.1.0"

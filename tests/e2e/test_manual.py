@@ -147,7 +147,7 @@ def test_each_variable_of_the_source_is_documented(user: User) -> None:
     assert {"CURIG_CACHE", "CUDAHOSTCXX", "HOME", "VK_DRIVER_FILES", "LD_AUDIT"} <= set(used)
 
     # A pattern such as *CUDA* says what a build depends on, and documents no single variable.
-    rows = [each for each in documented if re.fullmatch(r"\w+|\w+_\*\w*|\w+_\w+\*", each)]
+    rows = [one for one in documented if re.fullmatch(r"\w+|\w+_\*\w*|\w+_\w+\*|\*\w+_DIR", one)]
 
     def is_documented(name: str) -> bool:
         is_a_start = name.endswith("_") and any(each.startswith(name) for each in rows)

@@ -203,6 +203,9 @@ VariableGroup variables_that_are_judged() {
         "__EGL_VENDOR_LIBRARY_DIRS",
         "These name the drivers of Vulkan and EGL. If one is set, doctor does not ask for NVIDIA's "
         "file in the usual folders."},
+       {"*_PLUGIN_DIR",
+        "A package such as OpenMM seeks its plugins there. It is an error if that folder lacks the "
+        "package's plugin for CUDA."},
        {"CUDA_VERSION NVIDIA_REQUIRE_* NVIDIA_DISABLE_REQUIRE",
         "In an image, these and `NVIDIA_DRIVER_CAPABILITIES` decide what NVIDIA's container "
         "runtime adds or refuses."},

@@ -91,7 +91,7 @@ Strings libraries_of_gpu_packages(const Diagnosis& d) {
     if (is_nvidias(package.name) || matches_any("cuda-* nsight* libcu* libnv*", package.name))
       continue;
     const std::string text = d.survey.root().read(package.record);
-    if (!has_any(text, "\"cud|\"libcu|\"libn|\"nccl")) continue;  // spares parsing most records
+    if (!has_any(text, "\"cud|\"libcu|\"libn")) continue;  // spares parsing most records
     const CondaRecord record = parse_conda_record(text);
     if (std::ranges::none_of(record.dependencies, is_nvidias)) continue;
     for (const std::string& file : record.files) {

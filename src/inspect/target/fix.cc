@@ -323,7 +323,16 @@ uint64_t major_to_get(const Diagnosis& d, const fix::GetLibraries& step) {
   for (const std::string& name : step.names)
     majors = majors & LibraryName::parse(name).value().majors();
   // A name such as libcurand.so.10 serves several majors, and the target has often chosen one.
-  std::vector<CudaMajor> chosen{d.cuda_major()};
+  std::vector<CudaMajor> chosen;
+  const std::string_view package = LibraryName::parse(step.names.at(0)).value().package;
+  for (const Distribution* wheel : d.wheels()) {
+    for (const Requirement& one : wheel->requirements()) {
+      if (is_cuda_wheel(one.project) && package_identity(one.project) == package &&
+          applies_with(one))
+        chosen.push_back(spelled_major(one.project).or_else(kNewestKnownCuda));
+    }
+  }
+  chosen.push_back(d.cuda_major());
   if (!d.subject.environment.empty())
     chosen.push_back(cuda_of_conda(d.survey, d.subject.environment));
   for (const Distribution* wheel : d.wheels()) chosen.push_back(major_in_project(wheel->project));
