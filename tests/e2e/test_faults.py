@@ -301,3 +301,15 @@ def test_a_fault_at_any_operation_loses_nothing(host, index, redist, tracer, cas
         assert codes <= {0}  # it writes nothing
     else:
         assert {"EIO": 5, "ENOSPC": 5, "short": 0}.get(fault, KILLED) in codes
+
+
+@pytest.mark.parametrize("number", range(1, 9))
+def test_an_environment_that_cannot_be_listed_is_not_taken_for_empty(host, index, number):
+    case = Install(host, index)
+    (site,) = case.output.glob("lib/*/site-packages")
+    fault = f"inject=getdents64:error=EIO:when={number}"
+    strace = ["strace", "-qqfo", os.devnull, "-P", site, "-e", fault]
+    process = host.start(*case.command, wrap=strace, ASAN_OPTIONS="detect_leaks=0")
+    said = process.communicate()[1]
+    assert process.returncode == 0 or "Input/output error" in said
+    assert len(list(site.glob("nvidia_x-*.dist-info"))) <= 1

@@ -22,7 +22,7 @@ bool FixReport::has_proof(Proof::Result result) const {
 Snapshot::Snapshot(const Target& target, const Driver* probed)
     : diagnosis(gather(target.read_again(Root(), this_environment()), probed)),
       report(report_on(diagnosis)) {
-  require_all_read(diagnosis.survey);
+  diagnosis.survey.root().require_all_was_read();
 }
 
 Fixer::Fixer(Session& session, const FixRequest& request)
@@ -32,7 +32,7 @@ Fixer::Fixer(Session& session, const FixRequest& request)
   if (is_python_lock(subject_.path))
     throw Error(ErrorKind::usage, strf("{} is a lock, and fix changes environments", subject_.path),
                 "`curig doctor` judges a lock, and names the builds to put in it");
-  require_all_read(survey_);
+  survey_.root().require_all_was_read();
   report_.target = subject_.title();
 }
 

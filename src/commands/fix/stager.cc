@@ -127,7 +127,7 @@ class Stager::Job {
         save_if_edited(path, row);
     }
     const Uninstalled gone = changes_.uninstall(trial_->survey.root(), going, installed_->wheels());
-    require_all_read(trial_->survey);
+    trial_->survey.root().require_all_was_read();
     refuse(gone.detour);
     for (const Distribution* wheel : is_for_good ? gone.overwritten : Distributions())
       again_.push_back(pin_on(*wheel));
@@ -209,7 +209,7 @@ class Stager::Job {
     }
     take_away(coming, false);
     for (const Distribution& wheel : wheels) put(wheel, changes_.site);
-    for (const auto& [path, error] : files.root().failures()) throw io_error("read", path, error);
+    files.root().require_all_was_read();
     look();
     // Two releases of vLLM take one library under two names, and the old one is then of no use.
     Projects orphans;

@@ -19,10 +19,6 @@ Faults faults_in(const Findings& findings) {
   return faults;
 }
 
-void require_all_read(const Survey& survey) {
-  for (const auto& [path, error] : survey.root().failures()) throw io_error("read", path, error);
-}
-
 Trial::Trial(const Diagnosis& real, const Changes& changes, Environment variables)
     : target(real.read_again(root_with(changes), std::move(variables))), real_(real) {}
 
@@ -33,7 +29,7 @@ const Diagnosis& Trial::diagnosis() {
 
 const Findings& Trial::findings() {
   if (!findings_) findings_ = judge(diagnosis());
-  require_all_read(survey);
+  survey.root().require_all_was_read();
   return *findings_;
 }
 
@@ -45,7 +41,7 @@ Distributions Trial::wheels() {
       all.push_back(&wheel);
     }
   }
-  require_all_read(survey);
+  survey.root().require_all_was_read();
   return all;
 }
 

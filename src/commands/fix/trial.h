@@ -14,9 +14,6 @@ using Faults = std::set<Fault>;
 Faults faults_of(const Finding& finding);  // none unless it is an error
 Faults faults_in(const Findings& findings);
 
-// Throws if the system failed to read something, so that nothing is decided on a part.
-void require_all_read(const Survey& survey);
-
 class Trial {
  public:
   // The driver is not asked again.

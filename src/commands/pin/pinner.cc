@@ -123,13 +123,8 @@ class Pinner {
                           "name another folder, or delete that one");
   }
 
-  void require_all_was_read() const {
-    for (const auto& [path, error] : survey_.files.root().failures())
-      throw io_error("read", path, error);
-  }
-
   void require_a_plan() {
-    require_all_was_read();
+    survey_.root().require_all_was_read();
     if (selection_.plan.cuda) return;
     selection_.plan.objection.reset();
     throw Error(ErrorKind::usage, explain_plan(survey_, selection_).findings.at(0).message);
@@ -183,7 +178,7 @@ class Pinner {
     PinReport report = describe(taken);
     if (!report.packages.empty()) {
       const PrefixManifest manifest = pin_manifest(survey_, taken, old_);
-      require_all_was_read();
+      survey_.root().require_all_was_read();
       report.changed = !prefix_.is_current(manifest.recipe);
       if (report.changed) prefix_.write(manifest);
     }

@@ -89,6 +89,10 @@ std::optional<struct stat> Root::status(const std::string& path) const {
   return std::nullopt;
 }
 
+void Root::require_all_was_read() const {
+  for (const auto& [path, error] : failures_) throw io_error("read", path, error);
+}
+
 void Root::note_failure(const std::string& path, int error) const {
   if (holds(std::array{EIO, ESTALE, EMFILE, ENFILE, ENOMEM}, error)) failures_.emplace(path, error);
   errno = error;

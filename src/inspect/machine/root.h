@@ -44,6 +44,8 @@ class Root {
   // Where the system itself failed, as with a bad disk, so that what was read may be less than is
   // there; with the errno. Other errors are not noted.
   [[nodiscard]] const std::map<std::string, int>& failures() const { return failures_; }
+  // Throws the first of those, so that nothing is decided on a part of what is there.
+  void require_all_was_read() const;
   void note_failure(const std::string& path, int error) const;
 
  private:

@@ -127,6 +127,8 @@ class Installer {
     }
   }
 
+  void require_all_was_read() const { files_.root().require_all_was_read(); }
+
   // An editable install may be a link to its source tree. The link is its own, and the tree is not.
   void refuse_detours(const Wheel& wheel) {
     const Stored& held = *wheel.held;
@@ -205,7 +207,7 @@ class Installer {
     for (const auto& [path, row] : gone.files) {
       if (was_edited(path, row)) changes.removed.erase(path);
     }
-    for (const auto& [path, error] : now.root().failures()) throw io_error("read", path, error);
+    now.root().require_all_was_read();
     changes.remove_now();
   }
 
@@ -418,6 +420,7 @@ Installed install_wheels(const Guard& guard, const std::string& site,
                [&](size_t i) { wheels[i] = installer.read(wanted[i]); });
   installer.settle_conflicts(wheels);
   for (const Wheel& wheel : wheels) installer.refuse_detours(wheel);
+  installer.require_all_was_read();
   if (style.make_way) style.make_way(installer.occupied(wheels));
   ScratchDir::sweep(site);
   installer.remove_retired();  // by a run that was killed

@@ -16,7 +16,7 @@ Changes uninstalling(const std::string& site,
   if (const auto detour = changes.uninstall(files.root(), going, going).detour)
     throw Error(ErrorKind::usage,
                 strf("{} is a link or a mount, and curig changes nothing behind one", *detour));
-  for (const auto& [path, error] : files.root().failures()) throw io_error("read", path, error);
+  files.root().require_all_was_read();
   return changes;
 }
 
