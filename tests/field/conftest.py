@@ -15,11 +15,15 @@ from pathlib import Path
 import pytest
 from installs import INSTALLS, MISFITS
 
-from support.environments import Sandbox
+from support.environments import UV, Sandbox
+from support.programs import CACHE, TOOLS
+from support.user import CURIG
 
 # What the rows do not pin is pinned by this date.
 NEWEST = "2026-12-25"
 LEAST_FREE_BYTES = 35e9
+CONDA_PACKAGES = CACHE / "conda-packages"
+os.environ["CONDA_PKGS_DIRS"] = str(CONDA_PACKAGES)
 REPORT = """
 print("\\nfield", json.dumps({"built_for": str(BUILT_FOR)}))
 """
@@ -122,12 +126,22 @@ class Place:
         return json.loads(result.stdout)
 
 
+@pytest.fixture(autouse=True)
+def room_on_the_disk():
+    """Left alone, the three caches grow to 80 GB."""
+    yield
+    if shutil.disk_usage(CACHE).free < LEAST_FREE_BYTES:
+        env = os.environ | UV | {"CURIG_CACHE": str(CACHE / "store")}
+        subprocess.run([CURIG, "cache", "gc", "-q", "--max-size", "4GB"], env=env, check=True)
+        shutil.rmtree(CONDA_PACKAGES, ignore_errors=True)
+    if shutil.disk_usage(CACHE).free < LEAST_FREE_BYTES:
+        subprocess.run([TOOLS / "uv", "cache", "clean", "-q"], env=os.environ | UV, check=True)
+
+
 @contextlib.contextmanager
 def installed(install):
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(Path(folder), newest=NEWEST)
-        if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
-            sandbox.shell("uv cache clean -q")
         yield Place(sandbox, install)
 
 

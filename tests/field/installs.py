@@ -332,7 +332,7 @@ INSTALLS = [
         loads="libggml-cuda",
         conda=("ollama=0.13.0=cpu*",),
         culprit="ollama",
-        left_by_fix="install ollama's CUDA build",
+        left_by_fix="CUDA build (on Arch",
     ),
     Install(
         "onnxruntime-in-c",
