@@ -214,3 +214,22 @@ def test_the_printed_fix_for_a_framework_leads_to_its_wheels_too(m):
     library = so("_ext", ["libcudart.so.12"], opens=["libcublas.so.12"])
     m.wheel("ctranslate2", "4.9.4", "ctranslate2", {f"_ext{TAG}": library})
     assert f"LD_LIBRARY_PATH=/{SP}/nvidia/cublas/lib" in m.doctor()["findings"][0]["fix"]
+
+
+def test_a_library_from_another_wheel_does_not_stand_in_for_a_requirement(m):
+    m.wheel("libpool-cu12", "1.0", "libpool", {"libpool.so": so("libpool.so", ["libcudart.so.12"])})
+    files = {f"_C{TAG}": so("_C", ["libpool.so"], rpath="$ORIGIN/../libpool")}
+    m.wheel("app", "1.0", "app", files, ["libpool-cu12", "pool-cu12"])
+    report = m.doctor()
+    assert report["verdict"] == "unknown" and codes(report) == ["requirement-unmet"]
+
+
+def test_an_empty_library_that_an_optional_part_names(m):
+    m.wheel("nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"))
+    extra = {
+        "libextra.so": so("libextra.so", ["libcufft.so.11"], rpath="$ORIGIN/../nvidia/cufft/lib")
+    }
+    m.wheel("app", "1.0", "app", modules("_C") | extra)
+    assert m.doctor()["verdict"] == "ready"
+    m.put(f"{SP}/nvidia/cufft/lib/libcufft.so.11")
+    assert m.doctor()["verdict"] == "unknown"

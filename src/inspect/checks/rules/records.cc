@@ -106,8 +106,11 @@ class RecordCheck {
   // What the lack of a wheel of libraries means, where no file was seen to ask for one of them.
   [[nodiscard]] Loss weigh_libraries(const PythonPackage& package,
                                      const std::string& project) const {
+    // rmm has the modules, and librmm.so is another wheel's.
     const auto has_it = [&](const Use* use) {
-      return use->answer().is_good() && is_library_of(use->name, project);
+      return use->answer().is_good() && is_library_of(use->name, project) &&
+             (is_nvidia_project(project) || project.starts_with("lib") ||
+              d_.wheel_of(use->answer().found.path) == nullptr);
     };
     if (std::ranges::any_of(uses_, has_it)) return Loss::irrelevant;
     if (!is_cuda_wheel(project)) {
@@ -164,11 +167,13 @@ class RecordCheck {
         (matches_any(owner->framework->essential, inside) ||
          inside.starts_with(strf("{}/_C", owner->framework->module()))))
       return Loss::fatal;
-    // The loader passes over an empty file, and crashes on one that is cut.
-    const bool would_crash = d_.files.object(path).status.st_size > 0;
+    // The loader refuses an empty file, which Python can catch, and crashes on one that is cut.
+    const ElfFile& file = d_.files.object(path);
+    const bool would_crash = file.status.st_size > 0;
     if (wheel.nvidia_package() && would_crash && !users_.empty() && imported().needs_library(path))
       return Loss::fatal;
-    if (wheel.nvidia_package()) return would_crash && is_named(name) ? Loss::doubtful : Loss::spare;
+    if (wheel.nvidia_package())
+      return !file.is_absent() && is_named(name) ? Loss::doubtful : Loss::spare;
     if (!users_.contains(owner)) return Loss::spare;
     if (is_test(inside)) return Loss::irrelevant;
     // A framework has many optional parts, and the catalog lists those that it cannot do without.

@@ -85,7 +85,11 @@ bool takes_any_parts(const Diagnosis& d, const Loaded& front, const Loaded& part
 }
 
 bool is_mixed(const Diagnosis& d, std::vector<const Loaded*> family) {
-  if (family.size() > 1 && takes_any_parts(d, *family[0], *family[1])) family.erase(family.begin());
+  const auto is_part = [](const Loaded* one) { return cuda_name_of(*one)->is_part(); };
+  if (const auto found = std::ranges::find_if(family, is_part); found != family.end()) {
+    const Loaded& part = **found;
+    std::erase_if(family, [&](const Loaded* one) { return takes_any_parts(d, *one, part); });
+  }
   for (const Loaded* one : family) {
     for (const Loaded* other : family) {
       const auto& version = d.version_of(*one);
