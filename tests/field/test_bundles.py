@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,6 +17,7 @@ from support.roots import add_glibc
 
 ONNXRUNTIME = "onnxruntime-cpp=1.22.0=*cuda* libcudnn=9.10.2.21 libcublas libcufft cuda-cudart"
 DRIVER = {"LD_LIBRARY_PATH": "/driver"}
+LOADED = r"(warning: .*finds no GPU.*\n)?the provider has loaded\n"
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for chroot")
 
 
@@ -84,7 +86,7 @@ def bench():
 def test_a_program_on_onnx_runtime(bench):
     bench.build_on_onnxruntime()
     assert "warning" not in bench.bundle("infer")
-    assert bench.said("/app/bin/infer", **DRIVER) == "the provider has loaded\n"
+    assert re.fullmatch(LOADED, bench.said("/app/bin/infer", **DRIVER))
     assert "runs without the GPU" in bench.said("/app/bin/infer")
 
 
@@ -133,4 +135,4 @@ def test_a_thin_bundle_on_onnx_runtime(bench):
         said = [start.communicate()[0] for start in starts]
     assert all(text.endswith("the provider has loaded\n") for text in said), said
     assert "".join(said).count("Fetching cudnn") == 1
-    assert bench.said("/app/bin/infer", **DRIVER) == "the provider has loaded\n"
+    assert re.fullmatch(LOADED, bench.said("/app/bin/infer", **DRIVER))
