@@ -89,8 +89,8 @@ constexpr auto kBuilds = std::to_array<Build>({
     {"jax", "0.10.2", "12", kJax12, 11, 14, 27, ">=9.8,<10", "", kWheel, kAarch64},
 
     {"tensorflow", "2.22.1", "12.5", kTensorFlow, 10, 14, 27, ">=9.10.2.21,<10", "", kWheel},
-    {"tensorflow", "2.21.0", "12.5", kTensorFlow, 10, 13, 27, ">=9.3,<10", "", kWheel},
-    {"tensorflow", "2.20.0", "12.5", kTensorFlow,  9, 13, 17, ">=9.3,<10", "", kWheel},
+    {"tensorflow", "2.21.0", "12.5", kTensorFlow, 10, 13, 27, ">=9.3.0.75,<10", "", kWheel},
+    {"tensorflow", "2.20.0", "12.5", kTensorFlow,  9, 13, 17, ">=9.3.0.75,<10", "", kWheel},
     {"tensorflow", "2.19.1", "12.5", kTensorFlow,  9, 12, 17, "==9.3.0.75", "", kWheel},
 
     {"onnxruntime", "1.32.0", "13", "sm_75 sm_80 sm_86 sm_89 sm_90 sm_120", 11, 14, 28, "~=9.0", "", kWheel},
