@@ -7,6 +7,7 @@ import pytest
 
 from support.archives import sha256, wheel
 from support.elf import program, so
+from support.host import handles_signals
 from support.machine import cublas
 from support.miniature import MACHINE, Miniature, beside, library, package, packed, speech
 from support.nvidia import CPUS, HERE
@@ -94,6 +95,7 @@ def test_on_a_terminal_the_download_has_a_question_of_its_own(env, index, site):
     assert process.wait(60) == 0 and env.works("speech")
 
 
+@handles_signals
 def test_ctrl_c_at_the_question_leaves_nothing(env):
     before = env.state
     process, terminal = env.host.on_a_terminal("fix", *MACHINE)

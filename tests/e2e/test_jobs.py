@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.archives import sha256, wheel
+from support.host import handles_signals
 from support.jobs import Job, differences, publish, publish_sdist, write_files
 from support.nvidia import Index
 from support.user import CURIG, ROOT, snapshot
@@ -152,6 +153,7 @@ def test_pip_decides_between_wheels_that_share_a_path(new_job, index):
     assert differences(alone.state(), job.state()) == {}
 
 
+@handles_signals
 def test_a_signal_reaches_the_command(job):
     script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done"
     command = [CURIG, "wheels", "-q", "--", "sh", "-c", script]

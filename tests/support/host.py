@@ -43,6 +43,9 @@ def sanitizers():
 through_python = pytest.mark.skipif(
     bool(sanitizers()), reason="Python cannot open a sanitized library; test_library.py does"
 )
+handles_signals = pytest.mark.skipif(
+    "thread" in sanitizers(), reason="TSan holds a signal back until a blocked call returns"
+)
 
 
 def stage_package(folder):
