@@ -22,14 +22,14 @@ def lacking(report):
     return {row["name"] for row in report["libraries"] if not row["path"]}
 
 
-def tensorflow(m, record, requires=()):
+def tensorflow(m, record):
     files = {
         "libtensorflow_framework.so.2": so(
             "libtensorflow_framework.so.2", gpu_code=fatbin("sm_90")
         ),
         "python/platform/build_info.py": record,
     }
-    m.wheel("tensorflow", "2.12.0", "tensorflow", files, requires)
+    m.wheel("tensorflow", "2.12.0", "tensorflow", files)
 
 
 def built_with(cuda, cudnn):

@@ -365,6 +365,7 @@ CUDART = "nvidia-cuda-runtime-cu12==12.9.79"
 CUBLAS = "nvidia-cublas-cu12==12.9.3.13"
 NVRTC = "nvidia-cuda-nvrtc-cu12==12.9.86"
 NVJITLINK = "nvidia-nvjitlink-cu12==12.9.86"
+UP_TO_CUSPARSE = (CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK)
 # It asks for a device as soon as its libraries have loaded.
 MLX = """try:
     import mlx.core
@@ -450,7 +451,7 @@ UNLISTED = [
         "fastemriwaveforms",
         "import few_backend_cuda12x.pymatmul",
         wheels=("fastemriwaveforms-cuda12x==2.0.0",),
-        path_wheels=(CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK),
+        path_wheels=UP_TO_CUSPARSE,
     ),
     Install(
         "desilofhe",
@@ -505,7 +506,7 @@ UNLISTED += [
         "bbhx",
         "import bbhx",
         wheels=("bbhx-cuda12x",),
-        path_wheels=(CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK),
+        path_wheels=UP_TO_CUSPARSE,
     ),
     Install("sapien", "import sapien", wheels=("sapien",)),
     Install("nccl4py", "import nccl.core", wheels=("nccl4py[cu12]",)),
@@ -541,7 +542,7 @@ UNLISTED += [
         "gbgpu",
         "import gbgpu_backend_cuda12x.utils",
         wheels=("gbgpu-cuda12x",),
-        path_wheels=(CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK),
+        path_wheels=UP_TO_CUSPARSE,
     ),
 ]
 
