@@ -233,6 +233,7 @@ def test_a_thin_folder_takes_its_releases_from_the_frozen_environment(host, fold
     host.so("app/model/_C.so", ["libcurand.so.10"])
     said = host.run("bundle", folder, "--thin", "--for", host.top / "venv", "-o", "dist").stderr
     assert "curand 10.3.9.90" in said and os.listdir(host.project) == ["dist"]
+    assert "Licence of" in said and "/licenses)" not in said  # that folder was only scratch
     host.driver()
     asked = ["model/_C.so", "$CURIG_GPU_REASON"]
     said = host.execute("dist/bin/tool", *asked, CURIG_FETCH=1, CURIG_CACHE=host.top / "theirs")

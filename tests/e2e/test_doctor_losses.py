@@ -126,6 +126,59 @@ def test_a_package_that_another_sites_init_file_hides(m):
     assert m.doctor()["findings"][0]["fix"] == "rm /apart/nvidia/__init__.py"
 
 
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("app/packages", "not-ready"),
+        ("import sys, app; sys.path.insert(0, app.__path__[0] + '/packages')", "not-ready"),
+        ("# app/packages\nimport _app_redirector", "ready"),
+    ],
+)
+def test_python_skips_a_pth_file_in_a_folder_on_pythonpath(m, line, verdict):
+    m.wheel("other", "1.0", "other", modules("_C"))
+    m.wheel("app", "1.0", "app", modules("packages/dsl/_C"), site="apart")
+    m.put("apart/app.pth", line)
+    with (m.top / "apart/app-1.0.dist-info/RECORD").open("a") as record:
+        record.write("app.pth,,\n")
+    m.env["PYTHONPATH"] = "/apart"
+    assert m.doctor()["verdict"] == verdict
+    m.put("apart/sitecustomize.py", "import site; site.addsitedir('/apart')")
+    assert m.doctor()["verdict"] == verdict.replace("not-ready", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("opened", "verdict"), [("libnet.so", "unknown"), ("libnet.so.0", "not-ready")]
+)
+def test_a_copy_that_python_opens_first_may_serve_for_a_cut_library(m, opened, verdict):
+    library = so("libnet.so.0", ["libcudart.so.12"])
+    files = {
+        "__init__.py": f'import ctypes\nctypes.CDLL(HERE + "/{opened}")\nfrom . import _C\n',
+        f"_C{TAG}": so("_C", ["libnet.so.0", "libcudart.so.12"], runpath="$ORIGIN"),
+        "libnet.so": library,
+        "libnet.so.0": library,
+    }
+    m.wheel("app", "1.0", "app", files)
+    cut(m, "app/libnet.so.0")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_another_majors_wheel_with_the_same_library_name_leaves_a_doubt(m):
+    code = 'import os\nos.environ["LIBS"] = find("nvidia-curand-cu12", "libcurand.so.10")\n'
+    m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": code}, ["nvidia-curand-cu12"])
+    assert m.doctor()["verdict"] == "not-ready"
+    m.wheel("nvidia-curand-cu11", "10.3.0.86", "nvidia/curand/lib", plain("libcurand.so.10"))
+    assert m.doctor()["verdict"] == "unknown"
+
+
+def test_a_framework_that_is_imported_late_still_needs_its_requirements(m):
+    files = modules("_core/core") | {"__init__.py": "import cuda.bindings\n"}
+    m.wheel("cupy-cuda12x", "14.3.0", "cupy", files, ["cuda-bindings"])
+    files = modules("_C") | {"__init__.py": "def on_gpu():\n    import cupy\n"}
+    m.wheel("app", "1.0", "app", files, ["cupy-cuda12x"])
+    report = m.doctor()
+    assert report["verdict"] == "unknown" and "cuda-bindings" in report["findings"][0]["message"]
+
+
 def test_a_cut_twin_is_not_taken_for_a_lack_of_cuda(m):
     gomp = "libgomp-0a1b2c3d.so.1"
     m.wheel("nvidia-cufft-cu12", "11.3.3.83", "nvidia/cufft/lib", plain("libcufft.so.11"))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.elf import fatbin, so
+from support.elf import fatbin, foreign, so
 from support.machine import SP, SYS, Machine, codes, cublas, cudnn, plain
 
 TAG = ".cpython-312-x86_64-linux-gnu.so"
@@ -96,8 +96,13 @@ def test_an_old_xla_does_not_look_for_libdevice_in_a_wheel(m):
         "libnvrtc.so.11.1",
     ],
 )
-def test_no_wheel_is_offered_for_a_library_from_before_wheels(m, name):
+@pytest.mark.parametrize("in_its_place", [None, "another CPU's", "another major's"])
+def test_no_wheel_is_offered_for_a_library_from_before_wheels(m, name, in_its_place):
     m.extension("app/_C.so", name)
+    if in_its_place == "another CPU's":
+        m.put(f"{SYS}/{name}", foreign(so(name)))
+    elif in_its_place:
+        m.put(f"{SYS}/{name}", so(name.split(".")[0] + ".so.12"))
     fix = m.doctor()["findings"][0]["fix"]
     assert "cudatoolkit" in fix and "pip" not in fix
 

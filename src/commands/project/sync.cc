@@ -96,15 +96,19 @@ std::vector<Unpacked> unpack(const std::vector<Slicer>& slicers, Fetcher& fetche
 }
 
 void name_new_licences(const std::vector<Unpacked>& packages, const fs::path& prefix,
-                       Reporter& reporter) {
+                       Fetcher& fetcher) {
+  // A prefix in the store's scratch area is gone when the command ends.
+  const bool stays = !is_under(real_path(prefix).native(),
+                               real_path(fetcher.store().area(StoreArea::scratch)).native());
+  const std::string where = stays ? strf(" (see {})", shown(prefix / "licenses")) : "";
   std::map<std::string, Strings> licences;
   for (const Unpacked& package : packages) {
     if (package.is_new) licences[package.licence()].push_back(package.artifact.name);
   }
   licences.erase("");
   for (const auto& [licence, names] : licences) {
-    reporter.note(strf("Licence of {}: {} (see {})", join(names, ", "),
-                       replace_all(licence, "\n", " "), shown(prefix / "licenses")));
+    fetcher.reporter().note(
+        strf("Licence of {}: {}{}", join(names, ", "), replace_all(licence, "\n", " "), where));
   }
 }
 
@@ -146,7 +150,7 @@ SyncReport fill(Prefix& prefix, const Project& project, const SyncRequest& reque
     const Layout borrowed =
         request.borrowed != nullptr && toolkit ? request.borrowed->lay_out(*toolkit) : Layout();
     manifest.layout = lay_out(packages, toolkit, borrowed);
-    name_new_licences(packages, prefix.folder(), fetcher.reporter());
+    name_new_licences(packages, prefix.folder(), fetcher);
     for (auto& package : report.packages)
       package.fetched = fetcher.has_fetched(package.artifact.sha256);
     const FactCache notes = toolkit && !request.no_cache ? FactCache::in_cache() : FactCache();

@@ -59,11 +59,22 @@ bool sees_user_site(Survey& survey, const std::string& environment) {
          (settings.empty() || contains(settings, "include-system-site-packages = true"));
 }
 
+// For a line of a .pth file, which may also be a comment or code.
+bool names_folder(std::string_view line) {
+  return !trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ");
+}
+
 }  // namespace
 
 std::string program_behind(Survey& survey, const std::string& path) {
   const std::string program = interpreter_of(survey, behind_shim(survey, path).value_or(path));
   return behind_shim(survey, program).value_or(program);
+}
+
+bool extends_import_path(std::string_view pth_text) {
+  return std::ranges::any_of(words(pth_text, '\n'), [](std::string_view line) {
+    return names_folder(line) || (line.starts_with("import ") && contains(line, "sys.path."));
+  });
 }
 
 Strings folders_in_pth_files(Survey& survey, const std::string& site) {
@@ -73,8 +84,8 @@ Strings folders_in_pth_files(Survey& survey, const std::string& site) {
     const std::string text = survey.root().read(absolute_path(site, name));
     for (const std::string_view line : words(text, '\n')) {
       const std::string folder = absolute_path(site, trim(line));
-      if (!trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ") &&
-          !is_under(survey.tidy(folder), site) && survey.root().is_folder(folder)) {
+      if (names_folder(line) && !is_under(survey.tidy(folder), site) &&
+          survey.root().is_folder(folder)) {
         folders.push_back(survey.tidy(folder));
       }
     }

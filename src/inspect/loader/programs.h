@@ -12,6 +12,7 @@ std::string program_behind(Survey& survey, const std::string& path);
 // those of `environment`, and what their .pth files add. `python` may be empty.
 Strings import_path_of(Survey& survey, const std::string& environment, const std::string& python);
 
+bool extends_import_path(std::string_view pth_text);
 // An editable install puts its source tree on the path in this way.
 Strings folders_in_pth_files(Survey& survey, const std::string& site);
 

@@ -474,6 +474,16 @@ std::optional<std::string> PythonEnv::shipped(const PythonPackage& package,
 }
 
 bool PythonEnv::has_twin(const std::string& path) const {
+  // A wheel has no links, so libx.so is a copy of libx.so.0, and answers for it once it is open.
+  const std::string plain = path.substr(0, path.rfind(".so")) + ".so";
+  if (const PythonPackage* owner = owner_of(path);
+      owner != nullptr && plain != path && survey_.files.object(plain).elf.is_good() &&
+      survey_.files.object(plain).elf.soname == base_name(path)) {
+    const auto opens_it = [&](std::string_view code) {
+      return has_any(code, strf("{0}\"|{0}'", base_name(plain)));
+    };
+    if (std::ranges::any_of(loading_code(*owner), opens_it)) return true;
+  }
   const auto [first, end] = by_file_name_.equal_range(base_name(path));
   return contains(path, ".libs/") && std::any_of(first, end, [&](const auto& other) {
            return other.second != path && survey_.files.object(other.second).elf.is_good();

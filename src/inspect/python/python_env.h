@@ -88,7 +88,8 @@ class PythonEnv {
   // what it requires or is required by, or a framework's.
   [[nodiscard]] std::optional<std::string> shipped(const PythonPackage& package,
                                                    const std::string& name) const;
-  // Another wheel brings a good copy of this library too, and the first to be imported serves both.
+  // A good copy of this library may be loaded first, and serve in its place: another wheel's, or
+  // one that its own package opens by the name without a version.
   [[nodiscard]] bool has_twin(const std::string& path) const;
   [[nodiscard]] std::optional<std::string> in_wheels(const std::string& name) const;  // NVIDIA's
   [[nodiscard]] const Strings& wheel_folders() const { return wheel_folders_; }

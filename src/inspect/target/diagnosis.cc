@@ -97,6 +97,7 @@ Finding Diagnosis::finding_for(const PythonPackage* package, Finding finding) co
       package != nullptr ? package->name : std::string(base_name(subject.path));
   if (!name.empty()) finding.packages = {name};
   finding.about.push_back({Topic::Kind::package, name});
+  advise_on_old_libraries(finding, name.empty() ? title_of(nullptr) : name);
   return finding;
 }
 

@@ -310,6 +310,29 @@ bool set_variables(const fix::Step& step, Environment& variables) {
   return true;
 }
 
+bool predates_wheels(const fix::Step& step) {
+  const auto* libraries = std::get_if<fix::GetLibraries>(&step);
+  const auto is_old = [](const std::string& name) {
+    const auto library = LibraryName::parse(name);
+    return library && library->predates_wheels();
+  };
+  return libraries != nullptr && ((libraries->cuda && libraries->cuda < kOldestCuda) ||
+                                  std::ranges::any_of(libraries->names, is_old));
+}
+
+void advise_on_old_libraries(Finding& finding, std::string_view user) {
+  std::erase_if(finding.alternatives,
+                [](const Fix& other) { return std::ranges::any_of(other, predates_wheels); });
+  for (fix::Step& step : finding.fix) {
+    if (!predates_wheels(step)) continue;
+    finding.cause += " from before wheels";  // so that it is not joined to one that wheels cure
+    step = fix::Advice{
+        strf("NVIDIA has no wheels this old; use a newer build of {}, or get these libraries from "
+             "conda-forge's cudatoolkit and cudnn, and put their folder on LD_LIBRARY_PATH",
+             user)};
+  }
+}
+
 bool is_native_in_conda(const Diagnosis& d) {
   return std::ranges::all_of(d.processes, [](auto& one) { return one.package == nullptr; }) &&
          d.subject.kind != Subject::Kind::library && !site_holding(d.subject.path) &&

@@ -88,6 +88,9 @@ fix::Step displace(const Candidate& winner, const std::string& better);
 // Does to `variables` what the step would do to a shell's. False if it is of another kind.
 bool set_variables(const fix::Step& step, Environment& variables);
 
+// Whether the step asks for libraries that are older than NVIDIA's first wheels.
+bool predates_wheels(const fix::Step& step);
+
 // Such a target takes conda's libraries, since its run paths do not lead into site-packages.
 bool is_native_in_conda(const Diagnosis& diagnosis);
 // The CUDA major whose builds of these suit the target.
@@ -107,6 +110,8 @@ std::string command_for(const Diagnosis& diagnosis, const Fix& fix);
 std::string advice_to_install(const Strings& names, CudaMajor cuda);
 
 struct Finding;
+// Puts advice in place of each step that `predates_wheels`. `user` is what needs those libraries.
+void advise_on_old_libraries(Finding& finding, std::string_view user);
 // Sets its command, instruction and advice, and takes the secrets out of all that it says.
 void spell_out(const Diagnosis& diagnosis, Finding& finding);
 

@@ -16,6 +16,17 @@ const std::vector<Loaded>& answers_to(const Diagnosis& d, std::string_view name)
   return d.driver_files.answers.find(name)->second;
 }
 
+// The libcuda that goes with the kernel module, other than `loaded`. Empty if there is none.
+std::string machines_own_driver(const Diagnosis& d, const Loaded& loaded) {
+  const auto& version = d.machine.module_version;
+  for (const std::string& path : d.driver_files.real_drivers) {
+    if ((!version || d.survey.identify(path).version == version) &&
+        &d.files.object(path) != loaded.object)
+      return path;
+  }
+  return "";
+}
+
 MaybeFinding broken_driver(const Diagnosis& d) {
   for (const Loaded& loaded : answers_to(d, kDriverLibrary)) {
     if (loaded.object == nullptr || loaded.is_good()) continue;
@@ -28,14 +39,12 @@ MaybeFinding broken_driver(const Diagnosis& d) {
                                               "run --gpus all), from an image without this file"
                                             : "reinstall the NVIDIA driver"}}};
     // An image can keep an empty file where the runtime would have put its link.
-    const auto& version = d.machine.module_version;
-    for (const std::string& own : d.files.children(parent_of(path), "libcuda.so.")) {
-      if (!version || !d.files.object(own).is_library_for(d.survey.machine) ||
-          d.survey.identify(own).version != version)
-        continue;
+    const std::string own = machines_own_driver(d, loaded);
+    if (d.machine.module_version && !own.empty()) {
       finding.evidence.push_back(strf("the machine's own driver is {}", own));
-      finding.fix = {fix::ShellCommand{
-          strf("sudo ln -sf {} {}", shell_quote(base_name(own)), shell_quote(path))}};
+      const std::string_view target = parent_of(own) == parent_of(path) ? base_name(own) : own;
+      finding.fix = {
+          fix::ShellCommand{strf("sudo ln -sf {} {}", shell_quote(target), shell_quote(path))}};
     }
     return finding;
   }
@@ -160,12 +169,7 @@ std::string conf_file_for(const Diagnosis& d, const Loaded& loaded) {
 Finding intruder(const Diagnosis& d, Code code, const std::string& message, const Loaded& loaded,
                  Strings evidence) {
   evidence.insert(evidence.begin(), strf("{} is {}", loaded.name, d.describe(loaded)));
-  std::string better;
-  for (const std::string& path : d.driver_files.real_drivers) {
-    const bool is_the_machines =
-        !d.machine.module_version || d.survey.identify(path).version == d.machine.module_version;
-    if (better.empty() && is_the_machines && &d.files.object(path) != loaded.object) better = path;
-  }
+  const std::string better = machines_own_driver(d, loaded);
   if (!better.empty())
     evidence.push_back(strf("the machine's own driver is {}", d.describe(better)));
   fix::Step step = displace(loaded.found, better);

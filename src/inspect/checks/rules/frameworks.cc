@@ -5,6 +5,7 @@
 #include "catalog/frameworks.h"
 #include "inspect/checks/rules.h"
 #include "inspect/loader/plugins.h"
+#include "inspect/loader/programs.h"
 
 namespace curig {
 namespace {
@@ -54,6 +55,38 @@ Findings check_hidden_modules(const Diagnosis& d) {
   return found;
 }
 
+// Python reads the .pth files of its own sites, and not those of a folder on PYTHONPATH.
+Findings check_skipped_path_files(const Diagnosis& d) {
+  Findings found;
+  const Strings listed = d.survey.folders_in("PYTHONPATH");
+  if (d.subject.kind != Subject::Kind::environment || listed.empty()) return found;
+  const Strings own = sites_of(d.files, d.subject.environment);
+  for (const PythonPackage* package : d.packages(PythonPackage::Use::none)) {
+    if (!holds(listed, package->site) || holds(own, package->site) ||
+        !std::ranges::any_of(package->closure(), &PythonPackage::uses_gpu))
+      continue;
+    for (const Distribution* wheel : package->wheels) {
+      for (const RecordRow& row : parse_record(wheel->read("RECORD"), ".pth,")) {
+        const std::string path = absolute_path(wheel->site, row.path);
+        if (contains(row.path, "/") || !extends_import_path(d.survey.root().read(path))) continue;
+        const bool may_be_read = d.python->modules().find("sitecustomize").has_value();
+        found.push_back(d.finding_for(
+            package, {.code = Code::module_missing,
+                      .message = strf("{} adds its modules to the import path with {}, which "
+                                      "Python skips in a folder on PYTHONPATH",
+                                      wheel->title(), row.path),
+                      .evidence = {strf("it is in {}", wheel->site)},
+                      .fix = {fix::Advice{"install it into the environment, or pass that folder to "
+                                          "site.addsitedir() before the import"}},
+                      .severity = may_be_read ? Severity::warning : Severity::error,
+                      .leaves_doubt = may_be_read,
+                      .cause = path}));
+      }
+    }
+  }
+  return found;
+}
+
 // The major of what is there already, else the newest that the machine can run.
 CudaMajor major_to_install(const Diagnosis& d) {
   if (d.cuda_major()) return d.cuda_major();
@@ -89,7 +122,8 @@ std::optional<Finding> framework_without_cuda(const Diagnosis& d, const PythonPa
   if (const auto owner = d.conda_owner_of(package)) {
     const std::string top = shell_quote(d.subject.environment);
     const bool is_held =
-        !d.files.children(d.subject.environment + "/conda-meta", "cpuonly-").empty();
+        std::ranges::any_of(conda_packages(d.survey, d.subject.environment),
+                            [](const CondaPackage& one) { return one.name == "cpuonly"; });
     fix = {
         fix::ShellCommand{strf("{}conda install -p {} -c conda-forge {}",
                                is_held ? strf("conda remove --force -p {} cpuonly && ", top) : "",
@@ -306,11 +340,8 @@ Findings check_pins(const Diagnosis& d) {
 }  // namespace
 
 Rules framework_rules() {
-  return {{check_missing_modules},
-          {check_hidden_modules},
-          {check_cpu_builds},
-          {check_parts},
-          {check_variants}};
+  return {{check_missing_modules}, {check_hidden_modules}, {check_skipped_path_files},
+          {check_cpu_builds},      {check_parts},          {check_variants}};
 }
 
 Rules pairing_rules() { return {{check_import_order}, {check_embedded_python}, {check_pins}}; }

@@ -299,7 +299,8 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
                            "environment, on LD_LIBRARY_PATH; in it, it would replace {}",
                            use.package->name, name.generation(), wheel->title())}};
       const fix::Step parts = get_parts(d, lack);
-      if (const auto* libraries = std::get_if<fix::GetLibraries>(&parts))
+      const auto* libraries = std::get_if<fix::GetLibraries>(&parts);
+      if (libraries != nullptr && !predates_wheels(parts))
         finding.alternatives = {{fix::InstallApart{wheels_for(d, *libraries)}}};
     }
   } else if (code == Code::wrong_cuda_major) {
@@ -323,15 +324,6 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   } else {
     say("{} is not on this machine", "{} are not on this machine");
   }
-  const bool has_no_wheel = name.predates_wheels() || (cuda && cuda < kOldestCuda);
-  if (has_no_wheel && !copy) {
-    finding.cause += " from before wheels";
-    finding.fix = {fix::Advice{
-        strf("NVIDIA has no wheels this old; use a newer build of {}, or get these libraries from "
-             "conda-forge's cudatoolkit and cudnn, and put their folder on LD_LIBRARY_PATH",
-             use.package != nullptr ? use.package->name : d.title_of(nullptr))}};
-    finding.alternatives.clear();
-  }
   if (may_be_loaded_by_python(d, lack)) {
     finding.severity = Severity::warning;
     finding.leaves_doubt = true;
@@ -339,8 +331,7 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   }
   if (copy) {
     const bool is_part = code == Code::cudnn_sublibrary_missing;
-    if (!has_no_wheel)
-      finding.alternatives = {{is_part ? get_parts(d, lack) : fix::GetLibraries{{use.name}, cuda}}};
+    finding.alternatives = {{is_part ? get_parts(d, lack) : fix::GetLibraries{{use.name}, cuda}}};
     finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
                                    d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {
@@ -421,8 +412,9 @@ Findings check_plain_names(const Diagnosis& d) {
       const auto is_loaded = [&](const Loaded& one) {
         return one.is_good() && one.library && one.library->package == name->package;
       };
+      if (std::ranges::any_of(process.loader->all(), is_loaded)) continue;
       auto finding = only_versioned(d, use);
-      if (!finding || std::ranges::any_of(process.loader->all(), is_loaded)) continue;
+      if (!finding) continue;
       finding->leaves_doubt = true;
       found.push_back(d.finding_for(use, std::move(*finding)));
     }

@@ -123,7 +123,13 @@ class RecordCheck {
     };
     const bool is_sought = std::ranges::any_of(d_.python->loading_code(package), seeks_it);
     if (has_copy_of(project)) return is_sought ? Loss::doubtful : Loss::irrelevant;
-    return is_sought ? Loss::fatal : Loss::doubtful;
+    // Another major's wheel may have the very name, as with libcurand.so.10.
+    const auto has_its_name = [&](const Copy& copy) {
+      return copy.name.package == package_identity(project) &&
+             copy.name.majors().admits(major_in_project(project));
+    };
+    return is_sought && std::ranges::none_of(d_.copies(), has_its_name) ? Loss::fatal
+                                                                        : Loss::doubtful;
   }
 
   std::optional<Finding> judge_uninstalled(const Dependency& one, const PythonPackage& package,
@@ -143,8 +149,11 @@ class RecordCheck {
                 : is_listed ? Loss::irrelevant
                             : weigh_libraries(package, project);
     const bool is_for_gpus = major_in_project(project) || contains(project, "cuda");
+    // A package often imports its framework only when it first uses the GPU.
+    const auto least =
+        package.framework != nullptr ? ImportGuard::deferred : ImportGuard::conditional;
     if (loss == Loss::irrelevant && user.framework == nullptr && is_for_gpus &&
-        imported().module_from(project, ImportGuard::conditional))
+        imported().module_from(project, least))
       loss = Loss::doubtful;
     if (loss == Loss::irrelevant) return std::nullopt;
     return Finding{
