@@ -28,8 +28,8 @@ CODE(wheel_files_mixed,
      "A framework's sources are not those of its release, as after an upgrade that was stopped.",
      "Reinstall the wheel.", "")
 CODE(module_missing,
-     "A script imports a framework that is not installed, or another site hides a package.",
-     "Install it, or remove the file that the finding names.", "")
+     "A script imports a framework that is not installed, or Python cannot reach a package.",
+     "Install it into the environment, or remove the file that hides it.", "")
 CODE(cpu_only_build,
      "The framework or program has no CUDA back end.",
      "Install its GPU build.",

@@ -142,6 +142,9 @@ def test_python_skips_a_pth_file_in_a_folder_on_pythonpath(m, line, verdict):
         record.write("app.pth,,\n")
     m.env["PYTHONPATH"] = "/apart"
     assert m.doctor()["verdict"] == verdict
+    m.env["PYTHONPATH"] = "/apart:/apart/app/packages"
+    assert m.doctor()["verdict"] == "ready"
+    m.env["PYTHONPATH"] = "/apart"
     m.put("apart/sitecustomize.py", "import site; site.addsitedir('/apart')")
     assert m.doctor()["verdict"] == verdict.replace("not-ready", "unknown")
 

@@ -60,9 +60,16 @@ Findings check_skipped_path_files(const Diagnosis& d) {
   Findings found;
   const Strings listed = d.survey.folders_in("PYTHONPATH");
   if (d.subject.kind != Subject::Kind::environment || listed.empty()) return found;
-  const Strings own = sites_of(d.files, d.subject.environment);
+  Strings own = sites_of(d.files, d.subject.environment);
+  if (const auto home = d.survey.variable("HOME"))
+    add_new(own, sites_of(d.files, *home + "/.local"));
   for (const PythonPackage* package : d.packages(PythonPackage::Use::none)) {
+    // The user may have listed the folder that the file would add.
+    const auto is_inside = [&](const std::string& folder) {
+      return folder != package->site && is_under(folder, package->site);
+    };
     if (!holds(listed, package->site) || holds(own, package->site) ||
+        std::ranges::any_of(listed, is_inside) ||
         !std::ranges::any_of(package->closure(), &PythonPackage::uses_gpu))
       continue;
     for (const Distribution* wheel : package->wheels) {
