@@ -27,6 +27,7 @@ inline constexpr std::string_view kCudnnPackage = "cudnn";
 // The wheel that pins each wheel of a CUDA release, and the one through which packages find those.
 inline constexpr std::string_view kToolkitWheel = "cuda-toolkit";
 inline constexpr std::string_view kPathfinderWheel = "cuda-pathfinder";
+inline constexpr std::string_view kBindingsWheel = "cuda-bindings";  // numbered as CUDA is
 // The framework that others pin.
 inline constexpr std::string_view kTorchProject = "torch";
 

@@ -145,6 +145,9 @@ def test_python_skips_a_pth_file_in_a_folder_on_pythonpath(m, line, verdict):
     m.env["PYTHONPATH"] = "/apart:/apart/app/packages"
     assert m.doctor()["verdict"] == "ready"
     m.env["PYTHONPATH"] = "/apart"
+    m.wheel("user", "1.0", "user", modules("_C"), ["app"])
+    assert m.doctor()["verdict"] == verdict.replace("not-ready", "unknown")
+    m.remove(f"{SP}/user*")
     m.put("apart/sitecustomize.py", "import site; site.addsitedir('/apart')")
     assert m.doctor()["verdict"] == verdict.replace("not-ready", "unknown")
 
@@ -180,6 +183,37 @@ def test_a_framework_that_is_imported_late_still_needs_its_requirements(m):
     m.wheel("app", "1.0", "app", files, ["cupy-cuda12x"])
     report = m.doctor()
     assert report["verdict"] == "unknown" and "cuda-bindings" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(("cut_in", "verdict"), [("cu13", "ready"), ("cu12", "not-ready")])
+def test_a_cut_module_matters_only_in_the_build_for_the_bindings(m, cut_in, verdict):
+    m.wheel("cuda-bindings", "12.9.1", "cuda/bindings", modules("driver") | {"__init__.py": ""})
+    files = {f"cu{major}/_rt{TAG}": so("_rt") for major in (12, 13)} | {"__init__.py": ""}
+    m.wheel("cuda-core", "1.0", "cuda/core", files, ["cuda-bindings"])
+    cut(m, f"cuda/core/{cut_in}/_rt{TAG}")
+    report = m.doctor()
+    assert report["verdict"] == verdict and "truncated-library" in codes(report)
+
+
+@pytest.mark.parametrize(
+    ("wheel", "version", "major"),
+    [("nvidia-cuda-nvrtc-cu12", "12.9.86", 12), ("nvidia-cuda-nvrtc", "13.0.88", 13)],
+)
+def test_lost_bindings_come_back_for_the_cuda_of_the_other_wheels(m, wheel, version, major):
+    m.wheel(wheel, version, "nvidia/nvrtc/lib", {})
+    files = modules("_C") | {"__init__.py": "import cuda.bindings\n"}
+    m.wheel("app", "1.0", "app", files, ["cuda-bindings>=12,<14"])
+    assert f"=={major}.*" in m.doctor()["findings"][0]["fix"]
+
+
+def test_a_file_that_a_frameworks_gpu_dependency_has_lost_is_a_warning(m):
+    files = modules("driver", "runtime") | {"__init__.py": ""}
+    m.wheel("cuda-bindings", "12.9.1", "cuda/bindings", files)
+    files = {"lib/libtorch_cuda.so": so("libtorch_cuda.so", ["libcudart.so.12"])}
+    m.wheel("torch", "2.10.0", "torch", files | {"__init__.py": ""}, ["cuda-bindings"])
+    m.remove(f"{SP}/cuda/bindings/runtime{TAG}")
+    report = m.doctor()
+    assert report["verdict"] == "ready" and "wheel-files-missing" in codes(report)
 
 
 def test_a_cut_twin_is_not_taken_for_a_lack_of_cuda(m):

@@ -81,7 +81,8 @@ void Imported::follow_imports(const Users& users) {
           compiled.push_back(replace_all(one.project, "-", "."));
       }
       for (const RecordRow& row : wheel->shared_objects()) {
-        if (!is_compiled_module(row.path) || is_test(row.path) || is_other_build(*wheel, row.path))
+        if (!is_compiled_module(row.path) || is_test(row.path) ||
+            d_.python->is_other_build(*wheel, row.path))
           continue;
         if (is_for_gpus || !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
           compiled.push_back(name_of_module(row.path));
@@ -91,16 +92,6 @@ void Imported::follow_imports(const Users& users) {
   }
   modules_ = d_.python->modules().follow_compiled(
       roots, [](auto&) { return true; }, compiled);
-}
-
-// A wheel may have its modules once for each major, and then imports those that suit cuda-bindings.
-bool Imported::is_other_build(const Distribution& wheel, const std::string& file) const {
-  const std::string& own = d_.python->modules().build_folder;
-  return !own.empty() && std::ranges::any_of(split(dir_name(file), '/'), [&](auto folder) {
-    return folder != own && major_in_project(folder) &&
-           wheel.row_of(replace_all(file, strf("/{}/", folder), strf("/{}/", own))) != nullptr &&
-           contains(file, strf("/{}/", folder));
-  });
 }
 
 void Imported::load_libraries(const Users& users) {

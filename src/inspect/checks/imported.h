@@ -36,7 +36,6 @@ class Imported {
  private:
   void follow_imports(const Users& users);
   void load_libraries(const Users& users);
-  [[nodiscard]] bool is_other_build(const Distribution& wheel, const std::string& file) const;
   [[nodiscard]] bool is_entry_point(const PythonPackage& owner, const std::string& module) const;
   [[nodiscard]] bool is_opened_by_python(const std::string& path) const;
   [[nodiscard]] std::string name_of_module(const std::string& file) const;

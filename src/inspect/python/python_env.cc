@@ -14,8 +14,6 @@
 namespace curig {
 namespace {
 
-constexpr std::string_view kBindings = "cuda-bindings";
-
 template <typename Item>
 void add_once(std::vector<Item>& list, const Item& item) {
   if (!holds(list, item)) list.push_back(item);
@@ -162,7 +160,7 @@ PythonEnv::PythonEnv(Survey& survey, PythonQuery query)
     : survey_(survey), query_(std::move(query)), modules_(survey, search_path_of(query_)) {
   for (const std::string& site : query_.sites) read_site(site);
   link_requirements();
-  const auto bindings = by_name_.find(std::string(kBindings));
+  const auto bindings = by_name_.find(std::string(kBindingsWheel));
   if (bindings != by_name_.end() && !bindings->second->wheels.empty())
     modules_.build_folder = strf("cu{}", bindings->second->wheels[0]->version.part(0));
   find_gpu_files();
@@ -288,7 +286,13 @@ void PythonEnv::find_gpu_files() {
       const ElfFile& object = survey_.files.object(path);
       const bool is_damaged =
           object.elf.shape != Elf::Shape::corrupt || package.framework != nullptr;
-      if (!object.elf.is_good() && !object.is_absent() && is_damaged) broken.push_back(path);
+      const auto is_spare_in = [&](const Distribution* wheel) {
+        return is_under(path, wheel->site) &&
+               is_other_build(*wheel, path.substr(wheel->site.size() + 1));
+      };
+      if (!object.elf.is_good() && !object.is_absent() && is_damaged &&
+          std::ranges::none_of(package.wheels, is_spare_in))
+        broken.push_back(path);
       if (reaches_cuda(path) || (object.elf.is_good() && family_bound_by(package, path)))
         package.gpu_files.push_back(path);
     }
@@ -429,7 +433,7 @@ void PythonEnv::find_release(PythonPackage& package) {
   CudaMajor major;
   for (const Distribution* wheel : package.wheels)
     major = std::max(major, major_in_project(wheel->project));
-  const auto bindings = by_name_.find(std::string(kBindings));
+  const auto bindings = by_name_.find(std::string(kBindingsWheel));
   if (!major && bindings != by_name_.end() && !bindings->second->wheels.empty() &&
       holds(package.closure(), bindings->second)) {
     major = bindings->second->wheels[0]->version.part(0);
@@ -471,6 +475,15 @@ std::optional<std::string> PythonEnv::shipped(const PythonPackage& package,
   const PythonPackage& owner = *owner_of(first->second);
   const bool is_undeclared = owner.framework != nullptr || package.wheels.empty();
   return is_undeclared ? std::optional(first->second) : std::nullopt;
+}
+
+bool PythonEnv::is_other_build(const Distribution& wheel, const std::string& file) const {
+  const std::string& own = modules_.build_folder;
+  return !own.empty() && std::ranges::any_of(split(dir_name(file), '/'), [&](auto folder) {
+    return folder != own && major_in_project(folder) &&
+           wheel.row_of(replace_all(file, strf("/{}/", folder), strf("/{}/", own))) != nullptr &&
+           contains(file, strf("/{}/", folder));
+  });
 }
 
 bool PythonEnv::has_twin(const std::string& path) const {

@@ -88,6 +88,9 @@ class PythonEnv {
   // what it requires or is required by, or a framework's.
   [[nodiscard]] std::optional<std::string> shipped(const PythonPackage& package,
                                                    const std::string& name) const;
+  // A wheel may have its modules once for each major, and then imports those that suit
+  // cuda-bindings. `file` is a path in the wheel.
+  [[nodiscard]] bool is_other_build(const Distribution& wheel, const std::string& file) const;
   // A good copy of this library may be loaded first, and serve in its place: another wheel's, or
   // one that its own package opens by the name without a version.
   [[nodiscard]] bool has_twin(const std::string& path) const;

@@ -76,7 +76,8 @@ Findings check_skipped_path_files(const Diagnosis& d) {
       for (const RecordRow& row : parse_record(wheel->read("RECORD"), ".pth,")) {
         const std::string path = absolute_path(wheel->site, row.path);
         if (contains(row.path, "/") || !extends_import_path(d.survey.root().read(path))) continue;
-        const bool may_be_read = d.python->modules().find("sitecustomize").has_value();
+        // A dependency may never be imported, and sitecustomize may add the folder as a site.
+        const bool is_sure = package->is_top_level() && !d.python->modules().find("sitecustomize");
         found.push_back(d.finding_for(
             package, {.code = Code::module_missing,
                       .message = strf("{} adds its modules to the import path with {}, which "
@@ -85,8 +86,8 @@ Findings check_skipped_path_files(const Diagnosis& d) {
                       .evidence = {strf("it is in {}", wheel->site)},
                       .fix = {fix::Advice{"install it into the environment, or pass that folder to "
                                           "site.addsitedir() before the import"}},
-                      .severity = may_be_read ? Severity::warning : Severity::error,
-                      .leaves_doubt = may_be_read,
+                      .severity = is_sure ? Severity::error : Severity::warning,
+                      .leaves_doubt = !is_sure,
                       .cause = path}));
       }
     }

@@ -132,6 +132,21 @@ class RecordCheck {
                                                                         : Loss::doubtful;
   }
 
+  // The bindings decide which CUDA their users load, so they keep to that of NVIDIA's wheels.
+  [[nodiscard]] Specifier versions_to_get(const Requirement& lacking) const {
+    if (lacking.project != kBindingsWheel && lacking.project != "cuda-python")
+      return lacking.versions;
+    std::set<uint64_t> majors;
+    for (const Distribution* wheel : d_.wheels()) {
+      if (!wheel->nvidia_package()) continue;
+      if (const CudaMajor its = cuda_major_of_wheel(wheel->project, wheel->version))
+        majors.insert(*its);
+    }
+    if (majors.size() != 1) return lacking.versions;
+    const Specifier same = Specifier::parse(strf("=={}.*", *majors.begin())).value();
+    return lacking.versions.overlaps(same) ? lacking.versions & same : lacking.versions;
+  }
+
   std::optional<Finding> judge_uninstalled(const Dependency& one, const PythonPackage& package,
                                            const PythonPackage& user) {
     const std::string& project = one.on->project;
@@ -160,7 +175,7 @@ class RecordCheck {
         .code = Code::requirement_unmet,
         .message = strf("{}, which is not installed", one.text()),
         .evidence = lack ? Strings{strf("importing {} needs {}", user.name, *lack)} : Strings(),
-        .fix = {fix::InstallPackages{{Requirement{project, {}, one.on->versions}.str()}}},
+        .fix = {fix::InstallPackages{{Requirement{project, {}, versions_to_get(*one.on)}.str()}}},
         .severity = loss == Loss::fatal ? Severity::error : Severity::warning,
         .about = {{Topic::Kind::failure}},
         .leaves_doubt = true,
@@ -188,7 +203,7 @@ class RecordCheck {
     // A framework has many optional parts, and the catalog lists those that it cannot do without.
     const bool is_unlisted = user->framework == nullptr;
     const bool is_for_gpus = is_unlisted && owner->is_on_gpu_side();
-    const Loss least = is_for_gpus || owner == user ? Loss::spare : Loss::irrelevant;
+    const Loss least = owner->is_on_gpu_side() || owner == user ? Loss::spare : Loss::irrelevant;
     if (is_for_other_gpus(inside)) return least;
     if (is_for_another_python(path) && d_.python->modules().find(module_of(inside))) return least;
     const auto guard = imported().guard_of(inside);
