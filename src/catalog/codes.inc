@@ -31,7 +31,7 @@ CODE(module_missing,
      "A script imports a framework that is not installed, or Python cannot reach a package.",
      "Install it into the environment, or remove the file that hides it.", "")
 CODE(cpu_only_build,
-     "The framework or program has no CUDA back end.",
+     "The framework, extension or program has no CUDA back end.",
      "Install its GPU build.",
      "A note, if it is only a dependency beside one that has")
 CODE(framework_parts_mismatch,
@@ -50,8 +50,9 @@ CODE(driver_missing,
      "The machine has a GPU, but not the driver's `libcuda`.",
      "Install the driver.", "")
 CODE(kernel_module_not_loaded,
-     "The driver's kernel module is not loaded, because of nouveau, Secure Boot or a new kernel.",
-     "Rebuild or sign the module, and reboot.", "")
+     "The driver's kernel module is not loaded, because of a new kernel, Secure Boot, nouveau, "
+     "vfio-pci or a setting.",
+     "Remove the cause that the finding names, or rebuild or sign the module. Then reboot.", "")
 CODE(wrong_kernel_module,
      "Blackwell and later GPUs need the open kernel module, and those before Turing need the "
      "proprietary one.",
@@ -74,7 +75,7 @@ CODE(driver_part_missing,
      "A warning, if it may go unused")
 CODE(host_library_unusable,
      "The container was given libraries from the host, as Apptainer does, that need a newer "
-     "glibc than its own.",
+     "glibc than its own. Or the system has no glibc at all.",
      "Use a newer image, or leave those libraries out.", "")
 CODE(compat_older_than_driver,
      "The loader takes a `compat/libcuda` that is older than the driver.",
@@ -84,7 +85,7 @@ CODE(compat_unsupported_gpu,
      "Take its folder off the library path.", "")
 CODE(driver_version_mismatch, "The driver was upgraded under a running kernel.", "Reboot.", "")
 CODE(uvm_missing,
-     "There is no `/dev/nvidia-uvm`.",
+     "There is no `/dev/nvidia-uvm`, or it has an outdated number.",
      "Load `nvidia-uvm`, or pass that device into the container.",
      "A note, if `nvidia-modprobe` will make it")
 CODE(device_access_denied,
@@ -93,7 +94,13 @@ CODE(device_access_denied,
 CODE(fabric_manager_missing,
      "The machine has NVSwitch, and its Fabric Manager does not run.",
      "Install the Fabric Manager of the driver's version.", "")
-CODE(devices_hidden, "`CUDA_VISIBLE_DEVICES` leaves no GPU.", "Unset it.", "")
+CODE(devices_hidden,
+     "`CUDA_VISIBLE_DEVICES` leaves no GPU, or a variable such as `JAX_PLATFORMS` chooses the CPU.",
+     "Unset it.",
+     "A warning, if another framework still has the GPU")
+CODE(address_space_limited,
+     "`ulimit -v` or AddressSanitizer leaves too few addresses for CUDA or its libraries.",
+     "Lift the limit, or put `protect_shadow_gap=0` in `ASAN_OPTIONS`.", "")
 CODE(driver_not_responding, "`cuInit` hangs.", "Read the kernel's log, and reboot.", "")
 CODE(driver_init_failed,
      "`cuInit` fails or crashes for no reason that doctor knows, as it may after a suspend.",
@@ -197,7 +204,7 @@ CODE(nvcc_unfit,
      "Build under `curig run --with toolkit`.",
      "A warning, unless a package cannot run without it")
 CODE(triton_cannot_build,
-     "Triton lacks a C compiler, `Python.h`, or a `libcuda` to link.",
+     "Triton lacks a C compiler, `Python.h`, `ldconfig`, a `libcuda` to link, or a folder to build in.",
      "Install what the finding names.",
      "A warning, if only `torch.compile` would use it")
 CODE(import_failed,

@@ -97,7 +97,12 @@ constexpr auto kGpuModels = std::to_array<GpuModel>({
 
 // Source: the PCI ID database. It tells a GPU that the kernel module could not start or name.
 constexpr auto kPciRanges = std::to_array<PciRange>({
-    {0x1b00, 0x1d7f, 61}, {0x1d80, 0x1dff, 70}, {0x2900, 0x29ff, 100}, {0x2b80, 0x2dff, 120},
+    {0x0fc0, 0x0fff, 30}, {0x102d, 0x102d, 37}, {0x1000, 0x103f, 35}, {0x1180, 0x11ff, 30},
+    {0x1280, 0x12bf, 35}, {0x1340, 0x13bf, 50}, {0x13c0, 0x143f, 52}, {0x15f0, 0x15ff, 60},
+    {0x1617, 0x1667, 52}, {0x174d, 0x179c, 50}, {0x17c0, 0x17ff, 52}, {0x1b00, 0x1d7f, 61},
+    {0x1d80, 0x1dff, 70}, {0x1e00, 0x1fff, 75}, {0x2080, 0x20ff, 80}, {0x2180, 0x21ff, 75},
+    {0x2200, 0x223f, 86}, {0x2300, 0x233f, 90}, {0x2400, 0x25ff, 86}, {0x2680, 0x28ff, 89},
+    {0x2900, 0x29ff, 100}, {0x2b80, 0x2dff, 120},
     {0x2f00, 0x2f7f, 120},
 });
 
@@ -249,11 +254,19 @@ constexpr auto kSymbolHints = std::to_array<NamedList>({
     {"iJIT_", "MKL dropped it in 2024.1: install mkl==2024.0, or a newer build of what imports it"},
 });
 
+// Source: each one's own documentation.
+constexpr auto kCpuSettings = std::to_array<NamedList>({
+    {"JAX", "JAX_PLATFORMS=cpu JAX_PLATFORM_NAME=cpu"},
+    {"Numba CUDA", "NUMBA_DISABLE_CUDA=1 NUMBA_ENABLE_CUDASIM=1"},
+    {"ollama", "OLLAMA_LLM_LIBRARY=cpu*"},
+});
+
 // Source: Debian 12.
 constexpr auto kDebianPackages = std::to_array<NamedList>({
     {"libz.so.1", "zlib1g"}, {"libstdc++.so.6", "libstdc++6"}, {"libgcc_s.so.1", "libgcc-s1"},
     {"libgomp.so.1", "libgomp1"}, {"libibverbs.so.1", "libibverbs1"}, {"libnuma.so.1", "libnuma1"},
     {"libGL.so.1", "libgl1"}, {"libopenblas.so.0", "libopenblas0"},
+    {"libXext.so.6", "libxext6"}, {"libX11.so.6", "libx11-6"},
 });
 // clang-format on
 
@@ -271,6 +284,7 @@ constexpr std::span<const Caveat> caveats = kCaveats;
 constexpr std::span<const Framework> frameworks = kFrameworks;
 constexpr std::span<const PluginHost> plugin_hosts = kPluginHosts;
 constexpr std::span<const NamedList> symbol_hints = kSymbolHints;
+constexpr std::span<const NamedList> cpu_settings = kCpuSettings;
 constexpr std::span<const NamedList> debian_packages = kDebianPackages;
 
 // Source: what NVRTC 13.5 writes.

@@ -26,7 +26,16 @@ CURIG_PROSE const char kMessages[] =
     ROW("`cannot enable executable stack as shared object requires`",
         "executable-stack")
 
+    ROW("`failed to map segment from shared object`",
+        "address-space-limited triton-cannot-build")
+    ROW("`Error relocating …libnvidia`, `Error relocating …libcuda.so`",
+        "host-library-unusable")
+
     // A library that does not load.
+    ROW("`libcudnn_cnn_infer.so.8. Error: lib{cuda,nvrtc}.so: cannot open`",
+        "unversioned-name-missing")
+    ROW("`Unable to load library: libnvinfer_builder_resource`",
+        "not-on-search-path executable-stack missing-library")
     ROW("`libcuda.so.1: cannot open shared object file`, `Found no NVIDIA driver on your system`,"
         " `Could not find cuda drivers on your machine`, `CUDA driver library cannot be found`, "
         "`The NVIDIA Driver was not detected`, `Unable to dynamically load the \"cuda\" shared "
@@ -34,7 +43,8 @@ CURIG_PROSE const char kMessages[] =
         "}{CUDA,NVIDIA} driver {,was }{found,detected}`, `{CUDA,NVIDIA} driver {,is ,was }not "
         "{found,installed,detected,loaded}`, `could not load library \"libcuda\"`, `cuInit: "
         "UNKNOWN ERROR (303)`, `Unable to find cuda lib under the names`",
-        "driver-missing container-no-gpu container-no-compute driver-not-on-search-path no-gpu")
+        "driver-missing container-no-gpu container-no-compute driver-not-on-search-path no-gpu "
+        "triton-cannot-build")
     ROW("`libnvidia-ml.so.1: cannot open shared object file`, `NVML Shared Library Not Found`, "
         "`NVMLError_LibraryNotFound`, `could not load NVML library`, `Can't initialize NVML`, "
         "`undefined symbol: nvml`; vLLM: `Failed to infer device type`",
@@ -44,7 +54,8 @@ CURIG_PROSE const char kMessages[] =
         "file`, `Cannot load lib{nvidia-encode,nvcuvid}`, `OPTIX_ERROR_LIBRARY_NOT_FOUND`, "
         "`ERROR_INCOMPATIBLE_DRIVER`, `ErrorIncompatibleDriver`, `Cannot initialize a EGL device "
         "display`, `PTX JIT compiler library not found`, `ERROR_JIT_COMPILER_NOT_FOUND`, `for ICD"
-        " libGLX_nvidia.so`, `eglInitialize{,()} failed`",
+        " libGLX_nvidia.so`, `eglInitialize{,()} failed`, `Failed loading library associated with "
+        "ICD JSON`, `The NVIDIA driver was unable to open 'libnvidia-`, `Error 500: named symbol not found`",
         "driver-part-missing")
     ROW("`libcudnn.so.9: cannot open shared object file`",
         "not-on-search-path wrong-cudnn-major missing-library wheel-files-missing")
@@ -117,7 +128,8 @@ CURIG_PROSE const char kMessages[] =
         "'{StandardGpuResources,GpuAllocatorConfig}'`, `no usable GPU found, --gpu-layers option "
         "will be ignored`, `installed CPU version of PaddlePaddle`, `Simulation device \"GPU\" is"
         " not supported`, `with arguments from the 'CUDA' backend`, `Device API cuda is not "
-        "enabled`",
+        "enabled`, `implementation for device cuda… not found`, `name '_C' is not defined`, `is not "
+        "linked with support for cuda devices`, `without ATen_cuda library`",
         "cpu-only-build wheel-file-conflict")
 
     // Containers and the kernel.
@@ -131,7 +143,7 @@ CURIG_PROSE const char kMessages[] =
         "runtime-dependent driver-too-old")
     ROW("`Failed to initialize NVML: {Unknown Error,Insufficient Permissions}`, `GPU access "
         "blocked by the operating system`, `/dev/nvidia…: {Permission denied,Operation not "
-        "permitted}`",
+        "permitted}`, `NvRmMemInitNvmap failed`",
         "device-access-denied container-no-gpu")
     ROW("`nvidia-container-cli: mount error: file creation failed: …file exists`",
         "second-driver")
@@ -144,6 +156,11 @@ CURIG_PROSE const char kMessages[] =
         "`kernel driver does not appear to be running`, `nvidia-smi: {command ,}not found`, "
         "`/dev/nvidia0 does not exist`",
         "kernel-module-not-loaded driver-missing container-no-gpu")
+    ROW("`supported through the NVIDIA … Legacy drivers`",
+        "gpu-arch-unsupported")
+    ROW("`PCI I/O region assigned to your NVIDIA device is invalid`, `Key was rejected by service`, "
+        "`NVIDIA probe routine was not called`",
+        "kernel-module-not-loaded")
     ROW("`MIG mode is enabled, but no MIG devices`",
         "mig-unconfigured")
 
@@ -201,6 +218,8 @@ CURIG_PROSE const char kMessages[] =
         "`CUDA_ERROR_NOT_INITIALIZED`, `CUDA error: initialization error`, `OS call failed or "
         "operation not supported on this OS`, `GPU is lost`",
         "driver-init-failed uvm-missing driver-not-responding")
+    ROW("`{cudaGetDeviceCount,cuInit}…{out of memory,OUT_OF_MEMORY}`",
+        "address-space-limited gpu-memory-full")
     ROW("`CUDA {,error: }out of memory`, `CUDA_ERROR_OUT_OF_MEMORY`, `cudaErrorMemoryAllocation`,"
         " `cudaMalloc failed: out of memory`, `CU{BLAS,DNN}_STATUS_ALLOC_FAILED`",
         "gpu-memory-full")
@@ -233,8 +252,11 @@ CURIG_PROSE const char kMessages[] =
         "target was not found`",
         "headers-missing")
     ROW("`Failed to find C compiler`, `Python.h: No such file or directory`, `cannot find "
-        "-lcuda`, `main.c'… '-lcuda'… returned non-zero exit status`",
+        "-lcuda`, `main.c'… '-lcuda'… returned non-zero exit status`, `No such file or "
+        "directory: '…ldconfig'`, `Permission denied: '….triton`",
         "triton-cannot-build")
+    ROW("`cannot import name '…' from 'triton`",
+        "requirement-unmet")
     ROW("`libdevice not found at`, `Can't find libdevice directory`",
         "libdevice-missing")
     ROW("`ptxas … Unsupported .version`, `ptxas … is not defined for option 'gpu-name'`, "

@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import zlib
 
 import pytest
 
@@ -28,18 +29,136 @@ def cut(m, path):
     file.write_bytes(file.read_bytes()[:200])
 
 
-@pytest.mark.parametrize(
-    ("lost", "verdict"),
-    [("used", "not-ready"), ("other", "ready"), ("_in/part", "ready"), ("_in/helper", "unknown")],
-)
-def test_only_a_private_module_may_be_imported_by_cython_out_of_sight(m, lost, verdict):
-    files = modules("used", "_in/part", "_in/helper", strings=["cython_runtime"])
-    files |= modules("other", strings=["bind._in.part"]) | {"__init__.py": b""}
-    m.wheel("bind", "1.0", "bind", files)
+TABLE = b"See `bind.other` too.bind._in.helperbind._in.later__main____name__sibling"
+
+
+def lzss(text):
+    """The second `bind._in.` is a copy of the first, and all else is plain bytes."""
+    first, second = text.index(b"bind._in."), text.rindex(b"bind._in.")
+    items = [bytes([one]) for one in text]
+    items[second : second + 9] = [bytes([second - first - 9, 9 - 3])]
+    groups = [items[at : at + 8] for at in range(0, len(items), 8)]
+    return b"".join(
+        bytes([sum((len(item) == 1) << bit for bit, item in enumerate(group)), *b"".join(group)])
+        for group in groups
+    )
+
+
+PACKINGS = {
+    "plain": (TABLE, ""),
+    "zlib": (zlib.compress(TABLE * 2, 9), "cannot initialise module strings"),
+    "lzss": (lzss(TABLE), "LZSS string data decompression failed"),
+}
+
+
+def add_cython_bindings(m, table, marker):
+    code = f"const unsigned char table[] = {{{', '.join(map(str, table))}, 0}};"
+    files = modules("other", "sibling", "_in/helper", "_in/helper_two", "_in/later")
+    files["used" + TAG] = so("used", code=code, strings=["cython_runtime", marker])
+    files["used.pyi"] = b"from bind._in.helper import Thing\n"
+    m.wheel("bind", "1.0", "bind", files | {"__init__.py": b""})
     m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": b"import bind.used"}, ["bind"])
     assert m.doctor()["verdict"] == "ready"
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize(
+    ("lost", "verdict"),
+    [
+        ("_in/helper", "not-ready"),
+        ("_in/later", "unknown"),
+        ("sibling", "unknown"),
+        ("_in/helper_two", "ready"),
+    ],
+)
+def test_cythons_table_of_strings_shows_what_a_module_imports(m, packing, lost, verdict):
+    add_cython_bindings(m, *PACKINGS[packing])
     m.remove(f"{SP}/bind/{lost}{TAG}")
     assert m.doctor()["verdict"] == verdict
+
+
+@pytest.mark.parametrize("packing", ["zlib", "lzss"])
+def test_a_table_that_cannot_be_read_may_name_any_module_of_its_package(m, packing):
+    add_cython_bindings(m, b"BZh91AY&SY\x78\xda\x01", PACKINGS[packing][1])
+    m.remove(f"{SP}/bind/_in/helper_two{TAG}")
+    assert m.doctor()["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("requirement", "instead", "verdict"),
+    [
+        ("waves-core-cu12==1.0", None, "not-ready"),
+        ("waves-core-cu12==1.0", "waves-core-cu13", "unknown"),
+        ("waves-core-cu12>=1.0", None, "unknown"),
+        ("libwaves-cu12==1.0", None, "unknown"),
+    ],
+)
+def test_a_gpu_part_that_a_package_pins_is_needed_unless_the_system_may_have_it(
+    m, requirement, instead, verdict
+):
+    m.wheel("waves-cu12", "1.0", "waves", modules("_C") | {"__init__.py": b""}, [requirement])
+    if instead:
+        m.wheel(instead, "1.0", "waves_core", {"__init__.py": b""})
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_a_module_that_a_required_wheel_adds_to_another_package_may_be_imported(m):
+    m.wheel("kit-cuda124", "1.0", "kit", modules("_Common"))
+    m.wheel("kit-scan-cuda124", "1.0", "kit", modules("_Scan"), ["kit-cuda124"])
+    m.remove(f"{SP}/kit/_Common{TAG}")
+    assert m.doctor()["verdict"] == "unknown"
+
+
+def test_a_wheel_cannot_add_a_module_to_a_package_in_another_site(m):
+    m.wheel("dsl", "1.0", "dsl", {"__init__.py": b"from . import _ir"}, ["dsl-libs-cu12"])
+    m.wheel("dsl-libs-cu12", "1.0", "dsl", modules("_ir"), site="apart/site-packages")
+    m.env["PYTHONPATH"] = "/apart/site-packages"
+    assert "apart from the package" in m.doctor()["findings"][0]["message"]
+    assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_twin_that_a_required_wheel_links_comes_first(m):
+    for name, requires in ("base", []), ("top", ["base"]):
+        module = so("_C", ["libcudart.so.12", "libtbb-1a.so"], rpath=f"$ORIGIN/../{name}.libs")
+        files = {f"{name}/_C{TAG}": module, f"{name}.libs/libtbb-1a.so": so("libtbb-1a.so")}
+        m.wheel(name, "1.0", ".", files, requires)
+        record = m.top / SP / f"{name}-1.0.dist-info/RECORD"
+        record.write_text(record.read_text().replace("./", ""))
+    cut(m, "top.libs/libtbb-1a.so")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", ["truncated-library"])
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [("torch27", "ready"), ("torch28", "not-ready")])
+def test_only_the_build_for_the_installed_torch_is_needed(m, lost, verdict):
+    m.wheel("torch", "2.8.0", "torch", {"lib/libtorch_cuda.so": so("torch", ["libcudart.so.12"])})
+    files = modules("ep_torch27", "ep_torch28") | {"__init__.py": b""}
+    m.wheel("ep-cu12", "1.0", "ep", files, ["torch"])
+    cut(m, f"ep/ep_{lost}{TAG}")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_the_library_that_bears_its_packages_name_is_needed(m):
+    files = {"lib/libphys.so": so("libphys.so"), "plugins/libgpu.so": so("g", ["libcudart.so.12"])}
+    m.wheel("phys", "1.0", "phys", files | {"__init__.py": b""})
+    m.remove(f"{SP}/phys/lib/libphys.so")
+    assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_file_that_a_framework_opens_on_first_use_is_needed(m):
+    names = "lib/libtorch_cuda.so", "lib/libcaffe2_nvrtc.so"
+    m.wheel("torch", "2.8.0", "torch", {name: so(name, ["libcudart.so.12"]) for name in names})
+    m.remove(f"{SP}/torch/{names[1]}")
+    assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_stray_copy_of_site_packages_in_a_wheel_holds_no_modules(m):
+    stray = "../lib64/python3.12/site-packages/waves/"
+    files = modules("_C", stray + "_C") | {"__init__.py": b"", stray + "__init__.py": b""}
+    m.wheel("waves-cuda12x", "1.0", "waves", files)
+    record = m.top / SP / "waves_cuda12x-1.0.dist-info/RECORD"
+    record.write_text(record.read_text().replace("waves/../", ""))
+    m.remove(f"{SP}/lib64/python3.12/site-packages/waves/_C{TAG}")
+    assert m.doctor()["verdict"] == "ready"
 
 
 def test_the_package_that_a_back_end_is_named_after_is_the_one_that_is_imported(m):

@@ -372,6 +372,12 @@ MLX = """try:
 except ImportError as error:
     assert "no CUDA-capable device" in str(error)"""
 
+# torch opens these two only for work on a GPU, so the loader is asked in its place.
+TORCH_AT_WORK = """
+import torch
+for name in "libtorch_cuda_linalg.so", "libcaffe2_nvrtc.so":
+    ctypes.CDLL(f"{torch.__path__[0]}/lib/{name}")"""
+
 # Packages with GPU code of their own, which the catalog does not know. test_damage.py breaks them.
 UNLISTED = [
     Install(
@@ -381,7 +387,7 @@ UNLISTED = [
     ),
     Install(
         "spconv",
-        "import spconv.pytorch",
+        f"import spconv.pytorch{TORCH_AT_WORK}",
         wheels=("spconv-cu126==2.3.8", "cumm-cu126==0.7.11", "torch==2.8.0"),
         cpu_twin="spconv==2.3.8",
     ),
@@ -489,7 +495,7 @@ UNLISTED += [
     Install("cuopt", "import libcuopt; libcuopt.load_library()", wheels=("libcuopt-cu12",)),
     Install("nvmath", "import nvmath", wheels=("nvmath-python[cu12]",)),
     Install("cccl", "import cuda.compute", wheels=("cuda-cccl[cu12]",)),
-    Install("nixl", "import nixl_cu13._api", wheels=("nixl-cu13",)),
+    Install("nixl", f"import nixl_cu13._api{TORCH_AT_WORK}", wheels=("nixl-cu13",)),
     Install(
         "lightning-tensor",
         "import pennylane_lightning.lightning_tensor_ops",
@@ -509,22 +515,39 @@ UNLISTED += [
         path_wheels=UP_TO_CUSPARSE,
     ),
     Install("sapien", "import sapien", wheels=("sapien",)),
-    Install("nccl4py", "import nccl.core", wheels=("nccl4py[cu12]",)),
+    Install(
+        "nccl4py",
+        "import nccl.core as c; assert c.get_version().libnccl",
+        wheels=("nccl4py[cu12]",),
+    ),
     Install(
         "cudnn-frontend",
         "import cudnn",
         wheels=("nvidia-cudnn-frontend", "nvidia-cudnn-cu12", CUDART),
     ),
     Install("cutile", "import cuda.tile", wheels=("cuda-tile",)),
-    Install("torchao", "import torchao", wheels=("torchao==0.13.0", "torch==2.8.0"), gpu=80),
+    Install(
+        "torchao",
+        f"import torchao{TORCH_AT_WORK}",
+        wheels=("torchao==0.13.0", "torch==2.8.0"),
+        gpu=80,
+    ),
     Install("luisa", "import luisa", wheels=("luisa-python",), path_conda=("libvulkan-loader",)),
     Install("libcuml", "import libcuml; libcuml.load_library()", wheels=("libcuml-cu12",)),
     Install("pylibcudf", "import pylibcudf", wheels=("pylibcudf-cu12",)),
     Install("cudaq-qec", "import cudaq_qec", wheels=("cudaq-qec-cu12",)),
-    Install("comfy-kitchen", "import comfy_kitchen", wheels=("comfy-kitchen", TORCH, "packaging")),
-    Install("awq", "import torch, awq_ext", wheels=("autoawq-kernels", "torch==2.5.1")),
-    Install("cupti-python", "from cupti import cupti", wheels=("cupti-python",)),
-    Install("ovphysx", "import ovphysx", wheels=("ovphysx",)),
+    Install(
+        "comfy-kitchen",
+        f"import comfy_kitchen{TORCH_AT_WORK}",
+        wheels=("comfy-kitchen", TORCH, "packaging"),
+    ),
+    Install(
+        "awq", f"import torch, awq_ext{TORCH_AT_WORK}", wheels=("autoawq-kernels", "torch==2.5.1")
+    ),
+    Install(
+        "cupti-python", "from cupti import cupti; cupti.get_timestamp()", wheels=("cupti-python",)
+    ),
+    Install("ovphysx", "import ovphysx; ovphysx.PhysX", wheels=("ovphysx",)),
     Install(
         "rtk",
         "import itk; itk.CudaImage, itk.CudaFDKConeBeamReconstructionFilter",
@@ -533,10 +556,14 @@ UNLISTED += [
     ),
     Install("pycuda", "import pycuda.driver", conda=("pycuda",)),
     Install("conda-cufinufft", "import cufinufft", conda=("cufinufft",)),
-    Install("cutlass-dsl", "import cutlass.cute", wheels=("nvidia-cutlass-dsl",)),
+    Install(
+        "cutlass-dsl",
+        "import cutlass.cute; from cutlass.cutlass_dsl import CuTeDSL\n"
+        "ctypes.CDLL(CuTeDSL._get_dsl().get_shared_libs()[0])",
+        wheels=("nvidia-cutlass-dsl",),
+    ),
     Install("slangpy", "import slangpy", wheels=("slangpy",)),
     Install("rapidsmpf", "import rapidsmpf.shuffler", wheels=("rapidsmpf-cu12",)),
-    Install("wholegraph", "import pylibwholegraph.binding", wheels=("pylibwholegraph-cu12",)),
     Install("cuda-core", "import cuda.core", wheels=("cuda-core[cu12]",)),
     Install(
         "gbgpu",

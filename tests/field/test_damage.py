@@ -94,8 +94,10 @@ class Truth:
         has_kernels = any(has_gpu_code(path, os.stat(path).st_ino) for path in own)
         return {Path(path).name for path in paths}, has_kernels
 
-    def of(self, outcome):
+    def of(self, outcome, moved_to=()):
         loaded, has_kernels = self.read(outcome)
+        # What the import no longer loads ahead of time is not lost if the loader will find it.
+        loaded |= {file.name for one in moved_to for file in one.glob("lib*")}
         if not outcome.works or (self.had_kernels and not has_kernels):
             return "fails"
         return "works" if loaded >= self.loaded else "goes on"
@@ -182,7 +184,8 @@ def test_doctor_says_of_a_damaged_install_what_its_import_shows(install):
                 before = [variables[name]] if name in variables else []
                 sandbox.env[name] = ":".join(map(str, folders + before))
             outcome = place.observe()
-            seen, reports = truth.of(outcome), {}
+            moved = [place.top / "apart"] if damage.kind == "move onto the path" else []
+            seen, reports = truth.of(outcome, moved), {}
             for name, curig in curigs.items():
                 report = reports[name] = place.doctor(place.target, curig=curig)
                 said = [finding["message"] for finding in report["findings"][:1]] or report["doubt"]

@@ -197,6 +197,11 @@ VariableGroup variables_that_are_judged() {
         "These choose the host compiler and its headers, for nvcc and for Triton."},
        {"TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH TRITON_PTXAS_BLACKWELL_PATH",
         "These tell Triton where the driver's library and `ptxas` are."},
+       {"TRITON_CACHE_DIR TRITON_HOME", "These say where Triton builds its modules."},
+       {"JAX_PLATFORMS JAX_PLATFORM_NAME NUMBA_DISABLE_CUDA NUMBA_ENABLE_CUDASIM "
+        "OLLAMA_LLM_LIBRARY",
+        "These may keep their framework or program on the CPU."},
+       {"ASAN_OPTIONS", "CUDA works under AddressSanitizer only with `protect_shadow_gap=0` here."},
        {"BNB_CUDA_VERSION", "This chooses which of its builds bitsandbytes loads."},
        {"GGML_BACKEND_PATH", "This names a back end for ggml to load."},
        {"VK_ICD_FILENAMES VK_DRIVER_FILES VK_ADD_DRIVER_FILES __EGL_VENDOR_LIBRARY_FILENAMES "

@@ -82,11 +82,15 @@ void Imported::follow_imports(const Users& users) {
       }
       for (const RecordRow& row : wheel->shared_objects()) {
         if (!is_compiled_module(row.path) || is_test(row.path) ||
-            d_.python->is_other_build(*wheel, row.path))
+            d_.python->is_other_build(*wheel, row.path) || !is_importable(row.path))
           continue;
         if (is_for_gpus || !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
           compiled.push_back(name_of_module(row.path));
         if (is_all_used) roots.push_back({.module = module_of(row.path)});
+        // A wheel may only add modules to another's package.
+        if (!given && package->is_on_gpu_side() && holds(package->dependents, user) &&
+            wheel->modules().empty())
+          roots.push_back({.module = module_of(row.path), .guard = ImportGuard::deferred});
       }
     }
   }
@@ -122,38 +126,6 @@ std::optional<ImportGuard> Imported::guard_of(const std::string& file) const {
     if (modules_.contains(name)) return modules_.at(name);
   }
   return std::nullopt;
-}
-
-// Cython compresses the names that a module imports, so the private modules of its package may be
-// among them. And a GPU package that is required, of which no module was seen to be imported, is
-// imported out of sight.
-bool Imported::may_import(const PythonPackage& owner, const std::string& file) const {
-  const std::string name = name_of_module(file);
-  const auto parts = split(name, '.');
-  const auto is_build = [](auto part) { return bool(major_in_project(part)); };
-  if (std::any_of(parts.begin() + 1, parts.end(), is_build)) return false;  // another major's
-  bool is_seen = false;
-  for (const auto& [module, guard] : modules_) {
-    const auto& other = d_.python->modules().find(module);
-    if (guard == ImportGuard::deferred || !other || !is_compiled_module(other->path) ||
-        d_.python->owner_of(other->path) != &owner)
-      continue;
-    if (d_.files.has_string(d_.files.object(other->path), "cython_runtime"))
-      return !is_entry_point(owner, name);
-    is_seen = true;
-  }
-  return !is_seen && !owner.is_top_level();
-}
-
-// It is public, and so there for users to import, or it is a part of just one such. Cython writes
-// the name of a module whose C functions it calls as plain text.
-bool Imported::is_entry_point(const PythonPackage& owner, const std::string& module) const {
-  if (!contains(module, "._")) return true;
-  return 1 == std::ranges::count_if(owner.files, [&](const std::string& path) {
-           return is_compiled_module(path) &&
-                  !contains(module_of(path.substr(owner.site.size() + 1)), "._") &&
-                  d_.files.has_string(d_.files.object(path), module);
-         });
 }
 
 bool Imported::needs_library(const std::string& path) const {

@@ -21,8 +21,6 @@ class Imported {
 
   // `file` is a compiled module's path in its wheel.
   [[nodiscard]] std::optional<ImportGuard> guard_of(const std::string& file) const;
-  // No import of it was seen, and one may be out of sight.
-  [[nodiscard]] bool may_import(const PythonPackage& owner, const std::string& file) const;
   // A module links it and gets no other copy, or Python opens it by name.
   [[nodiscard]] bool needs_library(const std::string& path) const;
   [[nodiscard]] bool may_open(std::string_view name) const;
@@ -36,7 +34,6 @@ class Imported {
  private:
   void follow_imports(const Users& users);
   void load_libraries(const Users& users);
-  [[nodiscard]] bool is_entry_point(const PythonPackage& owner, const std::string& module) const;
   [[nodiscard]] bool is_opened_by_python(const std::string& path) const;
   [[nodiscard]] std::string name_of_module(const std::string& file) const;
 

@@ -15,11 +15,12 @@ Rules rules_of(std::initializer_list<Rules (*)()> families) {
 
 Rules rules_for(const Subject& subject) {
   if (subject.kind == Subject::Kind::lock) return rules_of({lock_rules, fit_rules});
-  return rules_of({file_rules,        wheel_rules,    record_rules,      framework_rules,
-                   driver_rules,      device_rules,   driver_part_rules, fit_rules,
-                   image_rules,       gpu_code_rules, major_rules,       name_rules,
-                   release_rules,     symbol_rules,   requirement_rules, caveat_rules,
-                   pairing_rules,     tool_rules,     compiler_rules,    run_rules,
+  return rules_of({file_rules,        wheel_rules,     record_rules,      module_rules,
+                   cpu_build_rules,   framework_rules, driver_rules,      device_rules,
+                   setting_rules,     probe_rules,     driver_part_rules, fit_rules,
+                   image_rules,       gpu_code_rules,  major_rules,       name_rules,
+                   release_rules,     symbol_rules,    requirement_rules, caveat_rules,
+                   pairing_rules,     tool_rules,      compiler_rules,    run_rules,
                    uninstalled_rules, oddity_rules});
 }
 
@@ -219,6 +220,16 @@ Findings judge(const Diagnosis& diagnosis, const Strings& ignored, const Topics&
       ledger.take({fault});
     }
     std::erase_if(faults, fails_late);
+    // A package may well do without a library, but none expects two that do not load together.
+    const auto is_clash = [](const Finding& fault) {
+      return fault.leaves_doubt &&
+             (fault.code == Code::library_too_old || fault.code == Code::shadowed_library);
+    };
+    for (Finding fault : faults) {
+      fault.severity = Severity::warning;
+      if (is_clash(fault)) ledger.take({fault});
+    }
+    std::erase_if(faults, is_clash);
     if (const auto note = fold(diagnosis, process, faults)) ledger.take({*note});
   }
   return with_commands(diagnosis, ledger.findings());
@@ -227,7 +238,7 @@ Findings judge(const Diagnosis& diagnosis, const Strings& ignored, const Topics&
 Findings judge_driver_alone(const Diagnosis& diagnosis) {
   const Strings nothing;
   Ledger ledger(nothing);
-  for (const Rule& rule : rules_of({driver_rules, device_rules}))
+  for (const Rule& rule : rules_of({driver_rules, device_rules, probe_rules}))
     ledger.take(rule.check(diagnosis));
   return with_commands(diagnosis, ledger.findings());
 }

@@ -400,8 +400,11 @@ Fix steps_for(const Diagnosis& d, const std::vector<WantedFramework>& wishes,
     const bool is_for_other_cuda = its.conflicts_with(major) && !used.contains(project) &&
                                    (theirs.contains(project) || shares_paths(project));
     // To an installer, `==2.8.0` is met by a build of any label.
-    const bool is_other_label =
-        named.contains(project) && (wheel->version.has_local() || !install.index.empty());
+    const PythonPackage* package = package_named(d, project);
+    const bool is_for_cpus = package != nullptr && package->framework != nullptr &&
+                             package->framework->leads && !package->uses_gpu();
+    const bool is_other_label = named.contains(project) && (wheel->version.has_local() ||
+                                                            !install.index.empty() || is_for_cpus);
     const bool is_other_name = !named.contains(project) && build_line_of(project) != nullptr &&
                                !is_part_of_every_build(project) &&
                                !contains(project, std::to_string(major));

@@ -18,9 +18,13 @@ using Rules = std::vector<Rule>;
 // In the order in which they explain each other: causes before their effects.
 Rules file_rules();
 Rules wheel_rules();
+Rules module_rules();
+Rules cpu_build_rules();
 Rules framework_rules();
 Rules driver_rules();
 Rules device_rules();
+Rules setting_rules();
+Rules probe_rules();
 Rules driver_part_rules();
 Rules image_rules();
 Rules record_rules();
@@ -66,6 +70,8 @@ Findings judge_driver_alone(const Diagnosis& diagnosis);
 Findings in_order(Findings findings);
 
 // What several families share.
+fix::Step install_system_library(const std::string& name);
+Finding module_not_loaded(const Diagnosis& diagnosis);  // with a GPU and a driver there
 Topic gpu_code_topic(const PythonPackage* package, int gpu);
 Finding misfit_finding(const Diagnosis& diagnosis, const Misfit& misfit, CudaMajor cuda_major,
                        const PythonPackage* package);

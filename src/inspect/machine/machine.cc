@@ -40,13 +40,14 @@ bool is_kept_out(const Machine& machine, std::string_view information) {
 }
 
 // NVIDIA also makes bridges and sound devices, whose class does not start with 03.
-bool has_nvidia_display_device(Files& files) {
+Strings nvidia_display_devices(Files& files) {
+  Strings found;
   for (const std::string& device : files.children("/sys/bus/pci/devices")) {
     if (trim(files.root().read(device + "/vendor")) != "0x10de") continue;
     const std::string kind = files.root().read(device + "/class");
-    if (kind.empty() || kind.starts_with("0x03")) return true;
+    if (kind.empty() || kind.starts_with("0x03")) found.push_back(device);
   }
-  return false;
+  return found;
 }
 
 }  // namespace
@@ -68,6 +69,13 @@ bool Machine::has_gpu_node() const {
   });
 }
 
+std::optional<int> capability_of_device(const Root& root, const std::string& device) {
+  const std::string id = root.read(device + "/device");
+  std::string_view digits = trim(id);
+  eat_prefix(digits, "0x");
+  return capability_of_pci_device(parse_unsigned(digits, 16).value_or(0));
+}
+
 Machine read_machine(Survey& survey) {
   const Root& root = survey.root();
   Files& files = survey.files;
@@ -75,6 +83,7 @@ Machine read_machine(Survey& survey) {
                                   survey.variable("KUBERNETES_SERVICE_HOST") ||
                                   survey.variable("container"),
                   .is_apptainer = root.exists("/.singularity.d"),
+                  .is_flatpak = root.exists("/.flatpak-info"),
                   .is_wsl = contains(lower(root.read("/proc/version")), "microsoft"),
                   .has_module = root.exists("/proc/driver/nvidia/version")};
   if (const std::string release = root.read(std::string(kTegraRelease));
@@ -100,12 +109,10 @@ Machine read_machine(Survey& survey) {
     if (machine.is_container && is_kept_out(machine, information)) continue;
     Gpu& added = machine.gpus.emplace_back(read_gpu(information));
     if (added.capability) continue;
-    const std::string id = root.read(strf("/sys/bus/pci/devices/{}/device", base_name(gpu)));
-    std::string_view digits = trim(id);
-    eat_prefix(digits, "0x");
-    added.capability = capability_of_pci_device(parse_unsigned(digits, 16).value_or(0));
+    added.capability = capability_of_device(root, strf("/sys/bus/pci/devices/{}", base_name(gpu)));
   }
-  machine.has_pci_gpu = machine.has_module || has_nvidia_display_device(files);
+  if (!machine.has_module) machine.pci_gpus = nvidia_display_devices(files);
+  machine.has_pci_gpu = machine.has_module || !machine.pci_gpus.empty();
   return machine;
 }
 

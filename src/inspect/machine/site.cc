@@ -103,7 +103,8 @@ Strings Distribution::modules() const {
   for (std::string_view line : words(record, '\n')) {
     line = line.substr(0, line.find(','));
     const bool is_alone = !contains(line, "/") && (line.ends_with(".py") || line.ends_with(".so"));
-    if (is_alone || line.ends_with("/__init__.py")) found.push_back(module_of(line));
+    if (is_alone || (line.ends_with("/__init__.py") && is_importable(line)))
+      found.push_back(module_of(line));
   }
   std::sort(found.begin(), found.end());
   Strings outermost;
@@ -230,6 +231,10 @@ Strings shared_objects_in(Files& files, const std::string& site) {
     return std::any_of(names.begin(), names.end(), is_known);
   });
   return found;
+}
+
+bool is_importable(std::string_view path) {
+  return is_made_of(path.substr(0, path.rfind('/') + 1), "_/");
 }
 
 std::string module_of(std::string_view path) {

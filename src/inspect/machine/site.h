@@ -75,6 +75,8 @@ Strings wheel_folders(Files& files, const std::string& site);
 // Every shared object but the libraries that the catalog knows, in the folders of NVIDIA's wheels.
 // Of a folder that is no site-packages, such as a source tree, only those in its packages.
 Strings shared_objects_in(Files& files, const std::string& site);
+// Whether each folder of this path in a site has a name that an import can spell.
+bool is_importable(std::string_view path);
 // The module that a file in a site would be imported as.
 std::string module_of(std::string_view path);
 

@@ -2,19 +2,27 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/rel_path.h"
 #include "formats/elf/contents.h"
+#include "formats/python/cython.h"
 
 namespace curig {
 namespace {
 
 constexpr size_t kLargestSource = size_t{4} << 20U;
+constexpr size_t kLargestConstants = size_t{32} << 20U;
 constexpr size_t kDeepestModule = 32;
+constexpr size_t kLongestName = 128;
 
 std::string_view parent_module(std::string_view module) {
   const size_t dot = module.rfind('.');
   return module.substr(0, dot == module.npos ? 0 : dot);
+}
+
+std::string stem_of(const std::string& path) {
+  return path.substr(0, path.find('.', path.rfind('/')));
 }
 
 bool opens_libraries(std::string_view code) {
@@ -93,9 +101,8 @@ const std::vector<ImportStatement>& Modules::imports_of(const std::string& modul
   if (!is_new || !file || !(file->path.ends_with(".py") || file->path.ends_with(".so")))
     return known->second;
   // A module that Cython has compiled often comes with its source.
-  const std::string stem = file->path.substr(0, file->path.find('.', file->path.rfind('/')));
-  const std::string text =
-      survey_.root().read(file->path.ends_with(".py") ? file->path : stem + ".pyx", kLargestSource);
+  const std::string text = survey_.root().read(
+      file->path.ends_with(".py") ? file->path : stem_of(file->path) + ".pyx", kLargestSource);
   if (opens_libraries(text) || passes_paths_on(text)) loading_code_[module] = text;
   if (const std::string build = strf("{}.{}", module, build_folder);
       file->is_package && contains(text, "__path__") && find(build))
@@ -152,30 +159,89 @@ Modules::Reached Modules::follow(const std::vector<ImportStatement>& statements,
   return reached;
 }
 
+// Empty for a module that Cython has not compiled.
+std::optional<std::string> Modules::string_table(const ElfFile& object) {
+  if (!survey_.files.has_string(object, "cython_runtime")) return "";
+  Reader& reader = survey_.files.reader(object);
+  std::string constants;
+  for (const Extent& extent : string_extents(reader, object.elf)) {
+    const size_t start = constants.size();
+    if (start + extent.size > kLargestConstants) return std::nullopt;
+    constants.resize(start + extent.size);
+    reader.stream(extent.offset, constants.data() + start, extent.size);
+  }
+  return cython_string_table(constants);
+}
+
+// The module that `text` starts with, where nothing marks the end of its name.
+std::string Modules::module_at(std::string_view text, const Strings& compiled) {
+  size_t size = 0;
+  while (size < text.size() && size < kLongestName && is_made_of(text.substr(size, 1), "_."))
+    ++size;
+  std::string name(text.substr(0, size));
+  while (!name.empty() && !holds(compiled, name) && !find(name)) name.pop_back();
+  return name;
+}
+
+std::vector<ImportStatement> Modules::imports_of_compiled(const std::string& module,
+                                                          const Strings& compiled) {
+  std::vector<ImportStatement> found;
+  const ElfFile& object = survey_.files.object(find(module)->path);
+  if (!object.elf.is_good()) return found;
+  std::set<std::string> tops;
+  for (const std::string& one : compiled) tops.insert(strf("{}.", split(one, '.')[0]));
+  const auto add = [&](std::string_view text) {
+    const std::string outer(parent_module(text));
+    if (holds(compiled, text) || (holds(compiled, outer) && !find(outer)))
+      found.push_back({.module = std::string(text)});
+    return true;
+  };
+  const auto read = string_table(object);
+  const std::string_view table = read ? *read : std::string_view();
+  Reader& reader = survey_.files.reader(object);
+  for (const std::string& top : tops)
+    each_string(reader, string_extents(reader, object.elf), top, add);
+  // The table does not show which imports wait for a call, and a stub lists those that do not.
+  const std::string stem = stem_of(find(module)->path);
+  const std::string stub = survey_.root().read(stem + ".pyi", kLargestSource);
+  const auto guard_of = [&, has_source = survey_.root().exists(stem + ".pyx")](auto& name) {
+    const bool is_sure =
+        stub.empty() ? !has_source : has_any(stub, strf("from {0} |import {0}\n", name));
+    return is_sure ? ImportGuard::none : ImportGuard::deferred;
+  };
+  for (const std::string& top : tops) {
+    for (size_t at = 0; (at = table.find(top, at)) != table.npos; ++at) {
+      const bool is_in_prose = at > 0 && contains(" `~'\"(<[:\n", table.substr(at - 1, 1));
+      if (std::string name = is_in_prose ? "" : module_at(table.substr(at), compiled);
+          !name.empty())
+        found.push_back({.module = name, .guard = guard_of(name)});
+    }
+  }
+  // `from package import module` leaves the two names apart, and the second may be any other word.
+  std::set<std::string, std::less<>> packages{std::string(parent_module(module))};
+  for (const ImportStatement& statement : found) packages.insert(statement.module);
+  for (const std::string& one : compiled) {
+    const std::string_view last = std::string_view(one).substr(one.rfind('.') + 1);
+    if (!read ? split(one, '.')[0] == split(module, '.')[0]
+              : packages.contains(parent_module(one)) && contains(table, last))
+      found.push_back({.module = one, .guard = ImportGuard::deferred});
+  }
+  return found;
+}
+
 Modules::Reached Modules::follow_compiled(std::vector<ImportStatement> statements,
                                           const Enters& enters, const Strings& compiled) {
-  std::set<std::string> tops;
-  for (const std::string& module : compiled) tops.insert(strf("{}.", split(module, '.')[0]));
-  const auto is_in_what_is_gone = [&](std::string_view text) {
-    const std::string outer(parent_module(text));
-    return holds(compiled, outer) && !find(outer);
-  };
   for (Reached read;;) {
     const size_t known = statements.size();
     Reached reached = follow(statements, enters, compiled);
     for (const auto& [module, guard] : reached) {
-      if (!holds(compiled, module) || !find(module) || !read.emplace(module, guard).second)
-        continue;
-      const ElfFile& object = survey_.files.object(find(module)->path);
-      if (!object.elf.is_good()) continue;
-      Reader& reader = survey_.files.reader(object);
-      const auto add = [&, guard = guard](std::string_view text) {
-        if (holds(compiled, text) || is_in_what_is_gone(text))
-          statements.push_back({0, std::string(text), {}, guard});
-        return true;
-      };
-      for (const std::string& top : tops)
-        each_string(reader, string_extents(reader, object.elf), top, add);
+      if (!holds(compiled, module) || !find(module)) continue;
+      const auto [before, is_new] = read.emplace(module, guard);
+      if (!is_new && std::exchange(before->second, guard) == guard) continue;
+      for (ImportStatement& statement : imports_of_compiled(module, compiled)) {
+        statement.guard = std::max(statement.guard, guard);
+        statements.push_back(std::move(statement));
+      }
     }
     if (statements.size() == known) return reached;
   }

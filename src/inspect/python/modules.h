@@ -41,6 +41,10 @@ class Modules {
  private:
   std::optional<ModuleFile> find_in(const std::string& folder, std::string_view name);
   const std::vector<ImportStatement>& imports_of(const std::string& module);
+  std::optional<std::string> string_table(const ElfFile& object);
+  std::string module_at(std::string_view text, const Strings& compiled);
+  std::vector<ImportStatement> imports_of_compiled(const std::string& module,
+                                                   const Strings& compiled);
 
   Survey& survey_;
   Strings search_path_;

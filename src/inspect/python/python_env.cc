@@ -96,7 +96,9 @@ Strings PythonPackage::importable_names() const {
     const auto holds_it = [&](const std::string& module) {
       return is_under(inside, replace_all(module, ".", "/"));
     };
-    if (is_made_of(top, "_") && std::ranges::none_of(names, holds_it)) add_once(names, top);
+    if (is_made_of(top, "_") && !contains(inside, "/site-packages/") &&
+        std::ranges::none_of(names, holds_it))
+      add_once(names, top);
   }
   return names;
 }
@@ -478,6 +480,15 @@ std::optional<std::string> PythonEnv::shipped(const PythonPackage& package,
 }
 
 bool PythonEnv::is_other_build(const Distribution& wheel, const std::string& file) const {
+  const std::string path = absolute_path(wheel.site, file);
+  if (const auto owner = by_file_.find(path);
+      owner != by_file_.end() &&
+      std::ranges::any_of(owner->second->entries, [&](const NativeEntry& entry) {
+        const Variants& builds = entry.variants;
+        return holds(builds.shipped, path) && !builds.fitting.empty() &&
+               !holds(builds.fitting, path);
+      }))
+    return true;
   const std::string& own = modules_.build_folder;
   return !own.empty() && std::ranges::any_of(split(dir_name(file), '/'), [&](auto folder) {
     return folder != own && major_in_project(folder) &&
@@ -486,7 +497,7 @@ bool PythonEnv::is_other_build(const Distribution& wheel, const std::string& fil
   });
 }
 
-bool PythonEnv::has_twin(const std::string& path) const {
+PythonEnv::Twin PythonEnv::twin_of(const std::string& path) const {
   // A wheel has no links, so libx.so is a copy of libx.so.0, and answers for it once it is open.
   const std::string plain = path.substr(0, path.rfind(".so")) + ".so";
   if (const PythonPackage* owner = owner_of(path);
@@ -495,12 +506,28 @@ bool PythonEnv::has_twin(const std::string& path) const {
     const auto opens_it = [&](std::string_view code) {
       return has_any(code, strf("{0}\"|{0}'", base_name(plain)));
     };
-    if (std::ranges::any_of(loading_code(*owner), opens_it)) return true;
+    if (std::ranges::any_of(loading_code(*owner), opens_it)) return Twin::may_serve;
   }
   const auto [first, end] = by_file_name_.equal_range(base_name(path));
-  return contains(path, ".libs/") && std::any_of(first, end, [&](const auto& other) {
-           return other.second != path && survey_.files.object(other.second).elf.is_good();
-         });
+  Twin twin = Twin::none;
+  for (auto other = first; other != end && contains(path, ".libs/"); ++other) {
+    if (other->second == path || !survey_.files.object(other->second).elf.is_good()) continue;
+    const auto has_it = [&](const PythonPackage& package) {
+      return std::ranges::any_of(package.wheels, [&](const Distribution* wheel) {
+        return is_under(path, wheel->site) && wheel->row_of(path.substr(wheel->site.size() + 1));
+      });
+    };
+    const auto owner = std::ranges::find_if(packages_, has_it);
+    const PythonPackage* lender = owner_of(other->second);
+    const auto links_it = [&](const std::string& file) {
+      return holds(survey_.files.object(file).elf.needed, other->first);
+    };
+    if (owner != packages_.end() && holds(owner->closure(), lender) &&
+        std::ranges::any_of(lender->files, links_it))
+      return Twin::comes_first;
+    twin = Twin::may_serve;
+  }
+  return twin;
 }
 
 std::optional<std::string> PythonEnv::in_wheels(const std::string& name) const {

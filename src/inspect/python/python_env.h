@@ -88,12 +88,15 @@ class PythonEnv {
   // what it requires or is required by, or a framework's.
   [[nodiscard]] std::optional<std::string> shipped(const PythonPackage& package,
                                                    const std::string& name) const;
-  // A wheel may have its modules once for each major, and then imports those that suit
-  // cuda-bindings. `file` is a path in the wheel.
+  // A wheel may have a file once for each torch, or all its modules once for each major, and then
+  // takes what suits torch or cuda-bindings. `file` is a path in the wheel.
   [[nodiscard]] bool is_other_build(const Distribution& wheel, const std::string& file) const;
   // A good copy of this library may be loaded first, and serve in its place: another wheel's, or
   // one that its own package opens by the name without a version.
-  [[nodiscard]] bool has_twin(const std::string& path) const;
+  // One that a required wheel has and links is taken to come first.
+  enum class Twin { none, may_serve, comes_first };
+  [[nodiscard]] Twin twin_of(const std::string& path) const;
+  [[nodiscard]] bool has_twin(const std::string& path) const { return twin_of(path) != Twin::none; }
   [[nodiscard]] std::optional<std::string> in_wheels(const std::string& name) const;  // NVIDIA's
   [[nodiscard]] const Strings& wheel_folders() const { return wheel_folders_; }
   // Folders in which other packages keep NVIDIA's libraries under their usual names.

@@ -14,17 +14,6 @@ std::string_view stem_of_file(std::string_view path) {
   return name.substr(0, name.find('.'));
 }
 
-// libxgboost.so in xgboost, warp.so in warp, _torchaudio.so in torchaudio.
-bool is_named_after_its_folder(const PythonPackage& package, const std::string& path) {
-  const auto bare = [](std::string_view name) {
-    eat_prefix(name, "_");
-    eat_prefix(name, "lib");
-    return lower(name);
-  };
-  const auto parts = split(std::string_view(path).substr(package.site.size() + 1), '/');
-  return parts.size() > 1 && bare(stem_of_file(path)) == bare(parts[0]);
-}
-
 VariantTarget variant_target(Survey& survey, const PythonPackage& package, std::optional<int> gpu) {
   VariantTarget target{.cuda = package.release, .gpu = gpu};
   if (!package.leaders.empty() && !package.leaders[0]->wheels.empty())
@@ -79,15 +68,16 @@ void single_out(Survey& survey, const PythonPackage& package, const RoleEvidence
     return has_marked;
   };
   const bool is_imported = mark([&](auto& path) { return evidence.imported.contains(path); });
+  // A broken file of a dependency is among these only because it cannot say what it needs. The
+  // check of its wheel's RECORD works out whether an import reaches it.
+  const auto is_broken = [&](auto& path) { return !survey.files.object(path).elf.is_good(); };
   const bool is_named =
       mark([&](auto& path) {
+        if (!package.is_top_level() && is_compiled_module(path) && is_broken(path)) return false;
         return stem_of_file(path) == "_C" || is_named_after_its_folder(package, path);
       }) ||
       mark([](auto& path) { return stem_of_file(path).starts_with("_C_"); });
   if (is_imported || is_named) return;
-  // A broken file of a dependency is among these only because it cannot say what it needs. The
-  // check of its wheel's RECORD works out whether an import reaches it.
-  const auto is_broken = [&](auto& path) { return !survey.files.object(path).elf.is_good(); };
   for (NativeEntry& entry : entries) {
     if (package.is_top_level() || !std::ranges::all_of(entry.variants.shipped, is_broken))
       entry.role = entries.size() == 1 ? Role::essential : Role::one_of_several;
@@ -95,6 +85,16 @@ void single_out(Survey& survey, const PythonPackage& package, const RoleEvidence
 }
 
 }  // namespace
+
+bool is_named_after_its_folder(const PythonPackage& package, const std::string& path) {
+  const auto bare = [](std::string_view name) {
+    eat_prefix(name, "_");
+    eat_prefix(name, "lib");
+    return lower(name);
+  };
+  const auto parts = split(std::string_view(path).substr(package.site.size() + 1), '/');
+  return parts.size() > 1 && bare(stem_of_file(path)) == bare(parts[0]);
+}
 
 std::vector<NativeEntry> find_entries(Survey& survey, const PythonPackage& package,
                                       const RoleEvidence& evidence) {

@@ -17,4 +17,7 @@ struct RoleEvidence {
 std::vector<NativeEntry> find_entries(Survey& survey, const PythonPackage& package,
                                       const RoleEvidence& evidence);
 
+// libxgboost.so in xgboost, warp.so in warp, _torchaudio.so in torchaudio.
+bool is_named_after_its_folder(const PythonPackage& package, const std::string& path);
+
 }  // namespace curig

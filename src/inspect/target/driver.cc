@@ -94,11 +94,27 @@ Strings installed_drivers(Survey& survey, std::string_view stem) {
   const std::string system =
       strf("/usr/lib/{}-linux-gnu", survey.machine == EM_AARCH64 ? "aarch64" : "x86_64");
   Strings paths = on_the_loaders_path(survey, stem);
-  for (const std::string& folder :
-       Strings{"/usr/lib/wsl/lib", "/run/opengl-driver/lib", "/usr/local/nvidia/lib64", system,
-               system + "/nvidia/current", system + "/nvidia", system + "/tegra", "/usr/lib64",
-               "/usr/lib", "/usr/lib/nvidia", system.substr(4), "/lib64",
-               "/run/nvidia/driver" + system}) {
+  Strings folders{"/usr/lib/wsl/lib",
+                  "/run/opengl-driver/lib",
+                  "/usr/local/nvidia/lib64",
+                  system,
+                  system + "/nvidia/current",
+                  system + "/nvidia",
+                  system + "/tegra",
+                  "/usr/lib64",
+                  "/usr/lib",
+                  system.substr(4),
+                  "/lib64",
+                  "/run/nvidia/driver" + system,
+                  "/run/nvidia/driver/usr/lib64",
+                  "/usr/lib64-nvidia",
+                  "/usr/lib64/nvidia",
+                  "/usr/local/nvidia/lib",
+                  "/home/kubernetes/bin/nvidia/lib64",
+                  "/var/lib/snapd/lib/gl",
+                  "/.singularity.d/libs"};
+  add_new(folders, survey.files.children("/usr/lib", "nvidia"));
+  for (const std::string& folder : folders) {
     for (std::string& path : survey.files.children(folder, strf("{}.so", stem))) {
       if (LibraryName::parse(path)) paths.push_back(std::move(path));
     }
@@ -106,8 +122,8 @@ Strings installed_drivers(Survey& survey, std::string_view stem) {
   for (const auto& [name, path] : survey.interpreter("").cache->entries()) {
     if (name.starts_with(stem)) paths.emplace_back(path);
   }
-  for (const auto& [file, folders] : configured_folders(survey)) {
-    for (const std::string& folder : folders) paths.push_back(strf("{}/{}.so.1", folder, stem));
+  for (const auto& [file, listed] : configured_folders(survey)) {
+    for (const std::string& folder : listed) paths.push_back(strf("{}/{}.so.1", folder, stem));
   }
   return paths;
 }

@@ -52,6 +52,41 @@ void open_name(const Diagnosis& d, Process& process, size_t from, const Opened& 
   process.uses.push_back({&loader, from, to, name, necessity, false, process.package});
 }
 
+// As cuDNN 8.5 to 8.7 load their part for convolutions, it tries some names with no version. With
+// glibc 2.34 or later, the front library takes a failure of the last for the part's own, and
+// aborts. So torch opens that part itself first.
+std::optional<std::string> plain_name_for_cudnn(const Diagnosis& d, const Process& process,
+                                                size_t part) {
+  Loader& loader = *process.loader;
+  const auto& version = d.version_of(loader[part]);
+  const auto comes_first = [&](const Use& use) {
+    return use.to == part && !cuda_name_of(use.asker());
+  };
+  const auto libcs = loader.candidates("libc.so.6", Loader::kProgram);
+  const auto is_2_34 = [](const auto& entry) { return entry.second == "GLIBC_2.34"; };
+  if (!version || version->part(1) < 5 || version->part(1) > 7 ||
+      std::ranges::any_of(process.uses, comes_first) ||
+      (!libcs.empty() &&
+       std::ranges::none_of(d.files.versions(d.files.object(libcs[0].path)), is_2_34)))
+    return std::nullopt;
+  return version->part(1) == 7 ? "libnvrtc.so" : "libcuda.so";
+}
+
+// TensorRT opens a file that is named for its exact release, once it is asked to build an engine.
+void open_builder_resource(const Diagnosis& d, Process& process, size_t from) {
+  Loader& loader = *process.loader;
+  const auto builds = [&](const Loaded& one) {
+    return one.is_good() && std::ranges::count(d.files.imports(*one.object),
+                                               "createInferBuilder_INTERNAL", &Import::name) > 0;
+  };
+  const std::string real = d.survey.root().real(loader[from].found.path).value_or("");
+  const Strings files = d.files.children(parent_of(real), "libnvinfer_builder_resource.so.");
+  if (files.size() != 1) return;
+  const bool is_needed = std::ranges::any_of(loader.all(), builds);
+  open_name(d, process, from,
+            {std::string(base_name(files[0])), is_needed ? Necessity::required : Necessity::usual});
+}
+
 // As `curig env` sets it up. Each family's front library stands for it.
 void load_prefix(Diagnosis& d) {
   Strings folders;
@@ -185,6 +220,11 @@ void follow_names(const Diagnosis& d, Process& process) {
       if (!is_other_major || opened.necessity != Necessity::optional || majors.is_empty())
         open_name(d, process, from, opened);
     }
+    const std::string stem = asker.library && !asker.library->renamed ? asker.library->stem : "";
+    if (stem == "libnvinfer" && process.package == nullptr) open_builder_resource(d, process, from);
+    if (const auto name =
+            stem == "libcudnn_cnn_infer" ? plain_name_for_cudnn(d, process, from) : std::nullopt)
+      open_name(d, process, from, {*name, Necessity::required});
   }
 }
 

@@ -102,9 +102,11 @@ class PackageImport {
         for (const Opened& opened : python_.opened_from_python(*package)) {
           const size_t index = open_root(process_, opened.name, opened.necessity);
           // Python will use a library that is there, and what it usually needs has to load.
-          if (package->framework == nullptr && loader()[index].object != nullptr)
-            process_.uses.back().necessity =
-                opened.necessity == Necessity::optional ? Necessity::usual : Necessity::required;
+          if (loader()[index].object != nullptr)
+            process_.uses.back().necessity = opened.necessity == Necessity::optional
+                                                 ? Necessity::usual
+                                             : package->framework == nullptr ? Necessity::required
+                                                                             : opened.necessity;
         }
       }
     }
@@ -235,6 +237,29 @@ class PackageImport {
     return std::nullopt;
   }
 
+  // NVVM is in a folder of its own, which is on no search path. cuda-pathfinder takes the toolkit
+  // whose runtime the loader finds, and Numba without it takes the usual one.
+  static std::optional<std::string> nvvm_of_toolkit(const Diagnosis& d, const std::string& name,
+                                                    bool uses_pathfinder) {
+    const auto under = [&](const std::string& top) {
+      const std::string path = strf("{}/nvvm/lib64/{}", top, name);
+      return d.survey.root().exists(path) ? std::optional(path) : std::nullopt;
+    };
+    if (!uses_pathfinder) {
+      const auto named = under_variables(d, "CONDA_PREFIX CUDA_HOME CUDA_PATH", name);
+      return named ? named : under("/usr/local/cuda");
+    }
+    Loader loader(d.survey, d.survey.program);
+    for (uint64_t major = kNewestKnownCuda; major >= kOldestCuda; --major) {
+      const Loaded& runtime = loader[loader.open(soname_in("libcudart", major).value())];
+      if (!runtime.is_good()) continue;
+      const std::string folder = parent_of(d.survey.root().real(runtime.found.path).value_or("/"));
+      return under(contains(folder, "/targets/") ? folder.substr(0, folder.rfind("/targets/"))
+                                                 : parent_of(folder));
+    }
+    return std::nullopt;
+  }
+
   // Those whose Python may load a library for it: also those that it may be a plugin of.
   [[nodiscard]] Leaders with_loading_code(Leaders packages) const {
     if (package_.framework != nullptr) return {};
@@ -280,8 +305,12 @@ class PackageImport {
            families = std::move(families)](const std::string& name) -> std::optional<std::string> {
         const auto library = LibraryName::parse(name);
         if (!library || library->renamed) return d.python->shipped(package, name);
-        if (uses_pathfinder && !library->is_driver())
-          return under_variables(d, "CUDA_PATH CUDA_HOME", name);
+        if (uses_pathfinder && !library->is_driver()) {
+          if (auto path = under_variables(d, "CUDA_PATH CUDA_HOME", name)) return path;
+        }
+        if (library->stem == "libnvvm" && (uses_pathfinder || package.framework != nullptr))
+          return nvvm_of_toolkit(d, name, uses_pathfinder);
+        if (uses_pathfinder) return std::nullopt;
         const bool is_known = holds(families, library->package) && !library->is_part();
         return is_known ? d.python->in_wheels(name) : std::nullopt;
       };

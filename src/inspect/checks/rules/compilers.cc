@@ -1,4 +1,6 @@
 // The compilers that builds of extensions, and packages that compile at run time, will find.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/rel_path.h"
@@ -167,6 +169,58 @@ std::optional<Finding> no_python_headers(const Diagnosis& d) {
                      strf("sudo apt install {}", shell_quote(std::string(name) + "-dev"))}}};
 }
 
+// The source that finds the driver, which moved in 3.0.
+std::string driver_source(const Diagnosis& d, const PythonPackage& triton) {
+  return d.survey.root().read(triton.site + "/triton/backends/nvidia/driver.py") +
+         d.survey.root().read(triton.site + "/triton/common/build.py");
+}
+
+std::optional<Finding> no_ldconfig(const Diagnosis& d, const PythonPackage& triton) {
+  const std::string source = driver_source(d, triton);
+  const bool can_be_told =
+      contains(source, "libcuda_path") || contains(source, "TRITON_LIBCUDA_PATH");
+  if (!d.assumptions.checks_installed_driver() || d.driver.path.empty() ||
+      (can_be_told && d.survey.variable("TRITON_LIBCUDA_PATH")))
+    return std::nullopt;
+  if (contains(source, "[\"ldconfig\"") && d.survey.variable("PATH") &&
+      !d.survey.find_on_path("ldconfig"))
+    return Finding{.message = "it runs ldconfig, which is not on PATH",
+                   .fix = {fix::Prepend{"PATH", {"/sbin"}}}};
+  if (!can_be_told || !contains(source, "\"/sbin/ldconfig\"") ||
+      d.survey.root().exists("/sbin/ldconfig"))
+    return std::nullopt;
+  return Finding{.message = "it runs /sbin/ldconfig, which this system lacks",
+                 .fix = {fix::SetVariable{"TRITON_LIBCUDA_PATH", parent_of(d.driver.path)}},
+                 .about = {{Topic::Kind::driver}}};
+}
+
+// It writes a module there, and imports that.
+std::optional<Finding> no_cache(const Diagnosis& d) {
+  const Root& root = d.survey.root();
+  const auto home = d.survey.variable("TRITON_HOME") ? d.survey.variable("TRITON_HOME")
+                                                     : d.survey.variable("HOME");
+  const auto named = d.survey.variable("TRITON_CACHE_DIR");
+  if ((!named && !home) || !d.assumptions.checks_installed_driver()) return std::nullopt;
+  const std::string cache =
+      absolute_path(d.survey.working_folder, named ? *named : *home + "/.triton/cache");
+  std::string nearest = cache;
+  while (nearest != "/" && !root.exists(nearest)) nearest = parent_of(nearest);
+  const std::string real = root.real(nearest).value_or(nearest);
+  // Of the mounts above a folder, the last counts.
+  bool is_noexec = false;
+  const std::string mounts = root.read("/proc/mounts");
+  for (const std::string_view line : words(mounts, '\n')) {
+    const auto fields = words(line);
+    if (fields.size() > 3 && (fields[1] == "/" || fields[1] == real || is_under(real, fields[1])))
+      is_noexec = holds(split(fields[3], ','), "noexec");
+  }
+  if (!is_noexec && root.access_error(nearest, W_OK) == 0) return std::nullopt;
+  return Finding{
+      .message = strf("its cache, {}, {}", cache,
+                      is_noexec ? "is on a noexec mount" : "cannot be written"),
+      .fix = {fix::Advice{"set TRITON_CACHE_DIR to a folder where you can write and run files"}}};
+}
+
 // It asks ldconfig where libcuda.so.1 is, and failing that looks on LD_LIBRARY_PATH.
 std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage& triton) {
   if (!d.assumptions.checks_installed_driver() || d.driver.path.empty()) return std::nullopt;
@@ -176,16 +230,17 @@ std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage
   for (const auto& [name, path] : system.cache->entries()) {
     if (!is_named && name == kDriverLibrary) folders.push_back(parent_of(path));
   }
-  if (folders.empty()) {
+  const std::string source = driver_source(d, triton);
+  const bool is_before_3 = d.survey.root().exists(triton.site + "/triton/common/build.py");
+  if (folders.empty() && (!is_before_3 || contains(source, "LD_LIBRARY_PATH"))) {
     folders = d.survey.folders_in("LD_LIBRARY_PATH");
     std::erase_if(folders, [&](auto& folder) {
       return !d.survey.root().exists(absolute_path(folder, kDriverLibrary));
     });
   }
-  const std::string source =
-      d.survey.root().read(triton.site + "/triton/backends/nvidia/driver.py");
-  const std::string name =
-      contains(source, "libraries = ['cuda']") ? "libcuda.so" : std::string(kDriverLibrary);
+  const std::string name = is_before_3 || contains(source, "libraries = ['cuda']")
+                               ? "libcuda.so"
+                               : std::string(kDriverLibrary);
   const bool has_folder = !folders.empty();
   for (const Strings& more : {d.survey.folders_in("LIBRARY_PATH"), system.default_folders})
     folders.insert(folders.end(), more.begin(), more.end());
@@ -200,9 +255,12 @@ std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage
                        ? strf("the driver is {}, and the linker needs the name {}", d.driver.path,
                               name)
                        : strf("it asks ldconfig, and {} is not in ld.so.cache", d.driver.path)},
-      .fix = {has_it(beside) ? fix::Step(fix::SetVariable{"TRITON_LIBCUDA_PATH", beside})
-                             : fix::ShellCommand{strf("sudo ln -s libcuda.so.1 {} && sudo ldconfig",
-                                                      shell_quote(beside + "/libcuda.so"))}},
+      .fix = {has_it(beside) && is_before_3
+                  ? fix::ShellCommand{strf("sudo ldconfig {}", shell_quote(beside))}
+              : has_it(beside)
+                  ? fix::Step(fix::SetVariable{"TRITON_LIBCUDA_PATH", beside})
+                  : fix::ShellCommand{strf("sudo ln -s libcuda.so.1 {} && sudo ldconfig",
+                                           shell_quote(beside + "/libcuda.so"))}},
       .about = {{Topic::Kind::driver}}};
 }
 
@@ -235,8 +293,9 @@ Findings check_triton(const Diagnosis& d) {
   Findings found;
   for (const PythonPackage* triton : packages_that(d, &Framework::is_triton)) {
     const PythonPackage* user = user_of_triton(d, *triton);
-    for (auto finding : {no_c_compiler(d), no_python_headers(d), no_driver_to_link(d, *triton),
-                         unfit_ptxas(d, *triton)}) {
+    for (auto finding :
+         {no_c_compiler(d), no_python_headers(d), no_cache(d), no_ldconfig(d, *triton),
+          no_driver_to_link(d, *triton), unfit_ptxas(d, *triton)}) {
       if (!finding) continue;
       const bool is_ptxas = finding->code == Code::ptxas_unusable;
       if (!is_ptxas) finding->code = Code::triton_cannot_build;

@@ -1,4 +1,5 @@
 // Whether the GPUs can be reached, once the driver is in place.
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,21 +50,50 @@ Findings check_uvm(const Diagnosis& d) {
        heals ? Severity::note : Severity::error});
 }
 
+// The module gets a new number each time it is loaded, and a node that was made before then, or
+// that a container's runtime has on record, leads elsewhere.
+Findings check_uvm_number(const Diagnosis& d) {
+  const auto node = d.survey.root().status("/dev/nvidia-uvm");
+  if (!has_usual_nodes(d) || !node || !S_ISCHR(node->st_mode)) return {};
+  const std::string devices = d.survey.root().read("/proc/devices");
+  for (const std::string_view line : words(devices, '\n')) {
+    const auto parts = words(line);
+    if (parts.size() != 2 || parts[1] != "nvidia-uvm" ||
+        parse_unsigned(parts[0]) == major(node->st_rdev))
+      continue;
+    return device_finding(
+        {Code::uvm_missing,
+         strf("/dev/nvidia-uvm is the device {}, and the kernel's is now {}", major(node->st_rdev),
+              parts[0]),
+         {"that number changes when the module is loaded again; this is error 999"},
+         {d.machine.is_container
+              ? fix::Step(fix::Advice{
+                    "on the host, write the CDI file again (nvidia-ctk cdi generate) or "
+                    "mend the container's list of devices, and recreate the container"})
+              : fix::ShellCommand{"sudo rm /dev/nvidia-uvm && sudo nvidia-modprobe -u -c 0"}}});
+  }
+  return {};
+}
+
 // A scheduler may close the GPUs of other jobs, so one that opens is enough.
 Findings check_access(const Diagnosis& d) {
-  if (!has_usual_nodes(d)) return {};
+  if (!is_in_doubt(d)) return {};
   const Root& root = d.survey.root();
   std::optional<std::pair<std::string, int>> closed;
   std::optional<std::pair<std::string, int>> closed_gpu;
   bool has_open_gpu = false;
-  for (const std::string& node : d.machine.device_nodes) {
+  Strings vital{"/dev/nvidiactl", "/dev/nvidia-uvm"};
+  if (d.machine.is_wsl_or_jetson()) vital = {"/dev/dxg", "/dev/nvmap"};
+  Strings nodes = d.machine.is_wsl_or_jetson() ? Strings() : d.machine.device_nodes;
+  add_new(nodes, vital);
+  for (const std::string& node : nodes) {
     const auto status = root.status(node);
     const int error =
         root.access_error(node, status && S_ISREG(status->st_mode) ? R_OK : R_OK | W_OK);
     if (is_numbered(node, "/dev/nvidia")) {
       has_open_gpu = has_open_gpu || error == 0;
       if (error != 0) closed_gpu.emplace(node, error);
-    } else if (error != 0 && (node == "/dev/nvidiactl" || node == "/dev/nvidia-uvm")) {
+    } else if (error != 0 && error != ENOENT && holds(vital, node)) {
       closed.emplace(node, error);
     }
   }
@@ -160,7 +190,9 @@ Findings check_probe(const Diagnosis& d) {
 }  // namespace
 
 Rules device_rules() {
-  return {{check_uvm}, {check_access}, {check_fabric}, {check_visibility}, {check_probe}};
+  return {{check_uvm}, {check_uvm_number}, {check_access}, {check_fabric}, {check_visibility}};
 }
+
+Rules probe_rules() { return {{check_probe}}; }
 
 }  // namespace curig

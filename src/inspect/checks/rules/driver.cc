@@ -4,6 +4,7 @@
 
 #include "base/rel_path.h"
 #include "formats/elf/contents.h"
+#include "inspect/checks/remedies.h"
 #include "inspect/checks/rules.h"
 #include "inspect/machine/identity.h"
 
@@ -60,6 +61,14 @@ MaybeFinding absent_from_container(const Diagnosis& d) {
         {"Apptainer passes them in only with --nv", "do not install a driver in the image"},
         {fix::Advice{"start it with apptainer exec --nv"}}};
   }
+  if (machine.is_flatpak && machine.module_version && d.driver_files.real_drivers.empty()) {
+    const std::string extension = "org.freedesktop.Platform.GL.nvidia-" +
+                                  replace_all(machine.module_version->str(), ".", "-");
+    return Finding{Code::container_no_compute,
+                   "this Flatpak has no libraries for the driver that is running",
+                   {strf("it gets them from the extension {}", extension)},
+                   {fix::Advice{"on the host, run flatpak update, which installs that extension"}}};
+  }
   if (!machine.is_container || d.driver.probe.works()) return std::nullopt;
   if (!machine.has_gpu_node() && d.driver_files.nvmls.empty() && !machine.jetson_release) {
     return Finding{
@@ -102,17 +111,33 @@ MaybeFinding absent_from_machine(const Diagnosis& d) {
                                       "ubuntu-drivers install), and reboot"}}};
   }
   if (machine.has_module || machine.is_wsl_or_jetson()) return std::nullopt;
-  const bool has_nouveau = contains("\n" + d.survey.root().read("/proc/modules"), "\nnouveau ");
-  return Finding{
-      Code::kernel_module_not_loaded,
-      "NVIDIA's driver is installed, but its kernel module is not loaded",
-      {has_nouveau ? "nouveau has the GPU instead" : "/proc/driver/nvidia/version does not exist",
-       "the usual causes are a new kernel that the module was not built for, and Secure Boot "
-       "refusing an unsigned module",
-       "rebuild or sign the module, and reboot"},
-      {fix::ShellCommand{
-          has_nouveau ? "sudo dkms autoinstall && sudo update-initramfs -u && echo now reboot"
-                      : "sudo dkms autoinstall && sudo modprobe nvidia"}}};
+  return module_not_loaded(d);
+}
+
+MaybeFinding without_glibc(const Diagnosis& d) {
+  if (d.files.children("/lib", "ld-musl-").empty() || destination_of(d).glibc) return std::nullopt;
+  return Finding{Code::host_library_unusable,
+                 "NVIDIA's driver needs glibc, and this system has musl, as Alpine does",
+                 {"a layer such as gcompat lacks functions that the driver calls"},
+                 {fix::Advice{"use a system with glibc, such as Debian or Ubuntu"}}};
+}
+
+// From driver 555 on, Windows's libcuda opens a file that older container runtimes leave out.
+MaybeFinding half_given_on_wsl(const Diagnosis& d) {
+  constexpr std::string_view kPart = "libnvdxgdmal.so.1";
+  if (!d.machine.is_wsl || !d.machine.is_container || d.driver.probe.works()) return std::nullopt;
+  for (const std::string& folder : d.files.children("/usr/lib/wsl/drivers")) {
+    const ElfFile& driver = d.files.object(folder + "/libcuda.so.1.1");
+    if (!driver.elf.is_good() || d.survey.root().exists(absolute_path(folder, kPart)) ||
+        !d.files.has_string(driver, kPart))
+      continue;
+    return Finding{
+        Code::driver_part_missing,
+        strf("this container was not given {}, which Windows's driver opens", kPart),
+        {strf("it is not in {}", folder), "this is error 500, \"named symbol not found\""},
+        {fix::Advice{"upgrade NVIDIA's Container Toolkit or Docker Desktop"}}};
+  }
+  return std::nullopt;
 }
 
 // A GPU that the module has started has a UUID.
@@ -308,8 +333,8 @@ Findings check_driver(const Diagnosis& d) {
     }
     return std::nullopt;
   };
-  MaybeFinding finding =
-      first_of({broken_driver, absent_from_container, absent_from_machine, wrong_module});
+  MaybeFinding finding = first_of({broken_driver, absent_from_container, absent_from_machine,
+                                   wrong_module, without_glibc, half_given_on_wsl});
   if (finding) finding->explains.push_back({Topic::Kind::devices});
   if (!finding)
     finding = first_of({stub_wins, linux_driver_on_wsl, driver_off_the_path, of_another_version});

@@ -60,12 +60,34 @@ bool is_gpu_application(const PythonPackage& package) {
          std::ranges::any_of(package.closure(), &PythonPackage::uses_gpu);
 }
 
+// A container's runtime passes in the driver's files, and none of the system's that those link.
+std::optional<Finding> unloadable_part(const Diagnosis& d, const DriverPart& part,
+                                       const std::string& sign) {
+  const auto name = part.folders.empty() ? std::string(part.library) : back_end_of(d, part);
+  if (!name) return std::nullopt;
+  Loader loader = *d.processes[0].loader;
+  for (const size_t index : loader.closure_of(loader.open(*name))) {
+    const Loaded& needed = loader[index];
+    if (needed.object != nullptr || needed.is_glibc()) continue;
+    return Finding{
+        .code = Code::missing_system_library,
+        .message = strf("the driver's {} needs {}, which is not found", part.title, needed.name),
+        .evidence = {sign},
+        .fix = {install_system_library(needed.name)},
+        .about = {{Topic::Kind::driver}, {Topic::Kind::machine}},
+        .cause = needed.name};
+  }
+  return std::nullopt;
+}
+
 Findings check_driver_parts(const Diagnosis& d) {
   Findings found;
   if (!d.assumptions.checks_installed_driver()) return found;
   for (const auto& [part, package, sign, severity, opener] : driver_parts_wanted(d)) {
-    if (is_served(d, *part)) continue;
-    found.push_back(d.finding_for(package, lacking_part(d, *part, sign)));
+    auto finding =
+        is_served(d, *part) ? unloadable_part(d, *part, sign) : lacking_part(d, *part, sign);
+    if (!finding) continue;
+    found.push_back(d.finding_for(package, std::move(*finding)));
     found.back().severity = severity;
   }
   return found;
@@ -148,10 +170,13 @@ std::vector<WantedPart> driver_parts_wanted(const Diagnosis& d) {
     };
     for (const Process& process : d.processes) {
       for (const Use& use : process.uses) {
-        if (use.name == part.library && part.folders.empty() && use.answer().object == nullptr &&
-            use.matters())
-          wanted.push_back({&part, use.package, strf("{} needs {}", d.asker_name(use), use.name),
-                            use.severity()});
+        if (use.name != part.library || !use.matters()) continue;
+        const std::string sign = strf("{} needs {}", d.asker_name(use), use.name);
+        if (part.folders.empty() && use.answer().object == nullptr)
+          wanted.push_back({&part, use.package, sign, use.severity()});
+        // A program that links Vulkan beside CUDA shares its images between the two.
+        if (use.from == Loader::kProgram && use.is_linked && use.name == "libvulkan.so.1")
+          wanted.push_back({&part, nullptr, sign, Severity::warning});
       }
       if (process.package != nullptr || !part.folders.empty()) continue;
       for (const size_t index : process.own_files())

@@ -38,7 +38,7 @@ Finding broken_file(const Diagnosis& d, const Use& use) {
   if (d.subject.kind == Subject::Kind::environment && !d.subject.is_frozen && d.python &&
       d.python->has_twin(path)) {
     finding.severity = Severity::warning;
-    finding.leaves_doubt = true;
+    finding.leaves_doubt = d.python->twin_of(path) == PythonEnv::Twin::may_serve;
   }
   return d.finding_for(use, std::move(finding));
 }
@@ -107,13 +107,18 @@ std::optional<std::pair<const PythonPackage*, std::string>> user_of(const Diagno
 }
 
 // `apptainer --nv` and GKE put a folder of the host's libraries on the path. Beside NVIDIA's own it
-// has some, such as libGLdispatch, that the host's distribution built for the host's glibc.
+// has some, such as libGLdispatch, that the host's distribution built for the host's glibc. A
+// Jetson's runtime passes in the folder of its driver.
 Findings check_host_libraries(const Diagnosis& d) {
   Findings found;
   const auto libcs = d.processes[0].loader->candidates("libc.so.6", Loader::kProgram);
-  for (const std::string& folder : d.survey.folders_in("LD_LIBRARY_PATH")) {
-    const bool is_bound = folder == "/.singularity.d/libs" || is_under(folder, "/usr/local/nvidia");
-    if (!is_bound || libcs.empty()) continue;
+  Strings folders = d.survey.folders_in("LD_LIBRARY_PATH");
+  std::erase_if(folders, [](const std::string& folder) {
+    return folder != "/.singularity.d/libs" && !is_under(folder, "/usr/local/nvidia");
+  });
+  if (d.machine.jetson_release && d.machine.is_container && !d.driver.path.empty())
+    folders.push_back(parent_of(d.driver.path));
+  for (const std::string& folder : libcs.empty() ? Strings() : folders) {
     Finding finding{.code = Code::host_library_unusable, .cause = folder};
     Strings names;
     const auto add = [&](const std::string& path) {

@@ -128,21 +128,17 @@ Strings unmet_requirements(const Diagnosis& d, const Use& use) {
 }
 
 Finding missing_system_library(const Diagnosis& d, const Use& use) {
-  Finding finding{
-      .code = Code::missing_system_library,
-      .message = strf("{}, which is not found", asked(d, use)),
-      .fix = {fix::Advice{
-          strf("install the package that has {}, or add its folder to LD_LIBRARY_PATH", use.name)}},
-      .cause = use.name};
+  Finding finding{.code = Code::missing_system_library,
+                  .message = strf("{}, which is not found", asked(d, use)),
+                  .fix = {install_system_library(use.name)},
+                  .cause = use.name};
   if (use.asker().is_good())
     finding.evidence = {strf("{} is {}", d.short_name(use.asker()), d.describe(use.asker()))};
   if (const Strings unmet = unmet_requirements(d, use); !unmet.empty()) {
     finding.evidence.push_back(
         strf("its package requires {}, which is not installed", join(unmet, " and ")));
-    finding.fix = {fix::InstallPackages{unmet}};
-  }
-  for (const auto& [name, package] : facts::debian_packages) {
-    if (name == use.name) finding.fix = {fix::ShellCommand{strf("sudo apt install {}", package)}};
+    if (std::holds_alternative<fix::Advice>(finding.fix[0]))
+      finding.fix = {fix::InstallPackages{unmet}};
   }
   // libtorch_cuda_cu.so, which torch had until 2.0.
   for (const PythonPackage* leader : leaders_of(use.package)) {
@@ -513,6 +509,14 @@ Findings check_interpreter(const Diagnosis& d) {
 }
 
 }  // namespace
+
+fix::Step install_system_library(const std::string& name) {
+  for (const auto& [library, package] : facts::debian_packages) {
+    if (library == name) return fix::ShellCommand{strf("sudo apt install {}", package)};
+  }
+  return fix::Advice{
+      strf("install the package that has {}, or add its folder to LD_LIBRARY_PATH", name)};
+}
 
 Rules name_rules() {
   return {{check_stubs},       {check_names, Rule::Scope::any_part},

@@ -9,6 +9,7 @@
 #include "inspect/checks/imported.h"
 #include "inspect/checks/rules.h"
 #include "inspect/python/dependencies.h"
+#include "inspect/python/roles.h"
 
 namespace curig {
 namespace {
@@ -38,7 +39,8 @@ class RecordCheck {
                             static_cast<uint64_t>(file.status.st_size) < row.size;
         Loss loss = is_cut || file.is_absent() ? weigh(*wheel, owner, row.path) : Loss::irrelevant;
         if (loss != Loss::irrelevant && d_.python && d_.python->has_twin(path))
-          loss = Loss::doubtful;
+          loss = d_.python->twin_of(path) == PythonEnv::Twin::comes_first ? Loss::spare
+                                                                          : Loss::doubtful;
         if (loss != Loss::irrelevant && !is_cut) absent.emplace(loss, path);
         if (loss != Loss::irrelevant && is_cut)
           found.push_back(finding_for(*wheel, owner, path, loss));
@@ -147,6 +149,21 @@ class RecordCheck {
     return lacking.versions.overlaps(same) ? lacking.versions & same : lacking.versions;
   }
 
+  // A GPU build that a package cannot get from the system, as it can a library, and that nothing
+  // has replaced. The package pins it, or asks for its module and goes on with the CPU.
+  bool is_own_part(const Dependency& one) {
+    const std::string& project = one.on->project;
+    const std::string family = project.substr(0, project.rfind('-'));
+    const auto replaces_it = [&](const Distribution* wheel) {
+      return wheel->project == family || wheel->project.starts_with(family + "-cu");
+    };
+    if (!major_in_project(project) || is_cuda_wheel(project) || project.starts_with("lib") ||
+        project.starts_with("nvidia-lib") || std::ranges::any_of(d_.wheels(), replaces_it))
+      return false;
+    return one.on->versions.str().starts_with("==") ||
+           imported().module_from(project, ImportGuard::conditional);
+  }
+
   std::optional<Finding> judge_uninstalled(const Dependency& one, const PythonPackage& package,
                                            const PythonPackage& user) {
     const std::string& project = one.on->project;
@@ -170,6 +187,8 @@ class RecordCheck {
     if (loss == Loss::irrelevant && user.framework == nullptr && is_for_gpus &&
         imported().module_from(project, least))
       loss = Loss::doubtful;
+    if (loss == Loss::doubtful && &package == &user && !is_listed && is_own_part(one))
+      loss = Loss::fatal;
     if (loss == Loss::irrelevant) return std::nullopt;
     return Finding{
         .code = Code::requirement_unmet,
@@ -189,6 +208,7 @@ class RecordCheck {
     const PythonPackage* user = user_of(owner);
     if (user != nullptr && user == owner && owner->framework != nullptr && users_.contains(owner) &&
         (matches_any(owner->framework->essential, inside) ||
+         matches_any(owner->framework->on_first_use, inside) ||
          inside.starts_with(strf("{}/_C", owner->framework->module()))))
       return Loss::fatal;
     // The loader refuses an empty file, which Python can catch, and crashes on one that is cut.
@@ -204,7 +224,9 @@ class RecordCheck {
     const bool is_unlisted = user->framework == nullptr;
     const bool is_for_gpus = is_unlisted && owner->is_on_gpu_side();
     const Loss least = owner->is_on_gpu_side() || owner == user ? Loss::spare : Loss::irrelevant;
-    if (is_for_other_gpus(inside)) return least;
+    if (is_for_other_gpus(inside) || contains(inside, "/stubs/") ||
+        d_.python->is_other_build(wheel, inside))
+      return least;
     if (is_for_another_python(path) && d_.python->modules().find(module_of(inside))) return least;
     const auto guard = imported().guard_of(inside);
     if (guard == ImportGuard::none || (guard == ImportGuard::conditional && is_for_gpus))
@@ -215,11 +237,13 @@ class RecordCheck {
     if (guard && is_for_gpus) return Loss::doubtful;
     const bool was_its_only_way = owner == user && wheel.is_gpu_build() &&
                                   std::ranges::none_of(owner->closure(), &PythonPackage::uses_gpu);
-    if (imported().needs_library(path) || was_its_only_way) return Loss::fatal;
-    if (is_for_gpus && is_compiled_module(inside) && imported().may_import(*owner, inside))
-      return Loss::doubtful;
+    const bool is_main = owner == user && is_for_gpus && !is_compiled_module(inside) &&
+                         name.ends_with(".so") && is_named_after_its_folder(*owner, path);
+    if (imported().needs_library(path) || was_its_only_way || is_main) return Loss::fatal;
+    // What auditwheel has put into a wheel is there because something links it.
     const bool may_be_plugin =
         !is_compiled_module(inside) && least == Loss::spare &&
+        !dir_name(inside).ends_with(".libs") &&
         (would_crash || contains(lower(name), "cuda") || imported().may_open(name));
     return may_be_plugin ? Loss::doubtful : least;
   }

@@ -353,6 +353,7 @@ Finding lack_finding(const Diagnosis& d, const Use& use, const std::string& lack
             .evidence = std::move(evidence),
             .fix = std::move(fix),
             .explains = {{Topic::Kind::file, path}},
+            .leaves_doubt = cuda_name_of(use.asker()).has_value(),
             .cause = better.empty() ? path : parent_of(path)});
 }
 

@@ -1,0 +1,134 @@
+"""Sound installs that the machine's setup, or a setting of the process, keeps from the GPU."""
+
+import os
+
+import pytest
+
+from support.elf import driver, fatbin, program, so
+from support.machine import SYS, Machine, codes, cublas, nvrtc, plain
+
+DEVICE = "sys/bus/pci/devices/0000:01:00.0"
+NO_BAR = "0x00000000c0000000 0x00000000c0ffffff 0x0\n" + "0x0000000000000000 " * 3
+
+
+@pytest.fixture
+def m(tmp_path):
+    machine = Machine(tmp_path)
+    machine.folder(SYS, plain("libcudart.so.12", "libc.so.6"))
+    machine.plugin("libcudart.so.12")
+    return machine
+
+
+def first_error(m, **options):
+    report = m.doctor(**options)
+    assert report["verdict"] == "not-ready"
+    return report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({f"{DEVICE}/device": "0x102d"}, "has dropped this GPU (sm_37)"),
+        ({f"{DEVICE}/resource": NO_BAR}, "BAR1 no address"),
+        ({"etc/modprobe.d/prime.conf": "blacklist nvidia\nalias nvidia off\n"}, "forbids it"),
+        ({"etc/modprobe.d/no.conf": "install nvidia /bin/false\n"}, "forbids it"),
+        ({"etc/modprobe.d/no.conf": "# alias nvidia off\nalias nvidiafb off\n"}, "not loaded"),
+        ({"lib/modules/6.8.0/modules.dep": "kernel/nvidiafb.ko:\n"}, "running kernel, 6.8.0"),
+        ({"lib/modules/6.8.0/modules.dep": "updates/dkms/nvidia.ko.zst:\n"}, "not loaded"),
+        ({"sys/firmware/efi/efivars/SecureBoot-8b": b"\6\0\0\0\1"}, "Secure Boot is on"),
+        ({"sys/firmware/efi/efivars/SecureBoot-8b": b"\6\0\0\0\0"}, "not loaded"),
+        ({"sys/bus/pci/drivers/vfio-pci/bind": ""}, "for a virtual machine"),
+    ],
+)
+def test_doctor_says_why_the_kernel_module_is_not_loaded(m, files, said):
+    m.no_module()
+    m.link(f"{DEVICE}/driver", "../../drivers/vfio-pci")
+    common = {f"{DEVICE}/vendor": "0x10de", "proc/sys/kernel/osrelease": "6.8.0\n"}
+    for path, content in (common | files).items():
+        m.put(path, content)
+    assert first_error(m).endswith(said)
+
+
+def test_a_limit_on_addresses_that_the_libraries_pass(m):
+    m.plugin("libcudart.so.12", code="char big[1500000000];")
+    assert "address space" in first_error(m, wrap=["prlimit", "--as=1000000000"])
+    assert codes(m.doctor(wrap=["prlimit", "--as=9000000000"])) == []
+
+
+def test_a_variable_keeps_only_the_program_that_reads_it_on_the_cpu(m):
+    m.env["OLLAMA_LLM_LIBRARY"], m.target = "cpu_avx2", "/app/run"
+    m.put("app/run", program(["libcudart.so.12"]))
+    assert codes(m.doctor()) == []
+    m.put("app/run", program(["libcudart.so.12"], strings=["OLLAMA_LLM_LIBRARY"]))
+    assert first_error(m).endswith("keeps ollama on the CPU")
+    m.env["OLLAMA_LLM_LIBRARY"] = "cuda_v12"
+    assert codes(m.doctor()) == []
+
+
+def test_ptx_needs_the_drivers_compiler(m):
+    compiler = "libnvidia-ptxjitcompiler.so.1"
+    m.folder(SYS, {"libcuda.so.1": driver(opens=[compiler])}, "580.65.06")
+    m.plugin("libcuda.so.1", gpu_code=fatbin("sm_90"))
+    assert codes(m.doctor()) == []
+    m.plugin("libcuda.so.1", gpu_code=fatbin("compute_80:8.0"))
+    assert compiler in first_error(m)
+    m.so(f"{SYS}/{compiler}")
+    assert codes(m.doctor()) == []
+
+
+def test_a_jetsons_memory_node_must_open(m):
+    m.no_module()
+    m.put("etc/nv_tegra_release", "# R36 (release), REVISION: 4.0")
+    m.put("dev/nvmap", mode=0)
+    without_powers = ["setpriv", "--bounding-set=-all"] * (os.geteuid() == 0)
+    assert first_error(m, wrap=without_powers).startswith("/dev/nvmap cannot be opened")
+
+
+@pytest.mark.parametrize("has_pathfinder", [False, True])
+def test_numba_finds_nvvm_in_the_toolkit(m, has_pathfinder):
+    m.folder("usr/local/cuda/lib64", plain("libcudart.so.12") | nvrtc("12.5", "$ORIGIN"))
+    m.ldconfig("usr/local/cuda/lib64")
+    requires = ["cuda-pathfinder"] * has_pathfinder
+    m.wheel("numba-cuda", "0.11.0", "numba_cuda", {"__init__.py": ""}, requires)
+    m.wheel("cuda-pathfinder", "1.0", "cuda/pathfinder", {"__init__.py": ""})
+    m.target = "/venv"
+    assert "libnvvm" in first_error(m)
+    m.so("usr/local/cuda/nvvm/lib64/libnvvm.so.4")
+    assert codes(m.doctor()) == []
+    m.env["NUMBA_DISABLE_CUDA"] = "1"
+    assert first_error(m).endswith("keeps Numba CUDA on the CPU")
+
+
+def test_two_libraries_of_a_framework_that_do_not_load_together(m):
+    m.folder(SYS, nvrtc("12.1", "$ORIGIN") | cublas())
+    m.so(f"{SYS}/libcusolver.so.11", ["libcublas.so.12"], imports=["cublasSetEnvironmentMode"])
+    m.wheel("cupy-cuda12x", "14.0", "cupy", {"_core/core.so": so("core.so", ["libcudart.so.12"])})
+    m.target = "/venv"
+    report = m.doctor()
+    assert (report["verdict"], codes(report)) == ("unknown", ["library-too-old"])
+
+
+def test_the_fix_for_a_cpu_torch_with_no_label_removes_it_first(m):
+    m.wheel("torch", "2.9.1", "torch", {"lib/libtorch_cpu.so": so("libtorch_cpu.so")})
+    m.target = "/venv"
+    assert "uninstall -y torch && " in m.doctor()["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize(
+    ("source", "mounts", "said"),
+    [
+        ('run(["ldconfig", "-p"])', "", "it runs ldconfig, which is not on PATH"),
+        ('TRITON_LIBCUDA_PATH; run(["/sbin/ldconfig"])', "", "which this system lacks"),
+        ("", "a / ext4 rw 0 0\nb /home nfs rw,noexec 0 0\n", "is on a noexec mount"),
+        ("", "a / ext4 noexec 0 0\nb /home nfs rw 0 0\nc /home/um nfs noexec 0 0\n", None),
+    ],
+)
+def test_what_triton_needs_to_build_its_launcher(m, source, mounts, said):
+    m.wheel("triton", "2.3.0", "triton", {"__init__.py": "", "common/build.py": source})
+    for path, content in {"usr/bin/gcc": "", "home/u/.profile": "", "proc/mounts": mounts}.items():
+        m.put(path, content)
+    m.link(f"{SYS}/libcuda.so", "libcuda.so.1")
+    m.ldconfig(SYS)
+    m.target, m.env = "/venv", {"PATH": "/usr/bin", "HOME": "/home/u"}
+    found = [one for one in m.doctor()["findings"] if one["code"] == "triton-cannot-build"]
+    assert [one["message"].endswith(said) for one in found] == [True] * bool(said), found
