@@ -31,7 +31,7 @@ bool release_supports_gpu(const Version& cuda, int capability);
 // The drivers that builds of FFmpeg state as the oldest for their NVENC encoders, one for each
 // release of NVIDIA's header. Source: nvenc_print_driver_requirement in libavcodec/nvenc.c.
 constexpr std::string_view kEncoderDrivers =
-    "418.30 435.21 445.87 455.28 470.57.02 520.56.06 530.41.03 550.54.14 570.0";
+    "418.30 435.21 445.87 455.28 470.57.02 520.56.06 530.41.03 550.54.14 570.0 610.00";
 
 // By the name that the kernel module gives it, or as people type that: "rtx5090".
 std::optional<int> capability_of_gpu(std::string_view model);

@@ -100,7 +100,7 @@ CURIG_PROSE const char kMessages[] =
     ROW("Error 36, `libcuda.so.1: undefined symbol`, `undefined symbol: "
         "cu{GetProcAddress,TensorMap,Ctx,Device,Library,Module,Mem}`, `could not find symbol "
         "\"cu{Ctx,Device}`, `API call is not supported in the installed CUDA driver`, `The "
-        "minimum required Nvidia driver for nvenc`, `Driver does not support the required nvenc "
+        "minimum required Nvidia driver for nvenc`, `Driver does not support {the ,}required nvenc "
         "API version`, `a suitable driver entry point was not found`",
         "driver-too-old")
     ROW("`undefined symbol: "

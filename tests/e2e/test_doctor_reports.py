@@ -317,6 +317,28 @@ def a_flatpak_without_its_extension(m):
     return lambda: m.driver("580.65.06")
 
 
+@report("pytorch/pytorch#6098", "driver-too-old", "CUDA 9.2")
+def a_minor_of_cuda_9_that_is_newer_than_the_driver(m):
+    m.folder(SYS, plain("libcudart-72ec04ea.so.9.2"))
+    m.plugin("libcudart-72ec04ea.so.9.2")
+    m.driver("390.48", "GeForce GTX 1080")
+    return lambda: m.driver("396.54", "GeForce GTX 1080")
+
+
+@report("gpustack/gpustack#4154", "fabric-manager-missing", "NVSwitch")
+def an_nvswitch_that_has_no_node_yet(m):
+    uses_cuda(m)
+    m.put("proc/driver/nvidia-nvswitch/devices/0000:c0:00.0/information")
+    return lambda: m.put("usr/bin/nv-fabricmanager")
+
+
+@report("PaddlePaddle/PaddleNLP#7094", "empty-library", "libcuda.so is empty")
+def an_empty_leftover_under_the_drivers_plain_name(m):
+    m.put(f"{SYS}/libcuda.so")
+    m.plugin(opens=["libcuda.so.1", "libcuda.so"], gpu_code=fatbin("sm_90"))
+    return lambda: m.link(f"{SYS}/libcuda.so", "libcuda.so.1")
+
+
 @report("sgerrand/alpine-pkg-glibc#199", "host-library-unusable", "musl")
 def alpine(m):
     m.plugin("libcuda.so.1")

@@ -571,6 +571,38 @@ UNLISTED += [
         wheels=("gbgpu-cuda12x",),
         path_wheels=UP_TO_CUSPARSE,
     ),
+    Install(
+        "lisatools",
+        "import lisatools_backend_cuda12x",
+        wheels=("lisaanalysistools-cuda12x",),
+        path_wheels=UP_TO_CUSPARSE,
+    ),
+    Install("cuslines", "import cuslines", wheels=("cuslines[cu12]",)),
+    Install("cuml", "import cuml", wheels=("cuml-cu12",)),
+    Install("tilelang", f"import tilelang{TORCH_AT_WORK}", wheels=("tilelang",)),
+    Install(
+        "ctransformers",
+        "import ctransformers.lib as lib\nlib.load_cuda(); ctypes.CDLL(lib.find_library(gpu=True))",
+        wheels=("ctransformers[cuda]",),
+    ),
+    Install(
+        "open3d",
+        "import open3d",
+        wheels=("open3d",),
+        path_conda=("libusb", "libgl", "libegl", "libgomp", "xorg-libx11"),
+    ),
+    Install("cupoch", MLX.replace("mlx.core", "cupoch"), wheels=("cupoch",), gpu=86),
+    Install(
+        "resiliency",
+        f"import torch, nvrx_cupti_module{TORCH_AT_WORK}",
+        wheels=("nvidia-resiliency-ext",),
+        path_wheels=(CUDART, "nvidia-cuda-cupti-cu12==12.9.79"),
+    ),
+    Install(
+        "lightgbm", program=("bin/lightgbm",), prints="LightGBM", conda=("liblightgbm=*=cuda*",)
+    ),
+    Install("deepmd", "import deepmd", wheels=("deepmd-kit[cu12]",)),
+    Install("hoomd", "import hoomd; assert hoomd.version.gpu_enabled", conda=("hoomd=*=gpu*",)),
 ]
 
 

@@ -122,9 +122,11 @@ Findings check_access(const Diagnosis& d) {
 
 Findings check_fabric(const Diagnosis& d) {
   const Strings& nodes = d.machine.device_nodes;
-  const bool has_switch = std::any_of(nodes.begin(), nodes.end(), [](auto& node) {
-    return is_numbered(node, "/dev/nvidia-nvswitch");
-  });
+  // The nodes may not be made until the fabric manager first runs.
+  const bool has_switch = !d.files.names("/proc/driver/nvidia-nvswitch/devices").empty() ||
+                          std::ranges::any_of(nodes, [](auto& node) {
+                            return is_numbered(node, "/dev/nvidia-nvswitch");
+                          });
   const bool is_waiting = d.driver.probe.code == 802 || d.driver.probe.code == 919;
   const bool lacks_it =
       has_switch && !d.machine.is_container && !system_program(d, "nv-fabricmanager");
@@ -143,7 +145,7 @@ Findings check_fabric(const Diagnosis& d) {
        strf("GPUs behind an NVSwitch need the fabric manager of exactly the driver's version{}",
             version ? ", " + version->str() : ""),
        {is_waiting ? d.driver.probe.failure()
-                   : "there are /dev/nvidia-nvswitch* nodes, and no nv-fabricmanager"},
+                   : "the driver has an NVSwitch, and there is no nv-fabricmanager"},
        {step}});
 }
 

@@ -344,6 +344,33 @@ Findings check_driver(const Diagnosis& d) {
   return {*finding};
 }
 
+// An image that was committed from a running container keeps an empty file under this name. In a
+// file with kernels, the name with a version is only the CUDA runtime's, and no second choice.
+Findings check_plain_driver(const Diagnosis& d) {
+  if (!d.assumptions.checks_installed_driver()) return {};
+  const Loaded& plain = answers_to(d, "libcuda.so")[0];
+  if (plain.object == nullptr || plain.is_good()) return {};
+  for (const Process& process : d.processes) {
+    for (const size_t index : process.own_files()) {
+      const Loaded& file = (*process.loader)[index];
+      if (cuda_name_of(file) || !d.files.opens_libraries(*file.object) ||
+          !holds(d.files.strings(*file.object, "lib"), plain.name))
+        continue;
+      const std::string path = d.path_of(plain);
+      return {d.finding_for(
+          process.package,
+          {.code = code_for_defect(*plain.object),
+           .message = strf("{} {}", path, plain.object->defect()),
+           .evidence = {strf("{} opens the driver by that name", d.short_name(file))},
+           .fix = {fix::ShellCommand{
+               strf("sudo ln -sf {} {}", shell_quote(d.driver.path), shell_quote(path))}},
+           .severity = d.files.has_gpu_code(*file.object) ? Severity::error : Severity::warning,
+           .about = {{Topic::Kind::driver}}})};
+    }
+  }
+  return {};
+}
+
 // It comes with the driver, and a forward-compatibility libcuda comes without it.
 Findings check_nvml(const Diagnosis& d) {
   Findings found;
@@ -377,6 +404,6 @@ Findings check_nvml(const Diagnosis& d) {
 
 }  // namespace
 
-Rules driver_rules() { return {{check_driver}, {check_nvml}}; }
+Rules driver_rules() { return {{check_driver}, {check_plain_driver}, {check_nvml}}; }
 
 }  // namespace curig

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "inspect/checks/rules.h"
 
 namespace curig {
@@ -63,6 +64,32 @@ Findings check_majors_fit(const Diagnosis& d) {
          .severity = Severity::note}));
   }
   return found;
+}
+
+// Before CUDA 11, each minor needed a driver of its own time.
+Findings check_old_minors(const Diagnosis& d) {
+  for (const Use* use : d.driver.cuda ? d.uses() : std::vector<const Use*>()) {
+    const auto& name = use->library;
+    const auto release =
+        name && name->package == kRuntimePackage ? Version::parse(name->suffix) : std::nullopt;
+    if (!release || !use->matters() || release->part(0) >= kOldestCuda ||
+        *release <= *d.driver.cuda || release->starts_with(*d.driver.cuda, 2))
+      continue;
+    Topics about = about_the_driver(d);
+    about.push_back({Topic::Kind::driver_age});
+    return {d.finding_for(
+        use->package,
+        {.code = Code::driver_too_old,
+         .message = strf("{} is built for CUDA {}, and this driver runs {} and earlier",
+                         d.title_of(use->package), release->str(), d.driver.cuda->str()),
+         .evidence = {strf("it loads {}", use->name),
+                      "this is error 35, \"driver version is insufficient\""},
+         .fix = {fix::Advice{
+             strf("upgrade the driver, or use a build for CUDA {}", d.driver.cuda->str())}},
+         .about = about,
+         .explains = {{Topic::Kind::driver_age}}})};
+  }
+  return {};
 }
 
 // A driver that has answered has the GPUs that it names.
@@ -269,7 +296,9 @@ Finding misfit_finding(const Diagnosis& d, const Misfit& misfit, CudaMajor cuda_
   return d.finding_for(package, std::move(finding));
 }
 
-Rules fit_rules() { return {{check_majors_fit}, {check_driver_knows_gpus}, {check_jetson}}; }
+Rules fit_rules() {
+  return {{check_majors_fit}, {check_old_minors}, {check_driver_knows_gpus}, {check_jetson}};
+}
 
 Rules caveat_rules() { return {{check_caveats}}; }
 

@@ -291,37 +291,6 @@ Findings check_ptx_text(const Diagnosis& d) {
   return found;
 }
 
-// Machine code for an older GPU of the same generation runs, so this shows only in what is
-// compiled at run time.
-Findings check_nvrtc_knows_gpu(const Diagnosis& d) {
-  Findings found;
-  for (const Use* use : d.uses()) {
-    if (!use->library || use->library->stem != "libnvrtc" || !use->matters() ||
-        !use->answer().is_good() || cuda_name_of(use->asker()))
-      continue;
-    const auto& version = d.version_of(use->answer());
-    for (const Gpu& gpu : d.driver.gpus) {
-      const auto first =
-          version && gpu.capability ? first_cuda_for_gpu(*gpu.capability) : std::nullopt;
-      if (!first || *version >= *first) continue;
-      found.push_back(d.finding_for(
-          use->package,
-          {.code = Code::gpu_arch_unsupported,
-           .message = strf(
-               "NVRTC {} does not know this GPU (sm_{}), so kernels that {} compiles for it fail",
-               version->str(), *gpu.capability, d.title_of(use->package)),
-           .evidence = {d.describe(use->answer()),
-                        "it says \"invalid value for --gpu-architecture\""},
-           .fix = {fix::Advice{
-               strf("if you see that, use a build for CUDA {} or later", first->str())}},
-           .severity = Severity::warning,
-           .about = {{Topic::Kind::failure}, gpu_code_topic(use->package, *gpu.capability)},
-           .cause = use->name}));
-    }
-  }
-  return found;
-}
-
 Findings check_gpu_is_known(const Diagnosis& d) {
   for (const Gpu& gpu : d.driver.gpus) {
     if (gpu.capability || !d.cuda_major()) continue;
@@ -342,7 +311,6 @@ Rules gpu_code_rules() {
   return {{check_gpu_code, Rule::Scope::any_part},
           {check_nvrtc_ptx},
           {check_ptx_text},
-          {check_nvrtc_knows_gpu},
           {check_gpu_is_known}};
 }
 
