@@ -54,7 +54,7 @@ CURIG_PROSE const char kMessages[] =
         "file`, `Cannot load lib{nvidia-encode,nvcuvid}`, `OPTIX_ERROR_LIBRARY_NOT_FOUND`, "
         "`ERROR_INCOMPATIBLE_DRIVER`, `ErrorIncompatibleDriver`, `Cannot initialize a EGL device "
         "display`, `PTX JIT compiler library not found`, `ERROR_JIT_COMPILER_NOT_FOUND`, `for ICD"
-        " libGLX_nvidia.so`, `eglInitialize{,()} failed`, `Failed loading library associated with "
+        " libGLX_nvidia.so`, `eglInitialize{,()} failed`, `OptiX not initialized`, `Failed loading library associated with "
         "ICD JSON`, `The NVIDIA driver was unable to open 'libnvidia-`, `Error 500: named symbol not found`",
         "driver-part-missing")
     ROW("`libcudnn.so.9: cannot open shared object file`",

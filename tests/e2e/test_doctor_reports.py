@@ -339,6 +339,35 @@ def an_empty_leftover_under_the_drivers_plain_name(m):
     return lambda: m.link(f"{SYS}/libcuda.so", "libcuda.so.1")
 
 
+@report("open-mmlab/mmdeploy#2594", "not-on-search-path", "/home/u/TensorRT-8.2.3.0/lib")
+def tensorrts_archive_unpacked_at_home(m):
+    m.so("home/u/TensorRT-8.2.3.0/lib/libnvinfer.so.8")
+    m.plugin("libnvinfer.so.8")
+    m.env["HOME"] = "/home/u"
+    return lambda: m.apply(m.doctor()["findings"][0]["fix"])
+
+
+@report("tensorflow/tensorflow#42166", "wrong-cuda-major", "another release", "libcudart.so.10.2")
+def another_minor_of_cuda_10(m):
+    m.folder(SYS, plain("libcudart.so.10.2"))
+    m.plugin("libcudart.so.10.1")
+
+
+@report("apptainer/singularity#1306", "container-no-gpu", "device nodes")
+def apptainer_with_a_dev_of_its_own(m):
+    uses_cuda(m)
+    m.put(".singularity.d/runscript")
+    m.remove("dev/nvidia*")
+    return lambda: m.module("580.65.06")
+
+
+@report("rnd-team-dev/plotoptix#46", "driver-not-on-search-path", "OptiX", severity="warning")
+def a_part_of_the_driver_in_another_distributions_folder(m):
+    uses_cuda(m, opens=["libnvoptix.so.1"])
+    m.so("usr/lib64-nvidia/libnvoptix.so.1")
+    return lambda: m.apply(m.doctor()["findings"][0]["fix"])
+
+
 @report("sgerrand/alpine-pkg-glibc#199", "host-library-unusable", "musl")
 def alpine(m):
     m.plugin("libcuda.so.1")

@@ -108,6 +108,21 @@ def test_two_libraries_of_a_framework_that_do_not_load_together(m):
     assert (report["verdict"], codes(report)) == ("unknown", ["library-too-old"])
 
 
+@pytest.mark.parametrize(("runtime", "found"), [("11.0.221", []), ("11.1.74", ["driver-too-old"])])
+def test_cuda_11_0_runs_on_the_driver_that_it_came_with(m, runtime, found):
+    m.folder(SYS, plain("libcudart.so.11.0"), runtime)
+    m.plugin("libcudart.so.11.0")
+    m.driver("450.51.06", "Tesla T4")
+    assert codes(m.doctor()) == found
+
+
+def test_a_plugin_for_another_program_may_lack_that_programs_symbols(m):
+    plugin = so("libmd_plugin.so", ["libcudart.so.12"], imports=["_ZN6LAMMPS4PairC2Ev"])
+    m.wheel("forces", "1.0", "forces", {"__init__.py": "", "lib/libmd_plugin.so": plugin})
+    m.target = "/venv"
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["undefined-symbol"])
+
+
 def test_the_fix_for_a_cpu_torch_with_no_label_removes_it_first(m):
     m.wheel("torch", "2.9.1", "torch", {"lib/libtorch_cpu.so": so("libtorch_cpu.so")})
     m.target = "/venv"

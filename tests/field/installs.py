@@ -599,7 +599,9 @@ UNLISTED += [
         path_wheels=(CUDART, "nvidia-cuda-cupti-cu12==12.9.79"),
     ),
     Install(
-        "lightgbm", program=("bin/lightgbm",), prints="LightGBM", conda=("liblightgbm=*=cuda*",)
+        "lightgbm",
+        "import sys; ctypes.CDLL(sys.prefix + '/lib/lib_lightgbm.so')",
+        conda=("liblightgbm=*=cuda*", "python=3.12"),
     ),
     Install("deepmd", "import deepmd", wheels=("deepmd-kit[cu12]",)),
     Install("hoomd", "import hoomd; assert hoomd.version.gpu_enabled", conda=("hoomd=*=gpu*",)),

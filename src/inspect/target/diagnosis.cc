@@ -181,6 +181,21 @@ Strings Diagnosis::losing_copies(const Use& use) const {
   return paths;
 }
 
+Strings Diagnosis::stray_folders() const {
+  Strings folders = survey.folders_in("PATH");
+  Strings tops{"/opt", "/usr/local"};
+  if (const auto home = survey.variable("HOME")) add_new(tops, {*home, *home + "/Downloads"});
+  for (const std::string& top : tops) {
+    for (const std::string& name : files.names(top)) {
+      if (!matches_any("tensorrt* cudnn* nccl*", lower(name)) &&
+          (top == "/usr/local" || !name.starts_with("cuda-")))
+        continue;
+      for (const char* lib : {"lib", "lib64"}) folders.push_back(strf("{}/{}/{}", top, name, lib));
+    }
+  }
+  return folders;
+}
+
 const std::vector<Copy>& Diagnosis::copies() const {
   if (*copies_) return **copies_;
   SearchOptions wider = hints;
@@ -193,8 +208,7 @@ const std::vector<Copy>& Diagnosis::copies() const {
     }
   }
   for (std::string& folder : wider.searched) folder = survey.tidy(folder);
-  // Nothing is loaded from these, but people do put libraries there.
-  for (std::string& folder : survey.folders_in("PATH")) wider.searched.push_back(std::move(folder));
+  add_new(wider.searched, stray_folders());
   if (const auto home = survey.variable("HOME")) {
     for (const std::string& site : sites_of(files, absolute_path(*home, ".local"))) {
       for (std::string& folder : wheel_folders(files, site))

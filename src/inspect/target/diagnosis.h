@@ -129,6 +129,8 @@ class Diagnosis : public Target {
   // The other files of this name that the search would have come to.
   [[nodiscard]] Strings losing_copies(const Use& use) const;
 
+  // Nothing is loaded from these, but people do put libraries there, or unpack NVIDIA's archives.
+  [[nodiscard]] Strings stray_folders() const;
   // Every CUDA library that is known to be on the machine.
   [[nodiscard]] const std::vector<Copy>& copies() const;
   [[nodiscard]] const std::vector<const Distribution*>& wheels() const { return wheels_; }

@@ -90,10 +90,9 @@ std::map<std::string, Strings> configured_folders(Survey& survey) {
   return by_file;
 }
 
-Strings installed_drivers(Survey& survey, std::string_view stem) {
+Strings driver_folders(Survey& survey) {
   const std::string system =
       strf("/usr/lib/{}-linux-gnu", survey.machine == EM_AARCH64 ? "aarch64" : "x86_64");
-  Strings paths = on_the_loaders_path(survey, stem);
   Strings folders{"/usr/lib/wsl/lib",
                   "/run/opengl-driver/lib",
                   "/usr/local/nvidia/lib64",
@@ -114,7 +113,12 @@ Strings installed_drivers(Survey& survey, std::string_view stem) {
                   "/var/lib/snapd/lib/gl",
                   "/.singularity.d/libs"};
   add_new(folders, survey.files.children("/usr/lib", "nvidia"));
-  for (const std::string& folder : folders) {
+  return folders;
+}
+
+Strings installed_drivers(Survey& survey, std::string_view stem) {
+  Strings paths = on_the_loaders_path(survey, stem);
+  for (const std::string& folder : driver_folders(survey)) {
     for (std::string& path : survey.files.children(folder, strf("{}.so", stem))) {
       if (LibraryName::parse(path)) paths.push_back(std::move(path));
     }

@@ -63,4 +63,7 @@ std::optional<Driver> compat_driver(Survey& survey, const Machine& machine, cons
                                     const Driver& host, CudaMajor cuda_major,
                                     Rejections& rejections);
 
+// Where distributions, clouds and container runtimes put the driver's libraries.
+Strings driver_folders(Survey& survey);
+
 }  // namespace curig

@@ -61,6 +61,14 @@ MaybeFinding absent_from_container(const Diagnosis& d) {
         {"Apptainer passes them in only with --nv", "do not install a driver in the image"},
         {fix::Advice{"start it with apptainer exec --nv"}}};
   }
+  if (machine.is_apptainer && machine.has_module && !machine.has_gpu_node() &&
+      !d.driver.probe.works()) {
+    return Finding{
+        Code::container_no_gpu,
+        "this container was not given the GPU's device nodes",
+        {"it has no /dev/nvidia0"},
+        {fix::Advice{"start it with --nv, and without --contain; or bind /dev into it"}}};
+  }
   if (machine.is_flatpak && machine.module_version && d.driver_files.real_drivers.empty()) {
     const std::string extension = "org.freedesktop.Platform.GL.nvidia-" +
                                   replace_all(machine.module_version->str(), ".", "-");

@@ -42,6 +42,14 @@ Finding lacking_part(const Diagnosis& d, const DriverPart& part, const std::stri
       .about = {{Topic::Kind::driver}, {Topic::Kind::machine}},
       .explains = {{Topic::Kind::name, std::string(part.library)}},
       .cause = std::string(part.capability)};
+  for (const std::string& folder : part.folders.empty() ? driver_folders(d.survey) : Strings()) {
+    if (!d.files.object(absolute_path(folder, part.library)).is_library_for(d.survey.machine))
+      continue;
+    finding.code = Code::driver_not_on_search_path;
+    finding.message =
+        strf("the driver's {} is in {}, where the loader does not look", part.title, folder);
+    finding.fix = {put_on_library_path({folder})};
+  }
   if (const auto back_end = back_end_of(d, part)) {
     const std::string_view folder = words(part.folders).back();
     finding.message = strf("no file in {} names the driver's {}", folder, part.title);

@@ -40,6 +40,14 @@ Finding old_driver(const Diagnosis& d, uint64_t major, const std::string& title)
   return finding;
 }
 
+// A major's floor is for all its minors, and 11.0 came with a driver below that.
+bool has_its_own_driver(const Diagnosis& d, const Process& process) {
+  return process.cuda == kOldestCuda && d.driver.cuda &&
+         std::ranges::any_of(process.libraries_of(kRuntimePackage), [&](const Loaded* runtime) {
+           return d.version_of(*runtime) && d.version_of(*runtime)->starts_with(*d.driver.cuda, 2);
+         });
+}
+
 Findings check_majors_fit(const Diagnosis& d) {
   Findings found;
   // The majors of a lock may be for extras that exclude each other.
@@ -48,6 +56,8 @@ Findings check_majors_fit(const Diagnosis& d) {
       d.subject.kind == Subject::Kind::lock && std::ranges::any_of(d.processes, fits);
   for (const Process& process : d.processes) {
     for (const Misfit& misfit : judge_fit({process.cuda}, d.driver)) {
+      if (misfit.reason == Misfit::Reason::driver_too_old && has_its_own_driver(d, process))
+        continue;
       Finding& finding =
           found.emplace_back(misfit_finding(d, misfit, process.cuda, process.package));
       if (has_choice) finding.severity = Severity::warning;

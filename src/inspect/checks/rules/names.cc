@@ -182,7 +182,12 @@ std::optional<std::string> other_major(const Diagnosis& d, const LibraryName& na
       continue;
     }
     const CudaMajor its = d.survey.identify(copy.path).cuda;
-    if (copy.name.generation() != name.generation() || its.conflicts_with(cuda)) return copy.path;
+    // Before CUDA 11, each minor had names of its own.
+    const bool is_other_minor =
+        name.predates_wheels() && !name.family().has_parts && contains(name.suffix, ".") &&
+        !copy.name.suffix.starts_with(name.suffix) && contains(copy.name.suffix, ".");
+    if (copy.name.generation() != name.generation() || its.conflicts_with(cuda) || is_other_minor)
+      return copy.path;
   }
   return std::nullopt;
 }
@@ -305,8 +310,11 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
       return one->library && one->answer().is_good() && one->library->majors().only() == needed;
     };
     if (!has.conflicts_with(cuda)) {
-      say("{} is needed, and this machine has another major",
-          "{} are needed, and this machine has another major");
+      const std::string_view kind =
+          other && LibraryName::parse(*other)->generation() == name.generation() ? "release"
+                                                                                 : "major";
+      say(strf("{{}} is needed, and this machine has another {}", kind),
+          strf("{{}} are needed, and this machine has another {}", kind));
     } else {
       const std::string text =
           std::ranges::any_of(d.uses(), is_of_its_major)
@@ -328,8 +336,9 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   if (copy) {
     const bool is_part = code == Code::cudnn_sublibrary_missing;
     finding.alternatives = {{is_part ? get_parts(d, lack) : fix::GetLibraries{{use.name}, cuda}}};
-    finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
-                                   d.subject.sites.empty() ? "" : " or curig.preload()"));
+    if (!holds(d.stray_folders(), parent_of(*copy)))
+      finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
+                                     d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {
     finding.explains = {{Topic::Kind::runtime}};
     const auto folder =

@@ -258,6 +258,14 @@ std::optional<Finding> supplied_by_nothing(const Diagnosis& d, const Process& pr
       finding.about.push_back({Topic::Kind::abi, leader->name});
     blame_the_framework(d, process, symbols, finding);
   }
+  // A wheel may ship a plugin for another program, which has what that lacks.
+  if (process.package != nullptr && process.package->leaders.empty() &&
+      process.package->framework == nullptr && !is_compiled_module(path) &&
+      contains(base_name(path), "plugin")) {
+    finding.severity = Severity::warning;
+    finding.leaves_doubt = true;
+    finding.remarks = {"the program that loads this plugin may have them"};
+  }
   for (const auto& [prefix, hint] : facts::symbol_hints) {
     if (first.starts_with(prefix)) finding.fix = {fix::Advice{std::string(hint)}};
   }

@@ -72,6 +72,13 @@ std::optional<std::string> first_with(const Diagnosis& d, const Strings& tops,
 // Whatever brings the libraries brings these too.
 Findings tool_finding(const Diagnosis& d, const Process& process, Finding finding) {
   finding.about.push_back({Topic::Kind::runtime});
+  // Keras's optimizers have used XLA since 2.11.
+  const PythonPackage* package = process.package;
+  if (package != nullptr && !package->framework->build_record.empty() && !package->wheels.empty() &&
+      package->wheels[0]->version < Version::parse("2.11")) {
+    finding.severity = Severity::warning;
+    finding.remarks = {"this release uses XLA only where your code asks for it"};
+  }
   return {d.finding_for(process.package, std::move(finding))};
 }
 
