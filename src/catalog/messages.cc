@@ -205,7 +205,7 @@ CURIG_PROSE const char kMessages[] =
         "`CUDA_ERROR_INVALID_IMAGE`, `no longer supports this GPU`, `which is of cuda "
         "capability`, `has no device code compatible with CUDA arch`, `is not supported by this "
         "TensorRT release`, `Mismatched GPU Architecture`, `invalid value for "
-        "--gpu-architecture`, `named symbol not found`, `Unsupported SM`",
+        "--gpu-architecture`, `named symbol not found`, `Unsupported SM`, `NVRTC_ERROR_INVALID_OPTION`",
         "gpu-arch-unsupported")
     ROW("Error 218, `CUDA_ERROR_INVALID_PTX`, `cudaErrorInvalidPtx`, `a PTX JIT compilation "
         "failed`",

@@ -1,5 +1,6 @@
 """Public bug reports, each rebuilt from what its thread says, with the cause that it ended on."""
 
+import json
 import os
 
 import pytest
@@ -366,6 +367,23 @@ def a_part_of_the_driver_in_another_distributions_folder(m):
     uses_cuda(m, opens=["libnvoptix.so.1"])
     m.so("usr/lib64-nvidia/libnvoptix.so.1")
     return lambda: m.apply(m.doctor()["findings"][0]["fix"])
+
+
+@report("hashcat/hashcat#3916", "gpu-arch-unsupported", "NVRTC 11.5", severity="warning")
+def a_guess_at_nvrtcs_name_beside_the_plain_one(m):
+    m.folder(SYS, plain("libnvrtc.so.11.2"), "11.5.119")
+    m.link(f"{SYS}/libnvrtc.so", "libnvrtc.so.11.2")
+    m.plugin(opens=["libcuda.so.1", "libnvrtc.so", "libnvrtc.so.1"], strings=["nvrtcCreateProgram"])
+    m.driver("535.129.03", "NVIDIA GeForce RTX 4090")
+
+
+@report("openmm/openmm#2292", "missing-library", "libcufft.so.10.0")
+def a_conda_build_that_leaves_cuda_to_the_system(m):
+    plugin = "lib/plugins/libOpenMMCUDA.so"
+    m.so(f"conda/{plugin}", ["libcufft.so.10.0"])
+    m.put("conda/conda-meta/openmm-7.3.1-py37_cuda100_2.json", json.dumps({"files": [plugin]}))
+    m.target = "/conda"
+    return lambda: m.so(f"{SYS}/libcufft.so.10.0")
 
 
 @report("sgerrand/alpine-pkg-glibc#199", "host-library-unusable", "musl")

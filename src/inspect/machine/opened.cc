@@ -123,7 +123,8 @@ class OpenedList {
       return add(strf("{}.so.{}", name.stem, generation),
                  ships ? Necessity::required : Necessity::optional);
     }
-    if (name.suffix.empty()) return;
+    // hashcat and others guess at libnvrtc.so.1, which no release has had.
+    if (name.suffix.empty() || name.majors().only() == 1) return;
     const bool is_builtins = own_ && own_->stem == "libnvrtc" && name.is_companion;
     add(text, text == kDriverLibrary || is_builtins ? Necessity::required
                                                     : necessity_for(framework_, name.package));

@@ -90,10 +90,13 @@ Strings libraries_of_gpu_packages(const Diagnosis& d) {
   for (const CondaPackage& package : conda_packages(d.survey, d.subject.path)) {
     if (is_nvidias(package.name) || matches_any("cuda-* nsight* libcu* libnv*", package.name))
       continue;
+    // A build for one CUDA release may leave that to the system.
+    const bool is_for_a_release = matches_any("*cuda[0-9][0-9][0-9]*", package.build);
     const std::string text = d.survey.root().read(package.record);
-    if (!has_any(text, "\"cud|\"libcu|\"libn")) continue;  // spares parsing most records
+    // This spares parsing most records.
+    if (!is_for_a_release && !has_any(text, "\"cud|\"libcu|\"libn")) continue;
     const CondaRecord record = parse_conda_record(text);
-    if (std::ranges::none_of(record.dependencies, is_nvidias)) continue;
+    if (!is_for_a_release && std::ranges::none_of(record.dependencies, is_nvidias)) continue;
     for (const std::string& file : record.files) {
       if (!is_shared_object_name(base_name(file)) || has_any(file, "site-packages/|/stubs/"))
         continue;
