@@ -20,6 +20,7 @@ constexpr auto kCudaMajors = std::to_array<MajorFacts>({
 
 // Source: NVIDIA's release notes and redistrib manifests.
 constexpr auto kDriverBranches = std::to_array<NumberedText>({
+    {340, "6.5"}, {346, "7.0"}, {352, "7.5"},
     {367, "8.0"}, {384, "9.0"}, {387, "9.1"}, {396, "9.2"}, {410, "10.0"}, {418, "10.1"}, {440, "10.2"},
     {450, "11.0"}, {455, "11.1"}, {460, "11.2"}, {465, "11.3"}, {470, "11.4"}, {495, "11.5"},
     {510, "11.6"}, {515, "11.7"}, {520, "11.8"}, {525, "12.0"}, {530, "12.1"}, {535, "12.2"},
@@ -93,7 +94,8 @@ constexpr auto kGpuModels = std::to_array<GpuModel>({
     {52,  "gtx 9[5-8]0|gtx 9[78]0m|gtx titan x|m40|m60"},
     {50,  "gtx 750*|gtx 9[56]0m|m10"},
     {37,  "k80"},
-    {35,  "k20*|k40*"},
+    {35,  "k20*|k40*|gtx 780*|gt 710"},
+    {30,  "gtx 6[5-9]0*|gtx 7[67]0*|k10|k[245]000"},
 });
 
 // Source: the PCI ID database. It tells a GPU that the kernel module could not start or name.
@@ -255,6 +257,12 @@ constexpr auto kSymbolHints = std::to_array<NamedList>({
     {"iJIT_", "MKL dropped it in 2024.1: install mkl==2024.0, or a newer build of what imports it"},
 });
 
+// The cuDNN of TensorFlow's official wheels from each release on, until their METADATA came to say
+// it. Only their machine code holds the minor. Source: TensorFlow's tested build configurations.
+constexpr auto kCudnnOfTensorflow = std::to_array<NamedList>({
+    {"1.13", "7.4"}, {"2.1", "7.6"}, {"2.4", "8.0"}, {"2.5", "8.1"}, {"2.12", "8.6"},
+});
+
 // Source: each one's own documentation.
 constexpr auto kCpuSettings = std::to_array<NamedList>({
     {"JAX", "JAX_PLATFORMS=cpu JAX_PLATFORM_NAME=cpu"},
@@ -285,6 +293,7 @@ constexpr std::span<const Caveat> caveats = kCaveats;
 constexpr std::span<const Framework> frameworks = kFrameworks;
 constexpr std::span<const PluginHost> plugin_hosts = kPluginHosts;
 constexpr std::span<const NamedList> symbol_hints = kSymbolHints;
+constexpr std::span<const NamedList> cudnn_of_tensorflow = kCudnnOfTensorflow;
 constexpr std::span<const NamedList> cpu_settings = kCpuSettings;
 constexpr std::span<const NamedList> debian_packages = kDebianPackages;
 

@@ -276,6 +276,7 @@ extern const std::span<const Caveat> caveats;
 extern const std::span<const Framework> frameworks;
 extern const std::span<const PluginHost> plugin_hosts;
 extern const std::span<const NamedList> symbol_hints;
+extern const std::span<const NamedList> cudnn_of_tensorflow;  // oldest first
 // The variables that keep a framework or a program on the CPU.
 extern const std::span<const NamedList> cpu_settings;
 extern const std::span<const NamedList> debian_packages;

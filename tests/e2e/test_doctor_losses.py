@@ -102,11 +102,11 @@ def test_a_gpu_part_that_a_package_pins_is_needed_unless_the_system_may_have_it(
     assert m.doctor()["verdict"] == verdict
 
 
-def test_a_module_that_a_required_wheel_adds_to_another_package_may_be_imported(m):
+def test_a_module_that_a_required_wheel_adds_to_another_package_is_needed(m):
     m.wheel("kit-cuda124", "1.0", "kit", modules("_Common"))
     m.wheel("kit-scan-cuda124", "1.0", "kit", modules("_Scan"), ["kit-cuda124"])
     m.remove(f"{SP}/kit/_Common{TAG}")
-    assert m.doctor()["verdict"] == "unknown"
+    assert m.doctor()["verdict"] == "not-ready"
 
 
 def test_a_wheel_cannot_add_a_module_to_a_package_in_another_site(m):
@@ -115,6 +115,26 @@ def test_a_wheel_cannot_add_a_module_to_a_package_in_another_site(m):
     m.env["PYTHONPATH"] = "/apart/site-packages"
     assert "apart from the package" in m.doctor()["findings"][0]["message"]
     assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_file_with_only_a_licence_hides_a_package_in_another_site(m):
+    m.wheel("nvidia-codec", "1.0", "nvidia/codec", modules("_C") | {"__init__.py": b""})
+    m.put("apart/site-packages/nvidia/__init__.py", "# Copyright\n")
+    m.env["PYTHONPATH"] = "/apart/site-packages"
+    assert codes(m.doctor()) == ["module-missing"]
+
+
+def test_a_copy_of_auditwheels_that_nothing_links_is_a_spare(m):
+    m.wheel("libopt-cu12", "1.0", "libopt_cu12.libs", plain("libuuid-1a.so.1"))
+    cut(m, "libopt_cu12.libs/libuuid-1a.so.1")
+    assert codes(m.doctor(), "error") == []
+
+
+def test_bindings_for_a_single_library_need_it(m):
+    files = {"__init__.py": b"", "nccl" + TAG: so("nccl")}
+    m.wheel("nccl4py-cu12", "1.0", "nccl", files, ["cuda-pathfinder"])
+    m.wheel("cuda-pathfinder", "1.0", "cuda/pathfinder", {"__init__.py": b""})
+    assert codes(m.doctor(), "error") == ["missing-library"]
 
 
 def test_a_twin_that_a_required_wheel_links_comes_first(m):

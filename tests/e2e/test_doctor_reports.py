@@ -386,6 +386,26 @@ def a_conda_build_that_leaves_cuda_to_the_system(m):
     return lambda: m.so(f"{SYS}/libcufft.so.10.0")
 
 
+@report("lix19937/tensorrt-insight#36", "driver-version-mismatch", "/ws/lib/libcuda.so.1")
+def a_copy_of_another_driver_among_a_projects_libraries(m):
+    uses_cuda(m, "libcuda.so.1")
+    m.put("ws/lib/libcuda.so.1", driver(strings=["470.82.01" * 999]))
+    m.env["LD_LIBRARY_PATH"] = "/ws/lib"
+    return lambda: m.put("ws/lib/libcuda.so.1", (m.top / SYS / "libcuda.so.1").read_bytes())
+
+
+@report("google/automl#33", "library-too-old", "7.4.1", "below the 7.6")
+def a_cudnn_of_an_earlier_minor_than_tensorflows(m):
+    names = ["cudart.so.10.1", "cublas.so.10", "cufft.so.10", "cusolver.so.10", "cusparse.so.10"]
+    m.folder(SYS, plain(*(f"lib{name}" for name in names)))
+    m.folder(SYS, plain("libcudnn.so.7"), "7.4.1")
+    record = "cuda_version_number = '10.1'\ncudnn_version_number = '7'\n"
+    files = {"libtensorflow_framework.so.2": so("tf"), "python/platform/build_info.py": record}
+    m.wheel("tensorflow", "2.2.0", "tensorflow", files)
+    m.target, m.options = "/venv", ["--ignore", "libdevice-missing", "--ignore", "ptxas-unusable"]
+    return lambda: m.folder(SYS, plain("libcudnn.so.7"), "7.6.4")
+
+
 @report("sgerrand/alpine-pkg-glibc#199", "host-library-unusable", "musl")
 def alpine(m):
     m.plugin("libcuda.so.1")

@@ -123,6 +123,16 @@ def test_a_plugin_for_another_program_may_lack_that_programs_symbols(m):
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["undefined-symbol"])
 
 
+@pytest.mark.parametrize(("knows", "found"), [("../../../../..", []), ("", ["libdevice-missing"])])
+def test_a_later_xla_finds_libdevice_at_the_top_of_its_environment(m, knows, found):
+    plugin = so("xla_cuda_plugin.so", ["libcudart.so.12"], strings=[knows])
+    m.wheel("jax", "0.10.2", "jax_plugins/xla_cuda12", {"xla_cuda_plugin.so": plugin})
+    m.put("venv/nvvm/libdevice/libdevice.10.bc")
+    m.put("venv/bin/ptxas")
+    m.target, m.env = "/venv", {"PATH": "/venv/bin"}
+    assert codes(m.doctor()) == found
+
+
 def test_the_fix_for_a_cpu_torch_with_no_label_removes_it_first(m):
     m.wheel("torch", "2.9.1", "torch", {"lib/libtorch_cpu.so": so("libtorch_cpu.so")})
     m.target = "/venv"

@@ -296,6 +296,7 @@ INSTALLS = [
         conda=("pytorch=2.10.0=cuda*",),
         built_for="torch.version.cuda",
     ),
+    Install("conda-jax", JAX.format(12), conda=("jaxlib=0.10.2=cuda129*", "jax=0.10.2")),
     Install(
         "llama.cpp",
         program=("bin/llama-cli", "--version"),

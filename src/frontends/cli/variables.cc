@@ -197,6 +197,7 @@ VariableGroup variables_that_are_judged() {
         "These choose the host compiler and its headers, for nvcc and for Triton."},
        {"TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH TRITON_PTXAS_BLACKWELL_PATH",
         "These tell Triton where the driver's library and `ptxas` are."},
+
        {"TRITON_CACHE_DIR TRITON_HOME", "These say where Triton builds its modules."},
        {"JAX_PLATFORMS JAX_PLATFORM_NAME NUMBA_DISABLE_CUDA NUMBA_ENABLE_CUDASIM "
         "OLLAMA_LLM_LIBRARY",

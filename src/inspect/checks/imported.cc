@@ -87,10 +87,10 @@ void Imported::follow_imports(const Users& users) {
         if (is_for_gpus || !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
           compiled.push_back(name_of_module(row.path));
         if (is_all_used) roots.push_back({.module = module_of(row.path)});
-        // A wheel may only add modules to another's package.
+        // A wheel that is required only adds modules to another's package, and is there for those.
         if (!given && package->is_on_gpu_side() && holds(package->dependents, user) &&
             wheel->modules().empty())
-          roots.push_back({.module = module_of(row.path), .guard = ImportGuard::deferred});
+          roots.push_back({.module = module_of(row.path), .guard = ImportGuard::conditional});
       }
     }
   }

@@ -220,14 +220,16 @@ Findings judge(const Diagnosis& diagnosis, const Strings& ignored, const Topics&
       ledger.take({fault});
     }
     std::erase_if(faults, fails_late);
-    // A package may well do without a library, but none expects two that do not load together.
+    // A package may well do without a library, but none expects one that is there not to load.
     const auto is_clash = [](const Finding& fault) {
+      if (fault.code == Code::not_on_search_path) return fault.severity == Severity::warning;
       return fault.leaves_doubt &&
              (fault.code == Code::library_too_old || fault.code == Code::shadowed_library);
     };
     for (Finding fault : faults) {
+      if (!is_clash(fault)) continue;
       fault.severity = Severity::warning;
-      if (is_clash(fault)) ledger.take({fault});
+      ledger.take({fault});
     }
     std::erase_if(faults, is_clash);
     if (const auto note = fold(diagnosis, process, faults)) ledger.take({*note});

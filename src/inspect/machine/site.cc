@@ -233,6 +233,8 @@ Strings shared_objects_in(Files& files, const std::string& site) {
   return found;
 }
 
+bool is_added_by_auditwheel(std::string_view path) { return dir_name(path).ends_with(".libs"); }
+
 bool is_importable(std::string_view path) {
   return is_made_of(path.substr(0, path.rfind('/') + 1), "_/");
 }

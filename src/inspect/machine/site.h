@@ -75,6 +75,8 @@ Strings wheel_folders(Files& files, const std::string& site);
 // Every shared object but the libraries that the catalog knows, in the folders of NVIDIA's wheels.
 // Of a folder that is no site-packages, such as a source tree, only those in its packages.
 Strings shared_objects_in(Files& files, const std::string& site);
+// Such a library is in its wheel only because another file links it.
+bool is_added_by_auditwheel(std::string_view path);
 // Whether each folder of this path in a site has a name that an import can spell.
 bool is_importable(std::string_view path);
 // The module that a file in a site would be imported as.

@@ -61,14 +61,20 @@ std::vector<Opened> PythonEnv::opened_from_python(const PythonPackage& package) 
                                                                    : Necessity::optional;
     if (name) opened.push_back({*name, necessity});
   }
-  // Such a module opens its library on first use, so the import works without it.
+  // Such a module opens its library on first use, so the import works without it. But bindings for
+  // a single library can do nothing else.
+  std::set<std::optional<std::string_view>> bound;
+  for (const std::string& path : package.gpu_files) bound.insert(family_bound_by(package, path));
+  bound.erase(std::nullopt);
   for (const std::string& path : package.gpu_files) {
     const auto family = family_bound_by(package, path);
     if (!family || holds(families, *family)) continue;
     families.emplace_back(*family);
     if (const auto name = soname_in(core_stems(*family, 0).back(), major))
-      opened.push_back(
-          {*name, package.requires_library(*family) ? Necessity::usual : Necessity::optional});
+      opened.push_back({*name, bound.size() == 1 && contains(package.name, *family)
+                                   ? Necessity::required
+                               : package.requires_library(*family) ? Necessity::usual
+                                                                   : Necessity::optional});
   }
   return opened;
 }

@@ -293,7 +293,7 @@ void PythonEnv::find_gpu_files() {
                is_other_build(*wheel, path.substr(wheel->site.size() + 1));
       };
       if (!object.elf.is_good() && !object.is_absent() && is_damaged &&
-          std::ranges::none_of(package.wheels, is_spare_in))
+          !is_added_by_auditwheel(path) && std::ranges::none_of(package.wheels, is_spare_in))
         broken.push_back(path);
       if (reaches_cuda(path) || (object.elf.is_good() && family_bound_by(package, path)))
         package.gpu_files.push_back(path);

@@ -246,7 +246,8 @@ class PackageImport {
       return d.survey.root().exists(path) ? std::optional(path) : std::nullopt;
     };
     if (!uses_pathfinder) {
-      const auto named = under_variables(d, "CONDA_PREFIX CUDA_HOME CUDA_PATH", name);
+      if (auto own = under(d.subject.environment)) return own;
+      const auto named = under_variables(d, "CUDA_HOME CUDA_PATH", name);
       return named ? named : under("/usr/local/cuda");
     }
     Loader loader(d.survey, d.survey.program);

@@ -306,6 +306,21 @@ MaybeFinding unfit_compat(const Diagnosis& d, const Loaded& compat) {
       compat, {"forward compatibility is only for data-centre GPUs; this is error 804"});
 }
 
+// Older drivers do not hold their version, so a copy under the plain SONAME shows only its size.
+MaybeFinding stray_copy_wins(const Diagnosis& d) {
+  const Loaded* stray = libcuda_where(d, [&](const Loaded& one) {
+    if (!d.machine.module_version || d.driver.probe.works() || d.version_of(one) ||
+        branches_served_by(d.files.reader(*one.object)))
+      return false;
+    const std::string own = machines_own_driver(d, one);
+    return !own.empty() && d.files.object(own).status.st_size != one.object->status.st_size;
+  });
+  if (stray == nullptr) return std::nullopt;
+  return intruder(d, Code::driver_version_mismatch,
+                  strf("the {} that is found first is not that of the running driver", stray->name),
+                  *stray, {});
+}
+
 MaybeFinding of_another_version(const Diagnosis& d) {
   if (!d.machine.module_version) return std::nullopt;
   const Version& module = *d.machine.module_version;
@@ -345,7 +360,8 @@ Findings check_driver(const Diagnosis& d) {
                                    wrong_module, without_glibc, half_given_on_wsl});
   if (finding) finding->explains.push_back({Topic::Kind::devices});
   if (!finding)
-    finding = first_of({stub_wins, linux_driver_on_wsl, driver_off_the_path, of_another_version});
+    finding = first_of(
+        {stub_wins, linux_driver_on_wsl, driver_off_the_path, stray_copy_wins, of_another_version});
   if (!finding) return {};
   finding->explains.insert(finding->explains.end(),
                            {{Topic::Kind::driver}, {Topic::Kind::machine}});

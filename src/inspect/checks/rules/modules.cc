@@ -9,6 +9,14 @@
 namespace curig {
 namespace {
 
+// An `__init__.py` with none only marks a folder that many wheels share.
+bool has_code(const Diagnosis& d, const std::string& path) {
+  const std::string text = d.survey.root().read(path);
+  return std::ranges::any_of(words(text, '\n'), [](std::string_view line) {
+    return !trim(line).empty() && !trim(line).starts_with('#');
+  });
+}
+
 Findings check_missing_modules(const Diagnosis& d) {
   Findings found;
   if (!d.subject.imports || !d.python) return found;
@@ -40,7 +48,7 @@ Findings check_hidden_modules(const Diagnosis& d) {
       if (!outer || !outer->path.ends_with("/__init__.py") ||
           is_under(outer->path, package->site) || d.python->modules().find(module) ||
           package->wheels.empty() || package->wheels[0]->nvidia_package() ||
-          !trim(d.survey.root().read(outer->path)).empty())
+          has_code(d, outer->path))
         continue;
       found.push_back(d.finding_for(
           package,
@@ -66,9 +74,9 @@ Findings check_parted_modules(const Diagnosis& d) {
         return d.survey.root().exists(site + init);
       };
       const auto home = std::ranges::find_if(d.subject.sites, has_it);
-      // An empty one only marks a folder that many wheels share.
-      if (has_it(package->site) || home == d.subject.sites.end() ||
-          trim(d.survey.root().read(*home + init)).empty())
+      const bool is_sure = package->is_top_level() ||
+                           std::ranges::any_of(package->dependents, &PythonPackage::is_top_level);
+      if (has_it(package->site) || home == d.subject.sites.end() || !has_code(d, *home + init))
         continue;
       found.push_back(d.finding_for(
           package, {.code = Code::module_missing,
@@ -76,6 +84,8 @@ Findings check_parted_modules(const Diagnosis& d) {
                                     package->title(), package->site),
                     .evidence = {strf("{} belongs beside {}{}", base_name(path), *home, init)},
                     .fix = {fix::Advice{"install both wheels into one folder"}},
+                    .severity = is_sure ? Severity::error : Severity::warning,
+                    .leaves_doubt = true,
                     .cause = package->name}));
     }
   }

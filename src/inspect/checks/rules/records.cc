@@ -182,10 +182,8 @@ class RecordCheck {
                             : weigh_libraries(package, project);
     const bool is_for_gpus = major_in_project(project) || contains(project, "cuda");
     // A package often imports its framework only when it first uses the GPU.
-    const auto least =
-        package.framework != nullptr ? ImportGuard::deferred : ImportGuard::conditional;
     if (loss == Loss::irrelevant && user.framework == nullptr && is_for_gpus &&
-        imported().module_from(project, least))
+        imported().module_from(project, ImportGuard::deferred))
       loss = Loss::doubtful;
     if (loss == Loss::doubtful && &package == &user && !is_listed && is_own_part(one))
       loss = Loss::fatal;
@@ -235,15 +233,14 @@ class RecordCheck {
     if (guard == ImportGuard::conditional && (would_crash || owner == user)) return Loss::doubtful;
     if (!is_unlisted) return least;
     if (guard && is_for_gpus) return Loss::doubtful;
-    const bool was_its_only_way = owner == user && wheel.is_gpu_build() &&
+    const bool was_its_only_way = owner == user && !is_added_by_auditwheel(inside) &&
+                                  wheel.is_gpu_build() &&
                                   std::ranges::none_of(owner->closure(), &PythonPackage::uses_gpu);
     const bool is_main = owner == user && is_for_gpus && !is_compiled_module(inside) &&
                          name.ends_with(".so") && is_named_after_its_folder(*owner, path);
     if (imported().needs_library(path) || was_its_only_way || is_main) return Loss::fatal;
-    // What auditwheel has put into a wheel is there because something links it.
     const bool may_be_plugin =
-        !is_compiled_module(inside) && least == Loss::spare &&
-        !dir_name(inside).ends_with(".libs") &&
+        !is_compiled_module(inside) && least == Loss::spare && !is_added_by_auditwheel(inside) &&
         (would_crash || contains(lower(name), "cuda") || imported().may_open(name));
     return may_be_plugin ? Loss::doubtful : least;
   }

@@ -77,8 +77,52 @@ Findings check_requirements(const Diagnosis& d) {
   return found;
 }
 
+// By the extra that would install it, else by the table. Builds by others may have used any.
+std::optional<Version> cudnn_built_with(const PythonPackage& package, uint64_t generation) {
+  std::optional<Version> built;
+  for (const Distribution* wheel : package.wheels) {
+    if (!contains(wheel->read("WHEEL"), "manylinux") || wheel->version.has_local()) continue;
+    for (const auto& [since, cudnn] : facts::cudnn_of_tensorflow) {
+      if (!package.framework->build_record.empty() && wheel->version >= Version::parse(since))
+        built = Version::parse(cudnn);
+    }
+    for (const Requirement& one : wheel->requirements()) {
+      const auto floor = one.versions.floor();
+      if (package_identity(one.project) == kCudnnPackage && floor && floor->part(0) == generation)
+        return floor;
+    }
+  }
+  return built && built->part(0) == generation ? built : std::nullopt;
+}
+
+// XLA refuses a cuDNN of an earlier minor than it was compiled with, wherever that comes from.
+Findings check_cudnn_of_xla(const Diagnosis& d) {
+  Findings found;
+  for (const Use* use : d.uses()) {
+    const PythonPackage* package = use->package;
+    if (package == nullptr || package->framework == nullptr || !package->framework->is_xla ||
+        !use->library || use->library->stem != "libcudnn" || !use->matters() ||
+        !use->answer().is_good())
+      continue;
+    const auto& has = d.version_of(use->answer());
+    const auto built = has ? cudnn_built_with(*package, has->part(0)) : std::nullopt;
+    if (!built || has->part(1) >= built->part(1)) continue;
+    const std::string wanted = strf("{}.{}", built->part(0), built->part(1));
+    const Strings others = d.losing_copies(*use);
+    const auto better = std::ranges::find_if(others, [&](const std::string& path) {
+      return d.survey.identify(path).version >= Version::parse(wanted);
+    });
+    found.push_back(lack_finding(
+        d, *use, strf("is below the {} that {} was compiled with", wanted, package->title()),
+        better != others.end() ? *better : "", {},
+        fix::Advice{
+            strf("install cuDNN {} or a later {}.x in its place", wanted, built->part(0))}));
+  }
+  return found;
+}
+
 }  // namespace
 
-Rules requirement_rules() { return {{check_requirements}}; }
+Rules requirement_rules() { return {{check_requirements}, {check_cudnn_of_xla}}; }
 
 }  // namespace curig

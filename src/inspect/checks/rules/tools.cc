@@ -109,6 +109,22 @@ Strings xla_folders(const Diagnosis& d, const Process& process) {
     folders.insert(folders.begin(), absolute_path(d.survey.working_folder, value));
   }
   folders.emplace_back("/usr/local/cuda");
+  if (process.package == nullptr) return folders;
+  if (const auto top = d.survey.variable("CUDA_ROOT");
+      top && process.package->framework->build_record.empty())
+    folders.push_back(*top);
+  if (first_with(d, folders, kLibdevice)) return folders;
+  // Later releases also look in Arch's toolkit, and at the top of a conda environment. Only their
+  // strings show that, and those are many.
+  for (const auto& [text, top] : {std::pair<std::string, std::string>{"/opt/cuda", "/opt/cuda"},
+                                  {"../../../../..", d.subject.environment}}) {
+    const auto names_it = [&, &text = text](size_t index) {
+      const Loaded& file = (*process.loader)[index];
+      return framework_of(file.found.path) != nullptr && d.files.has_string(*file.object, text);
+    };
+    if (first_with(d, {top}, kLibdevice) && std::ranges::any_of(process.own_files(), names_it))
+      folders.push_back(top);
+  }
   return folders;
 }
 
