@@ -89,7 +89,7 @@ def outline(report):
         ({"opt/cuda/lib/.wh.libcublasLt.so.12": b""}, ["missing-library"]),
         ({"opt/cuda-12/lib/.wh..wh..opq": b""}, ["missing-library"]),
         ({"opt/cuda/lib/libcublas.so.12": b""}, ["empty-library"]),
-        ({"opt/cuda": "/nowhere"}, ["missing-library"]),
+        ({"opt/cuda": "/nowhere"}, ["not-on-search-path"]),
         (
             {f"opt/cuda-12/lib/{name}": data for name, data in cublas().items()}
             | {"opt/cuda-12/lib/.wh..wh..opq": b""},

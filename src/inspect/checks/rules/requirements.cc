@@ -87,7 +87,7 @@ std::optional<Version> cudnn_built_with(const PythonPackage& package, uint64_t g
         built = Version::parse(cudnn);
     }
     for (const Requirement& one : wheel->requirements()) {
-      const auto floor = one.versions.floor();
+      auto floor = one.versions.floor();
       if (package_identity(one.project) == kCudnnPackage && floor && floor->part(0) == generation)
         return floor;
     }
