@@ -204,7 +204,7 @@ CODE(nvcc_unfit,
      "Build under `curig run --with toolkit`.",
      "A warning, unless a package cannot run without it")
 CODE(triton_cannot_build,
-     "Triton lacks a C compiler, `Python.h`, `ldconfig`, a `libcuda` to link, or a folder to build in.",
+     "Triton lacks a C compiler, `Python.h`, setuptools, `ldconfig`, a `libcuda` to link, or a folder to build in.",
      "Install what the finding names.",
      "A warning, if only `torch.compile` would use it")
 CODE(import_failed,

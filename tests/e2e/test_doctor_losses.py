@@ -1,5 +1,6 @@
 """What doctor makes of a wheel or a file that is gone, by how the imports reach it."""
 
+import json
 import shlex
 import subprocess
 import zlib
@@ -135,6 +136,28 @@ def test_bindings_for_a_single_library_need_it(m):
     m.wheel("nccl4py-cu12", "1.0", "nccl", files, ["cuda-pathfinder"])
     m.wheel("cuda-pathfinder", "1.0", "cuda/pathfinder", {"__init__.py": b""})
     assert codes(m.doctor(), "error") == ["missing-library"]
+
+
+@pytest.mark.parametrize("options", [[], ["--import", "mine"]])
+def test_a_package_with_no_gpu_code_of_its_own_needs_what_its_import_reaches(m, options):
+    m.wheel("torch", "2.8.0", "torch", {"lib/libtorch_cuda.so": so("torch", ["libcudart.so.12"])})
+    files = {"core" + TAG: so("core", strings=["mine.helper"]), "helper" + TAG: so("helper")}
+    m.wheel("mine", "1", "mine", files | {"__init__.py": b"from . import core"}, ["torch"])
+    m.remove(f"{SP}/mine/helper{TAG}")
+    m.options = options
+    assert codes(m.doctor(), "error") == ["wheel-files-missing"]
+
+
+@pytest.mark.parametrize(("is_listed", "found"), [(False, []), (True, ["wheel-files-missing"])])
+def test_a_file_that_condas_recipe_has_moved_is_not_lost(m, is_listed, found):
+    names = ["lib/libtorch_cuda.so", "lib/libtorch_python.so"]
+    m.wheel("torch", "2.5.1", "torch", {name: so(name, ["libcudart.so.12"]) for name in names})
+    m.put(f"{SP}/torch-2.5.1.dist-info/INSTALLER", "conda")
+    m.link("venv/lib/python3.1", "python3.12")
+    listed = [f"{SP.removeprefix('venv/')}/torch/{name}" for name in names[: 1 + is_listed]]
+    m.put("venv/conda-meta/pytorch-2.5.1-0.json", json.dumps({"files": listed}))
+    m.remove(f"{SP}/torch/{names[1]}")
+    assert codes(m.doctor()) == found
 
 
 def test_a_twin_that_a_required_wheel_links_comes_first(m):

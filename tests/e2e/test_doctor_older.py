@@ -75,7 +75,7 @@ def test_a_jax_plugin_takes_the_extra_of_its_own_major_and_that_cudnn(m, major, 
 
 def test_an_old_xla_does_not_look_for_libdevice_in_a_wheel(m):
     tensorflow(m, built_with("11.8", 8))
-    m.folder(SYS, plain(*CUDA_11.split(), "libcudnn.so.8") | cublas(11))
+    m.folder(SYS, plain(*CUDA_11.split(), "libcudnn.so.8", "libcurand.so.10") | cublas(11))
     flag = f"--xla_gpu_cuda_data_dir=/{SP}/nvidia/cuda_nvcc"
     fix = m.doctor()["findings"][0]["fix"]
     assert "nvidia-cuda-nvcc-cu11" in fix and flag in fix

@@ -257,7 +257,9 @@ def libtorch_for_the_cpu(m):
 
 @report("pytorch/pytorch#36437", "cpu-only-build", "does not link libtorch_cuda.so")
 def the_linker_has_dropped_torchs_back_end(m):
-    m.folder(SYS, plain("libtorch_cpu.so", "libtorch_cuda.so"))
+    m.so(f"{SYS}/libtorch_cpu.so", opens=["libtorch.so"])
+    m.so(f"{SYS}/libtorch.so", ["libtorch_cuda.so"])
+    m.so(f"{SYS}/libtorch_cuda.so", ["libcudart.so.12"])
     uses_cuda(m, "libtorch_cpu.so")
     return lambda: uses_cuda(m, "libtorch_cpu.so", "libtorch_cuda.so")
 
@@ -397,13 +399,20 @@ def a_copy_of_another_driver_among_a_projects_libraries(m):
 @report("google/automl#33", "library-too-old", "7.4.1", "below the 7.6")
 def a_cudnn_of_an_earlier_minor_than_tensorflows(m):
     names = ["cudart.so.10.1", "cublas.so.10", "cufft.so.10", "cusolver.so.10", "cusparse.so.10"]
-    m.folder(SYS, plain(*(f"lib{name}" for name in names)))
+    m.folder(SYS, plain("libcurand.so.10", *(f"lib{name}" for name in names)))
     m.folder(SYS, plain("libcudnn.so.7"), "7.4.1")
     record = "cuda_version_number = '10.1'\ncudnn_version_number = '7'\n"
     files = {"libtensorflow_framework.so.2": so("tf"), "python/platform/build_info.py": record}
     m.wheel("tensorflow", "2.2.0", "tensorflow", files)
     m.target, m.options = "/venv", ["--ignore", "libdevice-missing", "--ignore", "ptxas-unusable"]
     return lambda: m.folder(SYS, plain("libcudnn.so.7"), "7.6.4")
+
+
+def test_an_old_tensorflow_needs_curand(tmp_path):
+    m = Machine(tmp_path)
+    a_cudnn_of_an_earlier_minor_than_tensorflows(m)()
+    m.remove(f"{SYS}/libcurand*")
+    assert m.doctor()["findings"][0]["message"] == "libcurand.so.10 is not on this machine"
 
 
 @report("sgerrand/alpine-pkg-glibc#199", "host-library-unusable", "musl")

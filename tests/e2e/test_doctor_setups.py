@@ -133,6 +133,13 @@ def test_a_later_xla_finds_libdevice_at_the_top_of_its_environment(m, knows, fou
     assert codes(m.doctor()) == found
 
 
+def test_a_program_that_uses_only_the_video_parts(m):
+    m.plugin(opens=["libcuda.so.1", "libnvidia-encode.so.1"])
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["driver-part-missing"])
+    m.so(f"{SYS}/libnvidia-encode.so.1")
+    assert m.doctor()["verdict"] == "ready"
+
+
 def test_the_fix_for_a_cpu_torch_with_no_label_removes_it_first(m):
     m.wheel("torch", "2.9.1", "torch", {"lib/libtorch_cpu.so": so("libtorch_cpu.so")})
     m.target = "/venv"
@@ -144,6 +151,7 @@ def test_the_fix_for_a_cpu_torch_with_no_label_removes_it_first(m):
     [
         ('run(["ldconfig", "-p"])', "", "it runs ldconfig, which is not on PATH"),
         ('TRITON_LIBCUDA_PATH; run(["/sbin/ldconfig"])', "", "which this system lacks"),
+        ("import os\nimport setuptools\n", "", "setuptools, which is not installed"),
         ("", "a / ext4 rw 0 0\nb /home nfs rw,noexec 0 0\n", "is on a noexec mount"),
         ("", "a / ext4 noexec 0 0\nb /home nfs rw 0 0\nc /home/um nfs noexec 0 0\n", None),
     ],

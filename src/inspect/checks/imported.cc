@@ -32,6 +32,14 @@ bool is_asked_for(const PythonPackage& package) {
   });
 }
 
+// By one of the user's own imports. It need have no GPU code itself, if what it requires has.
+bool is_named(const Diagnosis& d, const PythonPackage& package) {
+  return d.subject.imports && package.use != PythonPackage::Use::none &&
+         std::ranges::any_of(*d.subject.imports, [&](const ImportStatement& statement) {
+           return holds(package.modules(), split(statement.module, '.')[0]);
+         });
+}
+
 }  // namespace
 
 bool is_test(std::string_view path) { return contains(path, "/test") || contains(path, "_test"); }
@@ -40,7 +48,8 @@ Users users_in(const Diagnosis& d) {
   Users users;
   if (d.subject.kind != Subject::Kind::environment || d.subject.is_frozen) return users;
   std::vector<const PythonPackage*> queue;
-  for (const PythonPackage* package : d.packages()) {
+  for (const PythonPackage* package : d.packages(PythonPackage::Use::none)) {
+    if (package->use != PythonPackage::Use::wanted && !is_named(d, *package)) continue;
     const auto is_nvidias = [](auto* wheel) { return wheel->nvidia_package().has_value(); };
     if (std::ranges::any_of(package->wheels, is_nvidias)) continue;
     users[package] = package;
@@ -84,7 +93,8 @@ void Imported::follow_imports(const Users& users) {
         if (!is_compiled_module(row.path) || is_test(row.path) ||
             d_.python->is_other_build(*wheel, row.path) || !is_importable(row.path))
           continue;
-        if (is_for_gpus || !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
+        if (is_for_gpus || (package == user && package->framework == nullptr) ||
+            !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
           compiled.push_back(name_of_module(row.path));
         if (is_all_used) roots.push_back({.module = module_of(row.path)});
         // A wheel that is required only adds modules to another's package, and is there for those.

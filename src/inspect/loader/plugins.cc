@@ -82,6 +82,8 @@ class PluginSearch {
     for (const std::string& name : Strings(files_.strings(object, "lib"))) {
       if (LibraryName::parse(name) || loader_.find(name) || holds(stems, split(name, '.')[0]))
         continue;
+      // It holds that name, and does not open it to get CUDA.
+      if (name == "libtorch.so" && loader_[from].name == "libtorch_cpu.so") continue;
       const auto candidates = loader_.candidates(name, from);
       const std::string beside = absolute_path(folder_of(from), name);
       const std::string& path = candidates.empty() ? beside : candidates[0].path;

@@ -1,5 +1,7 @@
 #include "inspect/machine/built_with.h"
 
+#include <algorithm>
+
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/libraries.h"
@@ -58,6 +60,13 @@ BuiltWith by_its_wheels(Survey& survey, const Framework& framework, const std::s
 
 }  // namespace
 
+bool needs_curand(Survey& survey, const Framework& framework, const std::string& site) {
+  return !framework.build_record.empty() &&
+         std::ranges::any_of(survey.distributions(site), [&](const Distribution& wheel) {
+           return framework.has_project(wheel.project) && wheel.version < Version::parse("2.13");
+         });
+}
+
 Strings names_put_together(Survey& survey, const Framework& framework, const std::string& path) {
   const std::string site = site_holding(path).value();
   BuiltWith built = by_its_record(survey, framework, site);
@@ -65,6 +74,7 @@ Strings names_put_together(Survey& survey, const Framework& framework, const std
   if (!built.cuda) built = declared;
   if (!built.cuda) return {};
   add_new(built.packages, declared.packages);
+  if (needs_curand(survey, framework, site)) add_new(built.packages, std::string("curand"));
   Strings names;
   for (const std::string& package : built.packages) {
     const Strings stems = core_stems(package, 0);

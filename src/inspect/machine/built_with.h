@@ -10,4 +10,7 @@ namespace curig {
 // follow from the wheels that the framework asks for, and from its record of its build.
 Strings names_put_together(Survey& survey, const Framework& framework, const std::string& path);
 
+// TensorFlow 2.12 and earlier use no GPU unless cuRAND loads too.
+bool needs_curand(Survey& survey, const Framework& framework, const std::string& site);
+
 }  // namespace curig

@@ -148,11 +148,18 @@ std::string doubt_about(const Diagnosis& d, const Findings& findings) {
     return strf("{} is not this machine's own driver, so it was not run", d.driver_files.not_asked);
   if (d.subject.kind == Subject::Kind::machine)
     return d.assumptions.checks_installed_driver() ? "" : "there is no target to judge";
+  const auto is_video = [](const WantedPart& one) {
+    return one.package == nullptr && one.part->capability == "video";
+  };
+  const auto is_warning = [](const Finding& one) { return one.severity == Severity::warning; };
   bool is_seen = false;
   for (const Process& process : d.processes) {
     if (std::string doubt = doubt_about_names(d, process); !doubt.empty()) return doubt;
     is_seen = is_seen || shows_how_it_reaches_cuda(d, process);
   }
+  // A program such as FFmpeg needs nothing but the driver, with its parts for video.
+  is_seen = is_seen || (std::ranges::none_of(findings, is_warning) &&
+                        std::ranges::any_of(driver_parts_wanted(d), is_video));
   return is_seen ? "" : "how it reaches CUDA was not seen";
 }
 

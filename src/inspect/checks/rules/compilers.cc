@@ -194,6 +194,16 @@ std::optional<Finding> no_ldconfig(const Diagnosis& d, const PythonPackage& trit
                  .about = {{Topic::Kind::driver}}};
 }
 
+// Older releases import it and do not require it, and a new environment has none.
+std::optional<Finding> no_setuptools(const Diagnosis& d, const PythonPackage& triton) {
+  const std::string source =
+      driver_source(d, triton) + d.survey.root().read(triton.site + "/triton/runtime/build.py");
+  if (!contains(source, "\nimport setuptools") || d.python->modules().find("setuptools"))
+    return std::nullopt;
+  return Finding{.message = "it imports setuptools, which is not installed",
+                 .fix = {fix::InstallPackages{{"setuptools"}}}};
+}
+
 // It writes a module there, and imports that.
 std::optional<Finding> no_cache(const Diagnosis& d) {
   const Root& root = d.survey.root();
@@ -294,8 +304,8 @@ Findings check_triton(const Diagnosis& d) {
   for (const PythonPackage* triton : packages_that(d, &Framework::is_triton)) {
     const PythonPackage* user = user_of_triton(d, *triton);
     for (auto finding :
-         {no_c_compiler(d), no_python_headers(d), no_cache(d), no_ldconfig(d, *triton),
-          no_driver_to_link(d, *triton), unfit_ptxas(d, *triton)}) {
+         {no_c_compiler(d), no_python_headers(d), no_setuptools(d, *triton), no_cache(d),
+          no_ldconfig(d, *triton), no_driver_to_link(d, *triton), unfit_ptxas(d, *triton)}) {
       if (!finding) continue;
       const bool is_ptxas = finding->code == Code::ptxas_unusable;
       if (!is_ptxas) finding->code = Code::triton_cannot_build;

@@ -38,6 +38,11 @@ class RecordCheck {
         const bool is_cut = file.error == 0 && !file.elf.is_good() &&
                             static_cast<uint64_t>(file.status.st_size) < row.size;
         Loss loss = is_cut || file.is_absent() ? weigh(*wheel, owner, row.path) : Loss::irrelevant;
+        // conda's recipes move files after pip has listed them.
+        if (loss != Loss::irrelevant && !is_cut && trim(wheel->read("INSTALLER")) == "conda" &&
+            asker_of(path) == nullptr && !conda_owner(d_.survey, d_.subject.environment, path) &&
+            owner != nullptr && d_.conda_owner_of(*owner))
+          continue;
         if (loss != Loss::irrelevant && d_.python && d_.python->has_twin(path))
           loss = d_.python->twin_of(path) == PythonEnv::Twin::comes_first ? Loss::spare
                                                                           : Loss::doubtful;
