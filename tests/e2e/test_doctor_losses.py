@@ -160,6 +160,44 @@ def test_a_file_that_condas_recipe_has_moved_is_not_lost(m, is_listed, found):
     assert codes(m.doctor()) == found
 
 
+def test_what_the_library_of_a_packages_name_links_is_needed(m):
+    main = so("libtile.so", ["libstub_hip.so"], rpath="$ORIGIN")
+    files = {"lib/libtile.so": main, "lib/libstub_hip.so": so("libstub_hip.so")}
+    m.wheel("tile", "1.0", "tile", files | modules("_C") | {"__init__.py": b""})
+    m.remove(f"{SP}/tile/lib/libstub_hip.so")
+    assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_framework_needs_the_library_that_was_its_way_to_the_gpu(m):
+    source = b"try:\n    from . import _ext\nexcept ImportError:\n    pass\n"
+    files = {"_ext" + TAG: so("_ext", ["libct2-1a.so"], rpath="$ORIGIN/.libs")}
+    files |= {"__init__.py": source, ".libs/libct2-1a.so": so("libct2-1a.so", ["libcudart.so.12"])}
+    m.wheel("ctranslate2", "4.9.5", "ctranslate2", files)
+    cut(m, "ctranslate2/.libs/libct2-1a.so")
+    assert codes(m.doctor(), "error") == ["truncated-library"]
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("cufft.so.11", "not-ready"), ("nccl.so.2", "ready")]
+)
+def test_a_conda_packages_module_needs_the_toolkits_libraries(m, name, verdict):
+    m.put(f"{SP}/sim/__init__.py", "from . import _sim\n")
+    m.so(f"{SP}/sim/_sim{TAG}", ["libcudart.so.12"])
+    m.so(f"{SP}/sim/md/_md{TAG}", ["libcudart.so.12", f"lib{name}"])
+    files = [f"{SP.removeprefix('venv/')}/sim/{one}{TAG}" for one in ("_sim", "md/_md")]
+    m.put("venv/conda-meta/sim-1.0-0.json", json.dumps({"files": files}))
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_another_majors_wheel_that_is_too_old_gives_way_to_the_required_one(m):
+    m.wheel("nvidia-nccl-cu11", "2.21.5", "nvidia/nccl/lib", plain("libnccl.so.2"))
+    needs, rpath = ["libcudart.so.12", "libnccl.so.2"], "$ORIGIN/../nvidia/nccl/lib"
+    module = so("_C", needs, imports=["ncclGroupSimulateEnd"], rpath=rpath)
+    m.wheel("ring", "1.0", "ring", {"_C" + TAG: module}, ["nvidia-nccl-cu12==2.27.3"])
+    remove, install = m.doctor()["findings"][0]["fix"].split(" && ")
+    assert remove.endswith("uninstall -y nvidia-nccl-cu11") and "nccl-cu12==2.27.3" in install
+
+
 def test_a_twin_that_a_required_wheel_links_comes_first(m):
     for name, requires in ("base", []), ("top", ["base"]):
         module = so("_C", ["libcudart.so.12", "libtbb-1a.so"], rpath=f"$ORIGIN/../{name}.libs")

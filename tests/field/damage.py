@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ON_THE_WAY = re.compile(r"nvidia|cu(da)?-?1\d|gpu|cuda|^libcu(blas|fft|rand|solver|sparse)|^libnv")
-# A row names these only because its package has forgotten to require them.
-HELPERS = {"numpy", "scipy", "matplotlib", "packaging"}
+# A row names these only because its package does not require them.
+HELPERS = {"numpy", "scipy", "matplotlib", "packaging", "python"}
 # No import shows whether these are needed, since their library opens them only for work on a GPU.
 ON_FIRST_USE = re.compile(r"libcudnn_|libnvrtc-builtins\.so")
 # The wheels of CUDA 12.1, which is older than what most packages are built with.

@@ -6,6 +6,7 @@
 #include "catalog/components.h"
 #include "formats/python/wheel_name.h"
 #include "inspect/python/dependencies.h"
+#include "inspect/python/roles.h"
 #include "inspect/target/processes.h"
 
 namespace curig {
@@ -126,7 +127,9 @@ void Imported::load_libraries(const Users& users) {
   }
   for (const auto& [package, user] : users) {
     for (const std::string& path : user->framework == nullptr ? package->files : Strings()) {
-      if (is_opened_by_python(path)) loader_.open(path);
+      const bool is_main =
+          package == user && !is_compiled_module(path) && is_named_after_its_folder(*package, path);
+      if (is_main || is_opened_by_python(path)) loader_.open(path);
     }
   }
 }

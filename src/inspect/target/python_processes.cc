@@ -219,11 +219,23 @@ class PackageImport {
     return std::ranges::any_of(lacks_of(path), [&](auto& lack) { return is_required(lack.first); });
   }
 
+  // It meets a broken file, or lacks a part of the toolkit, which conda always installs for it.
+  [[nodiscard]] bool has_lost_a_library(const std::string& path) const {
+    return std::ranges::any_of(lacks_of(path), [&](const auto& lack) {
+      const auto library = LibraryName::parse(lack.first);
+      // The RECORD of a wheel gives its own files a finer check.
+      if (lack.second && (library || package_.wheels.empty())) return true;
+      return library && record_of(library->package).is_toolkit_member &&
+             d_.conda_owner_of(package_);
+    });
+  }
+
   // A module that the user's own package does not import by itself is there for the user to import.
   [[nodiscard]] bool is_interface(const NativeEntry& entry) const {
     const Strings& paths = entry.variants.fitting;
     return package_.framework == nullptr && package_.is_top_level() && !d_.subject.imports &&
-           paths.size() == 1 && is_compiled_module(paths[0]) && lacks_what_is_required(paths[0]);
+           paths.size() == 1 && is_compiled_module(paths[0]) &&
+           (lacks_what_is_required(paths[0]) || has_lost_a_library(paths[0]));
   }
 
   static std::optional<std::string> under_variables(const Diagnosis& d, std::string_view variables,

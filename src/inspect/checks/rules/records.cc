@@ -227,16 +227,19 @@ class RecordCheck {
     const bool is_unlisted = user->framework == nullptr;
     const bool is_for_gpus = is_unlisted && owner->is_on_gpu_side();
     const Loss least = owner->is_on_gpu_side() || owner == user ? Loss::spare : Loss::irrelevant;
-    if (is_for_other_gpus(inside) || contains(inside, "/stubs/") ||
-        d_.python->is_other_build(wheel, inside))
-      return least;
+    if (contains(inside, "/stubs/") || d_.python->is_other_build(wheel, inside)) return least;
+    if (is_for_other_gpus(inside))
+      return is_unlisted && imported().needs_library(path) ? Loss::fatal : least;
     if (is_for_another_python(path) && d_.python->modules().find(module_of(inside))) return least;
     const auto guard = imported().guard_of(inside);
     if (guard == ImportGuard::none || (guard == ImportGuard::conditional && is_for_gpus))
       return Loss::fatal;
     // No `try` catches a crash, and a framework's test for its own module mostly passes.
     if (guard == ImportGuard::conditional && (would_crash || owner == user)) return Loss::doubtful;
-    if (!is_unlisted) return least;
+    // A framework with no file for the GPU left has lost the one that led there.
+    if (!is_unlisted)
+      return owner == user && !owner->uses_gpu() && imported().needs_library(path) ? Loss::fatal
+                                                                                   : least;
     if (guard && is_for_gpus) return Loss::doubtful;
     const bool was_its_only_way = owner == user && !is_added_by_auditwheel(inside) &&
                                   wheel.is_gpu_build() &&

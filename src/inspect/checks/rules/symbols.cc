@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/components.h"
 #include "inspect/checks/rules.h"
 #include "inspect/select/links.h"
 #include "inspect/target/processes.h"
@@ -114,7 +115,10 @@ fix::Step upgrade_of(const Diagnosis& d, const Process& process, const Use& use)
     for (const Distribution* user :
          use.package != nullptr ? use.package->wheels : decltype(use.package->wheels)()) {
       for (const Requirement& one : user->requirements()) {
-        if (one.project == wheel->project && !one.versions.matches(wheel->version))
+        const bool is_for_another_major = one.project != wheel->project && applies_with(one) &&
+                                          package_identity(one.project) == wheel->nvidia_package();
+        if (is_for_another_major ||
+            (one.project == wheel->project && !one.versions.matches(wheel->version)))
           return fix::InstallPackages{{one.project + one.versions.str()}, "--upgrade --no-deps"};
       }
     }
@@ -351,6 +355,12 @@ Finding lack_finding(const Diagnosis& d, const Use& use, const std::string& lack
       !std::holds_alternative<fix::Advice>(upgrade);
   Fix fix;
   if (!better.empty() || is_forced) fix.push_back(displace(winner.found, better));
+  // Another major's wheel has the same files, so it has to go first.
+  const Distribution* wheel = d.survey.identify(winner.found.path).wheel;
+  if (const auto* install = std::get_if<fix::InstallPackages>(&upgrade);
+      install != nullptr && better.empty() && wheel != nullptr &&
+      Requirement::parse(install->requirements.at(0)).value().project != wheel->project)
+    fix.emplace_back(fix::UninstallPackages{{wheel->project}});
   if (better.empty()) fix.push_back(std::move(upgrade));
   const std::string path = d.path_of(winner);
   return d.finding_for(
