@@ -22,6 +22,7 @@ inline constexpr std::string_view kCompatPackage = "compat";
 inline constexpr std::string_view kCompilerPackage = "nvcc";
 inline constexpr std::string_view kRuntimePackage = "cudart";
 inline constexpr std::string_view kNvrtcPackage = "nvrtc";
+inline constexpr std::string_view kCurandPackage = "curand";
 inline constexpr std::string_view kCublasPackage = "cublas";
 inline constexpr std::string_view kCudnnPackage = "cudnn";
 // The wheel that pins each wheel of a CUDA release, and the one through which packages find those.

@@ -180,11 +180,12 @@ def test_a_framework_needs_the_library_that_was_its_way_to_the_gpu(m):
 @pytest.mark.parametrize(
     ("name", "verdict"), [("cufft.so.11", "not-ready"), ("nccl.so.2", "ready")]
 )
-def test_a_conda_packages_module_needs_the_toolkits_libraries(m, name, verdict):
-    m.put(f"{SP}/sim/__init__.py", "from . import _sim\n")
-    m.so(f"{SP}/sim/_sim{TAG}", ["libcudart.so.12"])
+@pytest.mark.parametrize("source", ["from . import _core", ""])
+def test_a_conda_packages_module_needs_the_toolkits_libraries(m, source, name, verdict):
+    m.put(f"{SP}/sim/__init__.py", source)
+    m.so(f"{SP}/sim/_core{TAG}", ["libcudart.so.12"])
     m.so(f"{SP}/sim/md/_md{TAG}", ["libcudart.so.12", f"lib{name}"])
-    files = [f"{SP.removeprefix('venv/')}/sim/{one}{TAG}" for one in ("_sim", "md/_md")]
+    files = [f"{SP.removeprefix('venv/')}/sim/{one}{TAG}" for one in ("_core", "md/_md")]
     m.put("venv/conda-meta/sim-1.0-0.json", json.dumps({"files": files}))
     assert m.doctor()["verdict"] == verdict
 

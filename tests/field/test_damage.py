@@ -79,6 +79,11 @@ def has_gpu_code(path, _inode):
     return b"nv_fatbin" in subprocess.run(["readelf", "-SW", path], capture_output=True).stdout
 
 
+def soname(path):
+    """A wheel's copy has only this name, where conda's has the full version."""
+    return re.sub(r"(\.so\.\d+).*", r"\1", Path(path).name)
+
+
 class Truth:
     """What an import shows: that the package works, fails, or goes on without a file."""
 
@@ -92,12 +97,12 @@ class Truth:
         paths = [path for path in outcome.loaded if Path(path).name in self.names]
         own = [path for path in paths if Path(path).name in self.own]
         has_kernels = any(has_gpu_code(path, os.stat(path).st_ino) for path in own)
-        return {Path(path).name for path in paths}, has_kernels
+        return {soname(path) for path in paths}, has_kernels
 
     def of(self, outcome, moved_to=()):
         loaded, has_kernels = self.read(outcome)
         # What the import no longer loads ahead of time is not lost if the loader will find it.
-        loaded |= {file.name for one in moved_to for file in one.glob("lib*")}
+        loaded |= {soname(file) for one in moved_to for file in one.glob("lib*")}
         if not outcome.works or (self.had_kernels and not has_kernels):
             return "fails"
         return "works" if loaded >= self.loaded else "goes on"

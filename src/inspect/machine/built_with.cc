@@ -74,7 +74,7 @@ Strings names_put_together(Survey& survey, const Framework& framework, const std
   if (!built.cuda) built = declared;
   if (!built.cuda) return {};
   add_new(built.packages, declared.packages);
-  if (needs_curand(survey, framework, site)) add_new(built.packages, std::string("curand"));
+  if (needs_curand(survey, framework, site)) add_new(built.packages, std::string(kCurandPackage));
   Strings names;
   for (const std::string& package : built.packages) {
     const Strings stems = core_stems(package, 0);

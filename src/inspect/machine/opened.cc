@@ -174,8 +174,8 @@ class OpenedList {
     const bool is_curand_vital = needs_curand(survey_, *framework_, site_holding(path_).value());
     for (const std::string& name : names_put_together(survey_, *framework_, path_)) {
       const std::string_view package = LibraryName::parse(name).value().package;
-      add(name, is_curand_vital && package == "curand" ? Necessity::required
-                                                       : necessity_for(framework_, package));
+      add(name, is_curand_vital && package == kCurandPackage ? Necessity::required
+                                                             : necessity_for(framework_, package));
     }
   }
 

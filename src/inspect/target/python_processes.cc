@@ -456,7 +456,7 @@ class PackageImport {
     // A build for each FFmpeg, and no FFmpeg: that is a feature less, and no fault of CUDA's.
     const bool is_back_end = entry.variants.is_numbered && loads == Loads::lacks_system_library;
     if (is_back_end || (loads != Loads::yes && entry.role == Role::one_of_several &&
-                        !lacks_what_is_required(path))) {
+                        !lacks_what_is_required(path) && !is_interface(entry))) {
       if (!is_back_end && first_failure_.empty()) first_failure_ = path;
       return left_out_.push_back(path);
     }
