@@ -186,7 +186,8 @@ Strings sites_of(Files& files, const std::string& environment) {
     for (const std::string_view lib : {"local/lib", "lib", "lib64"}) {
       Strings pythons = files.children(absolute_path(top, lib), "python");
       // conda has python3.1 as a link to python3.10 and later.
-      std::ranges::stable_partition(pythons, [](auto& one) { return !one.ends_with("python3.1"); });
+      std::stable_partition(pythons.begin(), pythons.end(),
+                            [](auto& one) { return !one.ends_with("python3.1"); });
       for (const std::string& python : pythons) {
         for (const std::string_view name : {"/site-packages", "/dist-packages"}) {
           const std::string site = python + std::string(name);
