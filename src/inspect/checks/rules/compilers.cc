@@ -175,8 +175,7 @@ std::string driver_source(const Diagnosis& d, const PythonPackage& triton) {
          d.survey.root().read(triton.site + "/triton/common/build.py");
 }
 
-std::optional<Finding> no_ldconfig(const Diagnosis& d, const PythonPackage& triton) {
-  const std::string source = driver_source(d, triton);
+std::optional<Finding> no_ldconfig(const Diagnosis& d, const std::string& source) {
   const bool can_be_told =
       contains(source, "libcuda_path") || contains(source, "TRITON_LIBCUDA_PATH");
   if (!d.assumptions.checks_installed_driver() || d.driver.path.empty() ||
@@ -195,9 +194,9 @@ std::optional<Finding> no_ldconfig(const Diagnosis& d, const PythonPackage& trit
 }
 
 // Older releases import it and do not require it, and a new environment has none.
-std::optional<Finding> no_setuptools(const Diagnosis& d, const PythonPackage& triton) {
-  const std::string source =
-      driver_source(d, triton) + d.survey.root().read(triton.site + "/triton/runtime/build.py");
+std::optional<Finding> no_setuptools(const Diagnosis& d, const PythonPackage& triton,
+                                     std::string source) {
+  source += d.survey.root().read(triton.site + "/triton/runtime/build.py");
   if (!contains(source, "\nimport setuptools") || d.python->modules().find("setuptools"))
     return std::nullopt;
   return Finding{.message = "it imports setuptools, which is not installed",
@@ -232,7 +231,8 @@ std::optional<Finding> no_cache(const Diagnosis& d) {
 }
 
 // It asks ldconfig where libcuda.so.1 is, and failing that looks on LD_LIBRARY_PATH.
-std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage& triton) {
+std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage& triton,
+                                         const std::string& source) {
   if (!d.assumptions.checks_installed_driver() || d.driver.path.empty()) return std::nullopt;
   Strings folders = d.survey.folders_in("TRITON_LIBCUDA_PATH");
   const bool is_named = !folders.empty();
@@ -240,7 +240,6 @@ std::optional<Finding> no_driver_to_link(const Diagnosis& d, const PythonPackage
   for (const auto& [name, path] : system.cache->entries()) {
     if (!is_named && name == kDriverLibrary) folders.push_back(parent_of(path));
   }
-  const std::string source = driver_source(d, triton);
   const bool is_before_3 = d.survey.root().exists(triton.site + "/triton/common/build.py");
   if (folders.empty() && (!is_before_3 || contains(source, "LD_LIBRARY_PATH"))) {
     folders = d.survey.folders_in("LD_LIBRARY_PATH");
@@ -303,9 +302,10 @@ Findings check_triton(const Diagnosis& d) {
   Findings found;
   for (const PythonPackage* triton : packages_that(d, &Framework::is_triton)) {
     const PythonPackage* user = user_of_triton(d, *triton);
+    const std::string source = driver_source(d, *triton);
     for (auto finding :
-         {no_c_compiler(d), no_python_headers(d), no_setuptools(d, *triton), no_cache(d),
-          no_ldconfig(d, *triton), no_driver_to_link(d, *triton), unfit_ptxas(d, *triton)}) {
+         {no_c_compiler(d), no_python_headers(d), no_setuptools(d, *triton, source), no_cache(d),
+          no_ldconfig(d, source), no_driver_to_link(d, *triton, source), unfit_ptxas(d, *triton)}) {
       if (!finding) continue;
       const bool is_ptxas = finding->code == Code::ptxas_unusable;
       if (!is_ptxas) finding->code = Code::triton_cannot_build;

@@ -43,9 +43,10 @@ class RecordCheck {
             asker_of(path) == nullptr && !conda_owner(d_.survey, d_.subject.environment, path) &&
             owner != nullptr && d_.conda_owner_of(*owner))
           continue;
-        if (loss != Loss::irrelevant && d_.python && d_.python->has_twin(path))
-          loss = d_.python->twin_of(path) == PythonEnv::Twin::comes_first ? Loss::spare
-                                                                          : Loss::doubtful;
+        using Twin = PythonEnv::Twin;
+        const Twin twin =
+            loss != Loss::irrelevant && d_.python ? d_.python->twin_of(path) : Twin::none;
+        if (twin != Twin::none) loss = twin == Twin::comes_first ? Loss::spare : Loss::doubtful;
         if (loss != Loss::irrelevant && !is_cut) absent.emplace(loss, path);
         if (loss != Loss::irrelevant && is_cut)
           found.push_back(finding_for(*wheel, owner, path, loss));
