@@ -115,6 +115,7 @@ bool Version::is_postrelease_of(const Version& other) const {
 Version Version::without_local() const {
   Version result = *this;
   result.local_.clear();
+  result.text_ = text_.substr(0, text_.find('+'));
   return result;
 }
 

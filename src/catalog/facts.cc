@@ -155,7 +155,7 @@ constexpr auto kFrameworks = std::to_array<Framework>({
      .gpu_build = "jax[cuda%]",
      .essential = "jaxlib/xla_extension.so jaxlib/libjax_common.so jax_plugins/*/xla_cuda_plugin.so",
      .vital = "cudart cublas cudnn cufft cusolver cusparse cupti",
-     .opens_declared = "jax_plugins/*/xla_cuda_plugin.so",
+     .opens_declared = "jax_plugins/*/xla_cuda_plugin.so jaxlib/xla_extension.so",
      .preloads = {{{"jax_plugins/*/__init__.py", "_load_nvidia_libraries",
                     "cudart nvrtc cublas nccl cupti cusparse cusolver cufft nvshmem cudnn"}}},
      .parts = "jaxlib jax-cuda*-plugin jax-cuda*-pjrt", .brings_cuda = true,
@@ -168,12 +168,14 @@ constexpr auto kFrameworks = std::to_array<Framework>({
      .essential = "tensorflow/libtensorflow_framework.so* tensorflow/libtensorflow_cc.so*",
      .vital = "cudart cublas cudnn cufft cusolver cusparse",
      .opens_declared = "tensorflow/libtensorflow_framework.so*",
-     .build_record = "tensorflow/python/platform/build_info.py", .symbols = "10tensorflow N3tsl",
+     .build_record = "tensorflow/python/platform/build_info.py", .curand_until = "2.13",
+     .xla_since = "2.11", .cudnn_by_release = "1.13=7.4 2.1=7.6 2.4=8.0 2.5=8.1 2.12=8.6",
+     .symbols = "10tensorflow N3tsl",
      .brings_cuda = true, .is_xla = true,
      .computation = "tensorflow.config.set_soft_device_placement(False)\n"
                     "with tensorflow.device('/GPU:0'):\n"
                     "  result = float(tensorflow.reduce_sum(tensorflow.fill([6], 7.0)))",
-     .source = "the wheels of 2.7, 2.12, 2.15 and 2.22"},
+     .source = "the wheels of 2.7, 2.12, 2.15 and 2.22, and its tested build configurations"},
     {.name = "ONNX Runtime", .projects = "onnxruntime onnxruntime-gpu", .folders = "onnxruntime",
      .gpu_build = "onnxruntime-gpu",
      .essential = "onnxruntime/capi/libonnxruntime_providers_shared.so "
@@ -257,10 +259,10 @@ constexpr auto kSymbolHints = std::to_array<NamedList>({
     {"iJIT_", "MKL dropped it in 2024.1: install mkl==2024.0, or a newer build of what imports it"},
 });
 
-// The cuDNN of TensorFlow's official wheels from each release on, until their METADATA came to say
-// it. Only their machine code holds the minor. Source: TensorFlow's tested build configurations.
-constexpr auto kCudnnOfTensorflow = std::to_array<NamedList>({
-    {"1.13", "7.4"}, {"2.1", "7.6"}, {"2.4", "8.0"}, {"2.5", "8.1"}, {"2.12", "8.6"},
+// Packages that open these by their names without a version, and fail without them. Their files
+// show the names, but not that they are needed. Source: Paddle 2.6.2 under LD_DEBUG.
+constexpr auto kVitalByPlainName = std::to_array<NamedList>({
+    {"paddle", "cudnn cublas"},
 });
 
 // Source: each one's own documentation.
@@ -293,7 +295,7 @@ constexpr std::span<const Caveat> caveats = kCaveats;
 constexpr std::span<const Framework> frameworks = kFrameworks;
 constexpr std::span<const PluginHost> plugin_hosts = kPluginHosts;
 constexpr std::span<const NamedList> symbol_hints = kSymbolHints;
-constexpr std::span<const NamedList> cudnn_of_tensorflow = kCudnnOfTensorflow;
+constexpr std::span<const NamedList> vital_by_plain_name = kVitalByPlainName;
 constexpr std::span<const NamedList> cpu_settings = kCpuSettings;
 constexpr std::span<const NamedList> debian_packages = kDebianPackages;
 

@@ -25,10 +25,12 @@ inline constexpr std::string_view kNvrtcPackage = "nvrtc";
 inline constexpr std::string_view kCurandPackage = "curand";
 inline constexpr std::string_view kCublasPackage = "cublas";
 inline constexpr std::string_view kCudnnPackage = "cudnn";
+inline constexpr std::string_view kCuptiPackage = "cupti";
 // The wheel that pins each wheel of a CUDA release, and the one through which packages find those.
 inline constexpr std::string_view kToolkitWheel = "cuda-toolkit";
 inline constexpr std::string_view kPathfinderWheel = "cuda-pathfinder";
-inline constexpr std::string_view kBindingsWheel = "cuda-bindings";  // numbered as CUDA is
+inline constexpr std::string_view kBindingsWheel = "cuda-bindings";    // numbered as CUDA is
+inline constexpr std::string_view kBindingsMetaWheel = "cuda-python";  // it only requires those
 // The framework that others pin.
 inline constexpr std::string_view kTorchProject = "torch";
 
@@ -215,6 +217,11 @@ struct Framework {
   // This file puts library names together at run time, so METADATA is the only list of them.
   std::string_view opens_declared;
   std::string_view build_record;  // holds `cuda_version` and `cudnn_version`, for those names
+  std::string_view curand_until;  // releases before this use no GPU unless cuRAND loads too
+  std::string_view xla_since;     // releases before this use XLA only where the user asks for it
+  // The cuDNN of its official wheels from each release on, as `release=cudnn`, until their METADATA
+  // came to say it. Only their machine code holds the minor.
+  std::string_view cudnn_by_release;
   // If its first essential file does not load, it loads these from NVIDIA's wheels and tries again.
   std::string_view falls_back_on;
   std::array<Preload, 4> preloads;
@@ -277,7 +284,7 @@ extern const std::span<const Caveat> caveats;
 extern const std::span<const Framework> frameworks;
 extern const std::span<const PluginHost> plugin_hosts;
 extern const std::span<const NamedList> symbol_hints;
-extern const std::span<const NamedList> cudnn_of_tensorflow;  // oldest first
+extern const std::span<const NamedList> vital_by_plain_name;  // oldest first
 // The variables that keep a framework or a program on the CPU.
 extern const std::span<const NamedList> cpu_settings;
 extern const std::span<const NamedList> debian_packages;

@@ -199,15 +199,18 @@ def test_another_majors_wheel_that_is_too_old_gives_way_to_the_required_one(m):
     assert remove.endswith("uninstall -y nvidia-nccl-cu11") and "nccl-cu12==2.27.3" in install
 
 
-def test_a_twin_that_a_required_wheel_links_comes_first(m):
+@pytest.mark.parametrize(
+    ("source", "verdict"), [("def load_library():\n  CDLL(path)", "ready"), ("", "unknown")]
+)
+def test_a_twin_comes_first_if_a_required_wheel_loads_it_for_its_users(m, source, verdict):
     for name, requires in ("base", []), ("top", ["base"]):
         module = so("_C", ["libcudart.so.12", "libtbb-1a.so"], rpath=f"$ORIGIN/../{name}.libs")
         files = {f"{name}/_C{TAG}": module, f"{name}.libs/libtbb-1a.so": so("libtbb-1a.so")}
-        m.wheel(name, "1.0", ".", files, requires)
+        m.wheel(name, "1.0", ".", files | {f"{name}/__init__.py": source}, requires)
         record = m.top / SP / f"{name}-1.0.dist-info/RECORD"
         record.write_text(record.read_text().replace("./", ""))
     cut(m, "top.libs/libtbb-1a.so")
-    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", ["truncated-library"])
+    assert (m.doctor()["verdict"], codes(m.doctor())) == (verdict, ["truncated-library"])
 
 
 @pytest.mark.parametrize(("lost", "verdict"), [("torch27", "ready"), ("torch28", "not-ready")])
@@ -524,3 +527,182 @@ def test_an_empty_library_that_an_optional_part_names(m):
     assert m.doctor()["verdict"] == "ready"
     m.put(f"{SP}/nvidia/cufft/lib/libcufft.so.11")
     assert m.doctor()["verdict"] == "unknown"
+
+
+def conda_package(m, name, files, depends=("cuda-cudart >=12",)):
+    for path, data in files.items():
+        m.link(f"venv/{path}", data) if isinstance(data, str) else m.put(f"venv/{path}", data)
+    record = {"depends": list(depends), "files": list(files)}
+    m.put(f"venv/conda-meta/{name}-1.0-h0_0.json", json.dumps(record))
+
+
+def simulator(m):
+    inside = SP.removeprefix("venv/") + "/sim"
+    core = so("_core", ["libcudart.so.12", "libcufft.so.11"], rpath="/venv/lib")
+    files = {f"{inside}/_core{TAG}": core, f"{inside}/_md{TAG}": so("_md")}
+    conda_package(m, "sim", files | {f"{inside}/__init__.py": b"from sim import _core"})
+    files = {"lib/libcufft.so.11.4": so("libcufft.so.11"), "lib/libcufft.so.11": "libcufft.so.11.4"}
+    conda_package(m, "libcufft", files | {"lib/libcufftw.so.11": so("libcufftw.so.11")})
+
+
+@pytest.mark.parametrize(
+    ("lost", "owner", "verdict"),
+    [
+        (f"{SP}/sim/_md{TAG}", "sim", "not-ready"),
+        ("venv/lib/libcufft.so.11.4", "libcufft", "not-ready"),
+        ("venv/lib/libcufftw.so.11", "libcufft", "ready"),
+    ],
+)
+def test_condas_record_shows_a_file_that_is_gone(m, lost, owner, verdict):
+    simulator(m)
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+    m.remove(lost)
+    report = m.doctor()
+    assert (report["verdict"], codes(report)) == (verdict, ["wheel-files-missing"])
+    assert report["findings"][0]["fix"].endswith(f"--force-reinstall -p /venv '{owner}=1.0=h0_0'")
+
+
+def test_a_lost_module_of_a_conda_dependency_is_only_a_warning(m):
+    simulator(m)
+    conda_package(m, "app", {}, ["sim 1.*"])
+    m.remove(f"{SP}/sim/_md{TAG}")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", ["wheel-files-missing"])
+
+
+def test_files_that_pip_has_replaced_are_not_lost(m):
+    inside = SP.removeprefix("venv/")
+    conda_package(
+        m, "sim", {f"{inside}/old/_C{TAG}": b"", f"{inside}/old-1.dist-info/METADATA": b""}
+    )
+    m.remove(f"{SP}/old*")
+    m.wheel("sim", "2.0", "sim", modules("_C"))
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+@pytest.mark.parametrize("left", [None, 0, 200])
+def test_the_only_gpu_library_of_a_conda_package(m, left):
+    m.put(f"{SP}/app.py")
+    library = so("libboost.so", ["libcudart.so.12"])
+    conda_package(m, "libboost", {"lib/libboost.so": library})
+    assert m.doctor()["verdict"] == "ready"
+    m.remove("venv/lib/libboost.so") if left is None else m.put(
+        "venv/lib/libboost.so", library[:left]
+    )
+    report = m.doctor()
+    assert report["verdict"] == "not-ready" and "libboost.so" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(("guard", "verdict"), [("try:", "not-ready"), ("if x:", "unknown")])
+def test_no_try_catches_the_crash_of_a_cut_module(m, guard, verdict):
+    m.wheel("fast", "1.0", "fast", {"__init__.py": "", f"_x{TAG}": so("_x")})
+    source = f"{guard}\n  import fast._x\n"
+    m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": source}, ["fast"])
+    cut(m, f"fast/_x{TAG}")
+    assert m.doctor()["verdict"] == verdict
+
+
+ALL_OR_NOTHING = [
+    "from nvidia import cublas, cufft\nCDLL('libcublas.so.12'), CDLL('libcufft.so.11')",
+    "import nvidia.cublas.lib\nimport nvidia.cufft.lib\nCDLL('libcublas.so.12', 'libcufft.so.11')",
+    "import nvidia\nlibs = ['libcublas.so.12', 'libcufft.so.11']\nfor lib in libs:\n"
+    "  if not lib.is_file():\n    return\nCDLL(lib)",
+]
+
+
+@pytest.mark.parametrize("source", ALL_OR_NOTHING)
+def test_python_may_load_all_of_its_wheels_or_none(m, source):
+    library = so("libapp.so", ["libcublas.so.12", "libcufft.so.11"])
+    m.wheel("app", "1.0", "app", {"__init__.py": source, "libapp.so": library})
+    m.wheel("nvidia-cublas-cu12", "12.9.1.4", "nvidia/cublas/lib", plain("libcublas.so.12"))
+    m.wheel("nvidia-cufft-cu12", "11.4.1.4", "nvidia/cufft/lib", plain("libcufft.so.11"))
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/nvidia/cufft", f"{SP}/nvidia_cufft*")
+    assert "libcufft.so.11" in m.doctor()["findings"][0]["message"]
+    assert codes(m.doctor()) == ["missing-library"]
+    m.folder(SYS, plain("libcufft.so.11"))
+    assert codes(m.doctor()) == ["not-on-search-path"]
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ('CDLL(f"libengine.{ending}")', "not-ready"),
+        ('load_lib("app", "engine")', "unknown"),
+        ('glob("libengine.so*")', "unknown"),
+        ("", "ready"),
+    ],
+)
+def test_a_library_whose_name_python_puts_together(m, source, verdict):
+    files = {"__init__.py": source, "lib/libengine.so": so("libengine.so")}
+    m.wheel("app", "1.0", "app", modules("_C") | files)
+    m.remove(f"{SP}/app/lib/libengine.so")
+    assert m.doctor()["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("path", "string", "verdict"),
+    [
+        ("plugins/libx.so", "", "unknown"),
+        ("libsim-fast.so", "libsim-%s.so", "unknown"),
+        ("libsim-fast.so", "", "ready"),
+    ],
+)
+def test_a_cut_library_matters_if_something_may_come_upon_it(m, path, string, verdict):
+    module = so("_C", ["libcudart.so.12"], imports=["dlopen"], strings=[string])
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": module, path: so("libx.so")})
+    cut(m, f"app/{path}")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == (verdict, ["truncated-library"])
+
+
+@pytest.mark.parametrize(("opens", "verdict"), [(["libnvjpeg2k.so.0"], "unknown"), ([], "ready")])
+def test_a_cut_library_of_nvidias_that_only_a_plugin_names(m, opens, verdict):
+    m.wheel("nvidia-nvjpeg2k-cu12", "0.9.0", "nvidia/nvjpeg2k/lib", plain("libnvjpeg2k.so.0"))
+    files = modules("_C") | {"more/libcodec.so": so("libcodec.so", opens=opens)}
+    m.wheel("app", "1.0", "app", files, ["nvidia-nvjpeg2k-cu12"])
+    cut(m, "nvidia/nvjpeg2k/lib/libnvjpeg2k.so.0")
+    assert m.doctor()["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [("avx", "ready"), ("cuda", "not-ready")])
+def test_of_a_main_library_only_the_build_for_cuda_is_needed(m, lost, verdict):
+    files = {
+        "avx/libapp.so": so("libapp.so"),
+        "cuda/libapp.so": so("libapp.so", ["libcudart.so.12"]),
+    }
+    m.wheel("app", "1.0", "app", files)
+    m.remove(f"{SP}/app/{lost}/libapp.so")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_a_linkers_script_is_no_library(m):
+    m.wheel("app", "1.0", "app", modules("_C") | {"libapp.so": "INPUT(-lapp_core)"})
+    m.remove(f"{SP}/app/libapp.so")
+    assert m.doctor()["verdict"] == "ready"
+
+
+def test_a_way_to_the_gpu_that_only_an_extra_brings(m):
+    extras = [f'cupy-cuda{major}x; extra == "cuda{major}x"' for major in (11, 12, 13)]
+    m.wheel("words", "3.8", "words", {"__init__.py": "try:\n  import cupy\n"}, extras)
+    m.driver("550.54.14")
+    (finding,) = m.doctor()["findings"]
+    assert finding["severity"] == "error" and finding["fix"].endswith("'words[cuda12x]==3.8'")
+    m.wheel("app", "1.0", "app", modules("_C"))
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+def test_a_linked_library_that_only_an_extra_brings(m):
+    module = so("_C", ["libcudart.so.12", "librmm.so", "librapids_logger.so"])
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": module}, ['rmm-cu12; extra == "more"'])
+    (finding,) = m.doctor()["findings"]
+    assert finding["fix"].endswith("install rmm-cu12")
+
+
+def test_a_run_path_to_one_wheel_does_not_lead_to_another(m):
+    library = so("_C", ["libcufft.so.11"], runpath="$ORIGIN/../nvidia/nccl/lib")
+    m.wheel("app", "1.0", "app", {f"_C{TAG}": library})
+    assert f"LD_LIBRARY_PATH=/{SP}/nvidia/cufft/lib" in m.doctor()["findings"][0]["fix"]
+
+
+def test_a_gpu_framework_that_is_required_and_never_imported(m):
+    m.wheel("talk-cuda", "1.0", "talk", modules("_C"), ["onnxruntime-gpu"])
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["requirement-unmet"])

@@ -118,9 +118,15 @@ def test_cuda_11_0_runs_on_the_driver_that_it_came_with(m, runtime, found):
 
 def test_a_plugin_for_another_program_may_lack_that_programs_symbols(m):
     plugin = so("libmd_plugin.so", ["libcudart.so.12"], imports=["_ZN6LAMMPS4PairC2Ev"])
-    m.wheel("forces", "1.0", "forces", {"__init__.py": "", "lib/libmd_plugin.so": plugin})
+    files = {
+        "lib/libmd_plugin.so": plugin,
+        "lib/libback.so": so("libback.so", ["libcudart.so.12", "libtf.so"]),
+    }
+    m.wheel("forces", "1.0", "forces", files | {"__init__.py": ""})
     m.target = "/venv"
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["undefined-symbol"])
+    m.so(f"{SYS}/libtf.so")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
 
 
 @pytest.mark.parametrize(("knows", "found"), [("../../../../..", []), ("", ["libdevice-missing"])])

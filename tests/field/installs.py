@@ -48,6 +48,11 @@ def half_replace_torch(place):
         os.link(path, target)
 
 
+def start_python_as_its_owner(place):
+    """Some wheels make their links then."""
+    place.sandbox.shell(f"{place.top}/bin/python -c pass")
+
+
 ONNXRUNTIME_IN_C = r"""
 #include <onnxruntime_c_api.h>
 #include <stdio.h>
@@ -367,6 +372,7 @@ CUBLAS = "nvidia-cublas-cu12==12.9.3.13"
 NVRTC = "nvidia-cuda-nvrtc-cu12==12.9.86"
 NVJITLINK = "nvidia-nvjitlink-cu12==12.9.86"
 UP_TO_CUSPARSE = (CUDART, CUBLAS, NVRTC, "nvidia-cusparse-cu12==12.5.10.65", NVJITLINK)
+CUDA_13 = ("nvidia-cuda-runtime==13.*", "nvidia-cublas==13.*", "nvidia-curand")
 # It asks for a device as soon as its libraries have loaded.
 MLX = """try:
     import mlx.core
@@ -533,7 +539,12 @@ UNLISTED += [
         wheels=("torchao==0.13.0", "torch==2.8.0"),
         gpu=80,
     ),
-    Install("luisa", "import luisa", wheels=("luisa-python",), path_conda=("libvulkan-loader",)),
+    Install(
+        "luisa",
+        "import luisa; ctypes.CDLL(luisa.__path__[0] + '/dylibs/liblc-backend-cuda.so')",
+        wheels=("luisa-python",),
+        path_conda=("libvulkan-loader",),
+    ),
     Install("libcuml", "import libcuml; libcuml.load_library()", wheels=("libcuml-cu12",)),
     Install("pylibcudf", "import pylibcudf", wheels=("pylibcudf-cu12",)),
     Install("cudaq-qec", "import cudaq_qec", wheels=("cudaq-qec-cu12",)),
@@ -563,7 +574,9 @@ UNLISTED += [
         "ctypes.CDLL(CuTeDSL._get_dsl().get_shared_libs()[0])",
         wheels=("nvidia-cutlass-dsl",),
     ),
-    Install("slangpy", "import slangpy", wheels=("slangpy",)),
+    Install(
+        "slangpy", "import slangpy", wheels=("slangpy",), path_conda=("cuda-nvrtc-dev=12.9.86",)
+    ),
     Install("rapidsmpf", "import rapidsmpf.shuffler", wheels=("rapidsmpf-cu12",)),
     Install("cuda-core", "import cuda.core", wheels=("cuda-core[cu12]",)),
     Install(
@@ -578,7 +591,7 @@ UNLISTED += [
         wheels=("lisaanalysistools-cuda12x",),
         path_wheels=UP_TO_CUSPARSE,
     ),
-    Install("cuslines", "import cuslines", wheels=("cuslines[cu12]",)),
+    Install("cuslines", "import cuslines.cuda_python", wheels=("cuslines[cu12]",)),
     Install("cuml", "import cuml", wheels=("cuml-cu12",)),
     Install("tilelang", f"import tilelang{TORCH_AT_WORK}", wheels=("tilelang",)),
     Install(
@@ -604,7 +617,33 @@ UNLISTED += [
         "import sys; ctypes.CDLL(sys.prefix + '/lib/lib_lightgbm.so')",
         conda=("liblightgbm=*=cuda*", "python=3.12"),
     ),
-    Install("deepmd", "import deepmd", wheels=("deepmd-kit[cu12]",)),
+    Install("deepmd", f"import deepmd.pt.cxx_op{TORCH_AT_WORK}", wheels=("deepmd-kit[torch]",)),
+    Install(
+        "gpt4all",
+        "import gpt4all._pyllmodel as m\n"
+        "ctypes.CDLL(m.MODEL_LIB_PATH / 'libllamamodel-mainline-cuda.so')",
+        wheels=("gpt4all[cuda]",),
+    ),
+    Install(
+        "holoscan",
+        "import holoscan.core",
+        wheels=("holoscan-cu12",),
+        path_wheels=(CUDART,),
+        prepare=start_python_as_its_owner,
+    ),
+    Install(
+        "tvm",
+        "import tvm; assert 'libtvm_runtime_cuda' in open('/proc/self/maps').read()",
+        wheels=("apache-tvm",),
+        path_wheels=CUDA_13[:1],
+    ),
+    Install(
+        "genai",
+        f"import onnxruntime_genai as g\n{ONNXRUNTIME}\n"
+        "ctypes.CDLL(g.__path__[0] + '/libonnxruntime-genai-cuda.so')",
+        wheels=("onnxruntime-genai-cuda",),
+        path_wheels=(*CUDA_13, "nvidia-cufft", "nvidia-cudnn-cu13", "nvidia-cuda-nvrtc"),
+    ),
     Install("hoomd", "import hoomd; assert hoomd.version.gpu_enabled", conda=("hoomd=*=gpu*",)),
 ]
 

@@ -18,7 +18,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from damage import Breaker, libraries
+from damage import ON_FIRST_USE, Breaker, libraries
 from installs import UNLISTED
 
 from conftest import installed
@@ -89,7 +89,7 @@ class Truth:
 
     def __init__(self, place, breaker):
         files = [file for project in breaker.on_the_way for file in breaker.wheels[project]]
-        self.names = {Path(file).name for file in libraries(files)}
+        self.names = {Path(one).name for one in libraries(files) if not ON_FIRST_USE.search(one)}
         self.own = {Path(file).name for file in libraries(breaker.wheels[breaker.named[0]])}
         self.loaded, self.had_kernels = self.read(place.truth)
 

@@ -97,7 +97,10 @@ def so(
     soname = soname_of(Path(name).name) if soname is None else soname
     flags = ["-z", "noexecstack", *path_options(rpath, runpath), *options]
     flags += ["-soname", soname] if soname and not is_program else []
-    inputs = tuple(stand_ins(needs, imports))
+    # A stand-in would hide the real C library, and a program would lose its import of dlopen.
+    is_real_libc = is_program and not any("@GLIBC_" in symbol for symbol in imports)
+    linked = [need for need in needs if not (is_real_libc and need == "libc.so.6")]
+    inputs = tuple(stand_ins(linked, imports))
     return link("\n".join(lines), script, inputs, tuple(flags), is_program)
 
 

@@ -125,7 +125,7 @@ class N:
     for (const auto& [level, module, names, guard] : scan_imports(text))
       found.push_back(strf("{}{}[{}]{}", std::string(level, '.'), module, join(names, " "),
                            static_cast<int>(guard)));
-    EXPECT_EQ(join(found, " "), "a[]0 b.c[]0 e[]0 ..f[g h]0 j[]1 l[]2 m[]1 .[o]0");
+    EXPECT_EQ(join(found, " "), "a[]0 b.c[]0 e[]0 ..f[g h]0 j[]1 l[]3 m[]2 .[o]0");
   }
 }
 
@@ -159,7 +159,7 @@ if x:
 other.never()
 )"))
     found.push_back(strf("{}{}", statement.module, static_cast<int>(statement.guard)));
-  EXPECT_EQ(join(found, " "), "a0 b1 c1 d0 e1 f1 g2");
+  EXPECT_EQ(join(found, " "), "a0 b2 c1 d0 e2 f2 g3");
 }
 
 }  // namespace

@@ -493,7 +493,7 @@ const std::vector<Case> kCases{
     {"APackageThatLooksUpCudnnWithNoNameToSee", [](auto& m) {
        m.wheel("paddlepaddle-gpu", "2.6.2", {{"paddle/base/libpaddle.so", {.opens = {"libcuda.so.1", "cuInit", "cudnnCreate"}, .kernels = kTorchGpus}}});
        m.binary("/usr/lib/libcudnn.so.8");
-     }, "warning:unversioned-name-missing:paddlepaddle-gpu", "", Verdict::unknown},
+     }, "error:unversioned-name-missing:paddlepaddle-gpu"},
     {"ALibraryThatIsLinkedInIsNotLookedFor", [](auto& m) {
        m.wheel("solver", "1.0", {{"solver/_C.so", {.opens = {"libcuda.so.1", "cuInit", "cublasCreate_v2", "CUBLAS_LOGINFO_DBG"}, .kernels = kTorchGpus}}});
      }, ""},

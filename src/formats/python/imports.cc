@@ -144,7 +144,7 @@ class ImportScanner {
       if ((word == "elif" || word == "else") && was_taken == true)
         std::tie(runs, inner.is_taken) = std::pair(false, true);
       inner.runs = inner.runs && runs.value_or(true);
-      if (!runs) ++inner.place.depth;
+      if (!runs) ++(word == "try" || word == "with" ? inner.place.tries : inner.place.tests);
       if (word == "except") inner.tried = std::move(tried);
       blocks_.push_back(std::move(inner));
       // try: import torch
@@ -152,15 +152,15 @@ class ImportScanner {
       if (first_word(rest) == "import") add(rest);
     } else if (word == "raise") {
       // A handler that passes the failure on guards nothing.
-      for (const size_t at : std::exchange(block.tried, {})) --places_[at].depth;
+      for (const size_t at : std::exchange(block.tried, {})) --places_[at].tries;
     } else if (word == "return" && block.runs) {
       // The rest of the function may not run, and a handler's `raise` may not be reached.
       for (Block& outer : blocks_) {
-        outer.place.depth += outer.place.is_deferred ? 1 : 0;
+        outer.place.tests += outer.place.is_deferred ? 1 : 0;
         outer.tried.clear();
       }
     } else if (block.runs && !block.place.is_deferred) {
-      note_call(text, block.place.depth);
+      note_call(text, block.place.guard());
     }
   }
 
@@ -168,10 +168,8 @@ class ImportScanner {
     for (size_t at = 0; at < found_.size(); ++at) {
       const Place& place = places_[at];
       const auto call = calls_.find(place.function);
-      if (place.is_deferred && call == calls_.end())
-        found_[at].guard = ImportGuard::deferred;
-      else if (place.depth > 0 || (place.is_deferred && call->second > 0))
-        found_[at].guard = ImportGuard::conditional;
+      const ImportGuard outer = call != calls_.end() ? call->second : ImportGuard::deferred;
+      found_[at].guard = std::max(place.guard(), place.is_deferred ? outer : ImportGuard::none);
     }
     return std::move(found_);
   }
@@ -180,7 +178,14 @@ class ImportScanner {
   struct Place {
     bool is_deferred = false;
     std::string_view function;  // if it is one of the module's own
-    size_t depth = 0;           // the conditions above it, in its function or its module
+    // The blocks above it, in its function or its module.
+    size_t tests = 0;
+    size_t tries = 0;
+
+    [[nodiscard]] ImportGuard guard() const {
+      if (tests > 0) return ImportGuard::conditional;
+      return tries > 0 ? ImportGuard::tried : ImportGuard::none;
+    }
   };
 
   struct Block {
@@ -201,19 +206,19 @@ class ImportScanner {
   }
 
   // `f()` or `x = f()`.
-  void note_call(std::string_view text, size_t depth) {
+  void note_call(std::string_view text, ImportGuard guard) {
     text = text.substr(0, text.find('('));
     const std::string_view name = trim(text.substr(text.rfind('=') + 1));
     if (name.empty() || name != first_word(name) || !functions_.contains(name)) return;
-    size_t& least = calls_.emplace(name, depth).first->second;
-    least = std::min(least, depth);
+    ImportGuard& surest = calls_.emplace(name, guard).first->second;
+    surest = std::min(surest, guard);
   }
 
   std::vector<Block> blocks_{1};
   std::vector<ImportStatement> found_;
   std::vector<Place> places_;  // one for each that is found
   std::set<std::string_view> functions_;
-  std::map<std::string_view, size_t> calls_;  // by the module itself, with the least depth
+  std::map<std::string_view, ImportGuard> calls_;  // by the module itself
 };
 
 }  // namespace

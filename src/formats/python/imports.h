@@ -12,7 +12,8 @@ namespace curig {
 // When a statement runs, surest first.
 enum class ImportGuard {
   none,         // whenever its module is imported
-  conditional,  // under `if` or `try`
+  tried,        // likewise, under a `try` that may catch its failure
+  conditional,  // under `if`
   deferred      // inside a function that the module does not call itself
 };
 

@@ -155,11 +155,52 @@ bool Imported::may_open(std::string_view name) const {
   });
 }
 
+bool Imported::is_mentioned_by(const PythonPackage& package, std::string_view name) const {
+  std::string_view stem = name.substr(0, name.find(".so"));
+  eat_prefix(stem, "lib");
+  const std::string forms = strf(
+      "\"{0}\"|'{0}'|\"{0}.so|'{0}.so|/{0}.so|lib{0}\"|lib{0}'|lib{0}.|lib{0}*|lib{0}{{", stem);
+  const Strings own = package.modules();
+  return std::ranges::any_of(modules_, [&](const auto& entry) {
+    const auto holds_it = [&](auto& top) { return (entry.first + ".").starts_with(top + "."); };
+    const auto& file = d_.python->modules().find(entry.first);
+    return entry.second != ImportGuard::deferred && std::ranges::any_of(own, holds_it) && file &&
+           file->path.ends_with(".py") && has_any(d_.survey.root().read(file->path), forms);
+  });
+}
+
+bool Imported::may_come_upon(std::string_view file) const {
+  if (has_any(lower(file), "plugin|extension|backend|module|provider|driver|addon")) return true;
+  const std::string_view name = base_name(file);
+  std::string_view stem = name.substr(0, name.find('.'));
+  eat_prefix(stem, "lib");
+  // "nvqir-" for libnvqir-qpp.so.
+  const std::string_view start =
+      stem.substr(0, std::min(stem.find_first_of("-_", 1), stem.size() - 1) + 1);
+  const auto is_in_code = [&](std::string_view code) {
+    return has_any(code, strf("glob(|listdir(|iterdir(|scandir(|walk(|{}", start));
+  };
+  const auto is_in_file = [&](const Loaded& one) {
+    if (!one.is_good() || cuda_name_of(one) || d_.wheel_of(one.found.path) == nullptr ||
+        !d_.files.opens_libraries(*one.object))
+      return false;
+    const auto leads_to_it = [&](const std::string& text) {
+      const std::string_view fixed = std::string_view(text).substr(0, text.find_first_of("%{."));
+      return stem.starts_with(fixed) || name.starts_with(fixed);
+    };
+    return std::ranges::any_of(d_.files.strings(*one.object, start), leads_to_it) ||
+           std::ranges::any_of(d_.files.strings(*one.object, strf("lib{}", start)), leads_to_it);
+  };
+  return stem.empty() || std::ranges::any_of(loading_code_, is_in_code) ||
+         std::ranges::any_of(loader_.all(), is_in_file);
+}
+
 std::optional<std::string> Imported::module_from(const std::string& project,
                                                  ImportGuard least) const {
   for (const auto& [module, guard] : modules_) {
     const std::string name = normalize_project(module);
-    if (guard <= least && (project == name || project.starts_with(name + "-cu")) &&
+    if (guard <= least &&
+        (project == name || project == name + "-gpu" || project.starts_with(name + "-cu")) &&
         !d_.python->modules().find(module))
       return module;
   }
@@ -178,6 +219,10 @@ bool Imported::is_opened_by_python(const std::string& path) const {
   if (LibraryName::parse(name) || is_compiled_module(name)) return false;
   // NumPy's `load_library` takes a name without its ending.
   const std::string_view stem = name.ends_with(".so") ? name.substr(0, name.size() - 3) : name;
+  const auto adds_ending = [&](std::string_view code) {
+    return name.ends_with(".so") && has_any(code, strf("f\"{0}.{{|f'{0}.{{", stem));
+  };
+  if (std::ranges::any_of(loading_code_, adds_ending)) return true;
   for (const std::string_view form : words("\"{}\" '{}' /{}\" /{}'")) {
     const auto names_it = [&](std::string_view code) {
       return contains(code, replace_all(form, "{}", name)) ||

@@ -15,6 +15,9 @@ Users users_in(const Diagnosis& d);
 
 bool is_test(std::string_view path);
 
+// What the loss of a file or a wheel means. People delete spare libraries to make an image smaller.
+enum class Loss { fatal, doubtful, spare, irrelevant };
+
 class Imported {
  public:
   Imported(const Diagnosis& d, const Users& users);
@@ -24,6 +27,11 @@ class Imported {
   // A module links it and gets no other copy, or Python opens it by name.
   [[nodiscard]] bool needs_library(const std::string& path) const;
   [[nodiscard]] bool may_open(std::string_view name) const;
+  // Nothing has its whole name, but something may list its folder or put that name together.
+  [[nodiscard]] bool may_come_upon(std::string_view file) const;
+  // The Python that importing this package runs has the library's name, or the middle of it, as a
+  // string.
+  [[nodiscard]] bool is_mentioned_by(const PythonPackage& package, std::string_view name) const;
   // The module that is named after this project, if it is not there and an import asks for it under
   // that guard or a surer one.
   [[nodiscard]] std::optional<std::string> module_from(const std::string& project,

@@ -5,6 +5,7 @@
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/libraries.h"
+#include "inspect/machine/opened.h"
 
 namespace curig {
 namespace {
@@ -58,31 +59,92 @@ BuiltWith by_its_wheels(Survey& survey, const Framework& framework, const std::s
   return built;
 }
 
-}  // namespace
-
-bool needs_curand(Survey& survey, const Framework& framework, const std::string& site) {
-  return !framework.build_record.empty() &&
-         std::ranges::any_of(survey.distributions(site), [&](const Distribution& wheel) {
-           return framework.has_project(wheel.project) && wheel.version < Version::parse("2.13");
-         });
+// The digits after `word` in a version such as 0.4.14+cuda11.cudnn86.
+std::string digits_after(const Version& version, std::string_view word) {
+  const std::string text = version.str();
+  for (std::string_view part : split(split(text, '+').back(), '.')) {
+    if (eat_prefix(part, word) && part.size() >= 2 && parse_unsigned(part))
+      return std::string(part);
+  }
+  return "";
 }
 
-Strings names_put_together(Survey& survey, const Framework& framework, const std::string& path) {
+// Before JAX had plugins, its builds for CUDA differed only in their versions.
+BuiltWith by_its_version(const Framework& framework, const Distribution& wheel) {
+  const std::string cuda = digits_after(wheel.version, "cuda");
+  if (cuda.empty()) return {};
+  const auto release =
+      Version::parse(cuda.size() > 2 ? strf("{}.{}", cuda.substr(0, 2), cuda.substr(2)) : cuda);
+  const std::string cudnn = digits_after(wheel.version, kCudnnPackage);
+  BuiltWith built{release, cudnn.empty() ? 0 : *parse_unsigned(cudnn.substr(0, 1))};
+  for (const std::string_view package : words(framework.vital)) {
+    // These builds open CUPTI only to profile.
+    if (package != kCuptiPackage) built.packages.emplace_back(package);
+  }
+  return built;
+}
+
+BuiltWith built_with(Survey& survey, const Framework& framework, const std::string& path) {
   const std::string site = site_holding(path).value();
+  const std::string inside = path.substr(site.size() + 1);
+  // Of a framework in parts, only the plugin is built for what the others declare.
+  if (!framework.parts.empty() && !matches_any(words(framework.opens_declared)[0], inside)) {
+    for (const Distribution& wheel : survey.distributions(site)) {
+      if (framework.has_project(wheel.project) && wheel.row_of(inside) != nullptr)
+        return by_its_version(framework, wheel);
+    }
+    return {};
+  }
   BuiltWith built = by_its_record(survey, framework, site);
-  const BuiltWith declared = by_its_wheels(survey, framework, site, path.substr(site.size()));
+  const BuiltWith declared = by_its_wheels(survey, framework, site, inside);
   if (!built.cuda) built = declared;
-  if (!built.cuda) return {};
   add_new(built.packages, declared.packages);
-  if (needs_curand(survey, framework, site)) add_new(built.packages, std::string(kCurandPackage));
-  Strings names;
+  return built;
+}
+
+}  // namespace
+
+std::optional<Version> cudnn_built_with(const Framework& framework, const Distribution& wheel,
+                                        uint64_t generation) {
+  std::optional<Version> built;
+  if (const std::string digits = digits_after(wheel.version, kCudnnPackage); !digits.empty())
+    built = Version::parse(strf("{}.{}", digits[0], digits[1]));
+  // Builds by others may have used any.
+  if (contains(wheel.read("WHEEL"), "manylinux") && !wheel.version.has_local()) {
+    for (const std::string_view row : words(framework.cudnn_by_release)) {
+      if (wheel.version >= Version::parse(split(row, '=')[0]))
+        built = Version::parse(split(row, '=')[1]);
+    }
+    for (const Requirement& one : wheel.requirements()) {
+      auto floor = one.versions.floor();
+      if (package_identity(one.project) == kCudnnPackage && floor && floor->part(0) == generation)
+        return floor;
+    }
+  }
+  return built && built->part(0) == generation ? built : std::nullopt;
+}
+
+std::vector<Opened> names_put_together(Survey& survey, const Framework& framework,
+                                       const std::string& path) {
+  BuiltWith built = built_with(survey, framework, path);
+  if (!built.cuda) return {};
+  const bool needs_curand =
+      std::ranges::any_of(survey.distributions(site_holding(path).value()), [&](auto& wheel) {
+        return framework.has_project(wheel.project) &&
+               wheel.version < Version::parse(framework.curand_until);
+      });
+  if (needs_curand) add_new(built.packages, std::string(kCurandPackage));
+  std::vector<Opened> names;
   for (const std::string& package : built.packages) {
     const Strings stems = core_stems(package, 0);
     if (stems.empty()) continue;
+    const Necessity necessity = needs_curand && package == kCurandPackage
+                                    ? Necessity::required
+                                    : necessity_for(&framework, package);
     if (package == kCudnnPackage && built.cudnn != 0) {
-      names.push_back(strf("{}.so.{}", stems.back(), built.cudnn));
+      names.push_back({strf("{}.so.{}", stems.back(), built.cudnn), necessity});
     } else if (auto name = soname_in_release(stems.back(), *built.cuda)) {
-      names.push_back(std::move(*name));
+      names.push_back({std::move(*name), necessity});
     }
   }
   return names;

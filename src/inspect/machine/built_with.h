@@ -7,10 +7,14 @@
 namespace curig {
 
 // The names of NVIDIA's libraries that this file of a framework puts together at run time. They
-// follow from the wheels that the framework asks for, and from its record of its build.
-Strings names_put_together(Survey& survey, const Framework& framework, const std::string& path);
+// follow from the wheels that the framework asks for, and from its version or its record of its
+// build.
+std::vector<Opened> names_put_together(Survey& survey, const Framework& framework,
+                                       const std::string& path);
 
-// TensorFlow 2.12 and earlier use no GPU unless cuRAND loads too.
-bool needs_curand(Survey& survey, const Framework& framework, const std::string& site);
+// The major and minor of cuDNN that this wheel of a framework was compiled with, if that is known
+// and of this generation.
+std::optional<Version> cudnn_built_with(const Framework& framework, const Distribution& wheel,
+                                        uint64_t generation);
 
 }  // namespace curig

@@ -1,9 +1,13 @@
 #include "inspect/machine/conda.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json_depth.h"
 #include "base/rel_path.h"
+#include "catalog/components.h"
+#include "catalog/frameworks.h"
+#include "formats/python/imports.h"
 
 namespace curig {
 namespace {
@@ -44,6 +48,26 @@ std::optional<CondaPackage> conda_owner(Survey& survey, const std::string& top,
     if (contains(survey.root().read(package.record), listed)) return std::move(package);
   }
   return std::nullopt;
+}
+
+std::vector<CondaGpuPackage> conda_gpu_packages(Survey& survey, const std::string& top) {
+  const auto has_libraries = [](const std::string& name) {
+    return name == kCondaToolkit || find_component(replace_all(name, "-", "_")) != nullptr;
+  };
+  std::vector<CondaGpuPackage> found;
+  for (CondaPackage& package : conda_packages(survey, top)) {
+    const bool is_nvidias = has_libraries(package.name);
+    if (!is_nvidias && matches_any("cuda-* nsight* libcu* libnv*", package.name)) continue;
+    // A build for one CUDA release may leave that to the system.
+    const bool is_sure = is_nvidias || matches_any("*cuda[0-9][0-9][0-9]*", package.build);
+    const std::string text = survey.root().read(package.record);
+    // This spares parsing most records.
+    if (!is_sure && !has_any(text, "\"cud|\"libcu|\"libn")) continue;
+    CondaRecord record = parse_conda_record(text);
+    if (is_sure || std::ranges::any_of(record.dependencies, has_libraries))
+      found.push_back({std::move(package), std::move(record), is_nvidias});
+  }
+  return found;
 }
 
 CondaRecord parse_conda_record(const std::string& text) {

@@ -23,10 +23,19 @@ struct CondaRecord {
   std::string unpacked;  // its folder in conda's cache of packages
 };
 
+// One of NVIDIA's, one that depends on those, or a build for one CUDA release. Others, such as UCX,
+// have a plugin for CUDA that most of their users never load.
+struct CondaGpuPackage {
+  CondaPackage package;
+  CondaRecord record;
+  bool is_nvidias = false;
+};
+
 // Empty if `top` is no conda environment.
 std::vector<CondaPackage> conda_packages(Survey& survey, const std::string& top);
 std::optional<CondaPackage> conda_owner(Survey& survey, const std::string& top,
                                         const std::string& path);
+std::vector<CondaGpuPackage> conda_gpu_packages(Survey& survey, const std::string& top);
 // Empty if the text is no such record.
 CondaRecord parse_conda_record(const std::string& text);
 CudaMajor cuda_of_conda(Survey& survey, const std::string& top);

@@ -116,15 +116,17 @@ Strings Distribution::modules() const {
   return outermost;
 }
 
-bool Distribution::is_gpu_build() const {
-  const auto is_mark = [](std::string_view part) {
+bool is_named_for_gpus(std::string_view name) {
+  return std::ranges::any_of(words(name, '-'), [](std::string_view part) {
     return part == "gpu" || part.starts_with("cuda") || spelled_major(part);
-  };
+  });
+}
+
+bool Distribution::is_gpu_build() const {
   const auto brings_cuda = [](const Requirement& one) {
     return is_cuda_wheel(one.project) && applies_with(one);
   };
-  return std::ranges::any_of(words(project, '-'), is_mark) ||
-         std::ranges::any_of(requirements(), brings_cuda);
+  return is_named_for_gpus(project) || std::ranges::any_of(requirements(), brings_cuda);
 }
 
 bool applies_with(const Requirement& requirement, std::string_view extra) {

@@ -33,6 +33,13 @@ class Distribution {
   // Its name or its requirements say that it is a build for the GPU, whatever files are left of it.
   [[nodiscard]] bool is_gpu_build() const;
 
+  [[nodiscard]] bool is_condas() const { return trim(read("INSTALLER")) == "conda"; }
+
+  // wheel-axle makes the links that a wheel lists when Python next starts, if it may write there.
+  [[nodiscard]] bool will_link(std::string_view name) const {
+    return contains(read("symlinks.txt"), strf("/{},", name));
+  }
+
   // Absent unless its files are yet to be downloaded.
   [[nodiscard]] const std::optional<PutOffWheel>& put_off() const;
   // Also those that are put off.
@@ -51,6 +58,9 @@ class Distribution {
   mutable std::optional<std::vector<RecordRow>> shared_objects_;
   mutable std::optional<std::vector<Requirement>> requirements_;
 };
+
+// Of a project or an extra: `x-gpu`, `x-cuda12x`, `cu13`.
+bool is_named_for_gpus(std::string_view name);
 
 // Whether it holds with this extra being installed, or with none.
 bool applies_with(const Requirement& requirement, std::string_view extra = "");

@@ -1,5 +1,7 @@
 #include "inspect/python/opened_by_python.h"
 
+#include <algorithm>
+
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/frameworks.h"
@@ -47,6 +49,12 @@ std::vector<Opened> PythonEnv::opened_from_python(const PythonPackage& package) 
   if (package.framework == nullptr &&
       (package.is_top_level() || package.declares(kPathfinderWheel)))
     families = named_in(loading_code(package));
+  // A package with no GPU code of its own can get kernels from the bindings only by compiling them.
+  const auto has_no_other_way = [](const PythonPackage* one) {
+    return one->is_top_level() && one->framework == nullptr && !one->uses_gpu();
+  };
+  if (package.name == kBindingsWheel && std::ranges::any_of(package.dependents, has_no_other_way))
+    add_new(families, std::string(kNvrtcPackage));
   CudaMajor major = package.release ? package.release->part(0) : major_in_project(package.name);
   for (size_t at = 0; !major && !families.empty() && at < package.gpu_files.size(); ++at)
     major = cuda_major_of_file(survey_, package.gpu_files[at]);

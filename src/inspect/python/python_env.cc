@@ -457,10 +457,7 @@ std::optional<std::string> PythonEnv::shipped(const PythonPackage& package,
     const bool is_it = longer != by_file_name_.end() && longer->first.starts_with(name + ".") &&
                        survey_.files.object(longer->second).elf.soname == name;
     const auto opens_it = [&](auto code) { return contains(code, longer->first); };
-    // Or wheel-axle makes the links that the wheel lists, when Python next starts.
-    const auto links_it = [&](const Distribution* wheel) {
-      return contains(wheel->read("symlinks.txt"), strf("/{},", name));
-    };
+    const auto links_it = [&](const Distribution* wheel) { return wheel->will_link(name); };
     return is_it && (std::ranges::any_of(loading_code(package), opens_it) ||
                      std::ranges::any_of(package.wheels, links_it))
                ? shipped(package, longer->first)
@@ -522,8 +519,13 @@ PythonEnv::Twin PythonEnv::twin_of(const std::string& path) const {
     const auto links_it = [&](const std::string& file) {
       return holds(survey_.files.object(file).elf.needed, other->first);
     };
+    // Such a wheel of libraries has a function that loads them, which its users call first.
+    const auto loads_them = [](std::string_view code) {
+      return contains(code, "def load_library(");
+    };
     if (owner != packages_.end() && holds(owner->closure(), lender) &&
-        std::ranges::any_of(lender->files, links_it))
+        std::ranges::any_of(lender->files, links_it) &&
+        std::ranges::any_of(loading_code(*lender), loads_them))
       return Twin::comes_first;
     twin = Twin::may_serve;
   }

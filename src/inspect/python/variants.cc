@@ -51,9 +51,23 @@ bool read_mark(std::string_view word, Traits& traits) {
   return is_other || word == "cuda" || word == "gpu";
 }
 
+// 2.1.2 in libgraphbolt_pytorch_2.1.2.so; empty for any other kind of name.
+std::string_view torch_release_in(std::string_view path) {
+  std::string_view name = base_name(path);
+  const std::string mark = strf("{}_", kTorchProject);
+  const size_t at = name.rfind(mark);
+  if (at == name.npos || !eat_suffix(name, ".so")) return {};
+  name.remove_prefix(std::min(at + mark.size(), name.size()));
+  return contains(name, ".") && name.find_first_not_of("0123456789.") == name.npos ? name : "";
+}
+
 Traits traits_of(const std::string& path, std::string_view top) {
   Traits traits{path};
   std::string text = path.substr(top.size(), path.find('.', path.rfind('/')) - top.size());
+  if (const std::string_view release = torch_release_in(path); !release.empty()) {
+    traits.torch = Version::parse(release);
+    text.resize(text.size() - release.find('.'));
+  }
   text = replace_all(text, "cuda_v", "cuda");
   std::replace_if(
       text.begin(), text.end(), [](char c) { return !is_alnum(c); }, ' ');
@@ -102,9 +116,15 @@ Variants choose(std::vector<Traits> group, const VariantTarget& target) {
       return its.starts_with(*target.cuda, target.needs_exact_minor ? its.release().size() : 1);
     });
   }
-  if (is_choice && target.torch)
+  if (is_choice && target.torch && !group.empty()) {
+    const std::string example = group.back().path;
     narrow(group, &Traits::torch,
            [&](const Version& its) { return target.torch->starts_with(its); });
+    if (const std::string_view release = torch_release_in(example);
+        group.empty() && !release.empty())
+      variants.wanted =
+          replace_all(base_name(example), release, target.torch->without_local().str());
+  }
   // The newest that is not newer than the target, and failing that the oldest.
   const auto rank = [&](const Traits& one) {
     const bool is_ahead =

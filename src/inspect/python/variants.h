@@ -23,7 +23,7 @@ struct Variants {
   Strings shipped;
   // Best first; the package takes the first that loads. Empty if none is for this target.
   Strings fitting;
-  std::string wanted;              // then the name that it will look for, if that is one for CUDA
+  std::string wanted;              // then the name that it will look for, if that is known
   std::optional<Version> release;  // of CUDA, that the best is for
   bool is_numbered = false;        // they differ in what they need of the system, such as FFmpeg
 };

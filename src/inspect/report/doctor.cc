@@ -65,11 +65,12 @@ void add_branches(const Diagnosis& d, UsesByAsker& uses, size_t from, size_t dep
   }
 }
 
-// cuda-bindings opens whatever its callers ask for, so reaching it shows nothing of what they need.
+// cuda-bindings opens whatever its callers ask for, so reaching it shows nothing of what they need,
+// unless NVRTC is there for them.
 bool is_only_a_binding(const Diagnosis& d, const Process& process) {
   const PythonPackage* package = process.package;
   if (package == nullptr || package->framework != nullptr || package->is_top_level() ||
-      !package->declares(kPathfinderWheel))
+      !package->declares(kPathfinderWheel) || !process.libraries_of(kNvrtcPackage).empty())
     return false;
   return std::none_of(
       package->gpu_files.begin(), package->gpu_files.end(), [&](const std::string& path) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
-#include "catalog/components.h"
+
 #include "catalog/frameworks.h"
 #include "inspect/loader/plugins.h"
 #include "inspect/machine/conda.h"
@@ -80,23 +80,10 @@ void add_libraries(Diagnosis& d, const Strings& paths, const Loader::Override& f
   }
 }
 
-// Those of the packages that depend on one of NVIDIA's libraries. Others, such as UCX, have a
-// plugin for CUDA that most of their users never load.
 Strings libraries_of_gpu_packages(const Diagnosis& d) {
-  const auto is_nvidias = [](const std::string& name) {
-    return name == kCondaToolkit || find_component(replace_all(name, "-", "_")) != nullptr;
-  };
   Strings paths;
-  for (const CondaPackage& package : conda_packages(d.survey, d.subject.path)) {
-    if (is_nvidias(package.name) || matches_any("cuda-* nsight* libcu* libnv*", package.name))
-      continue;
-    // A build for one CUDA release may leave that to the system.
-    const bool is_for_a_release = matches_any("*cuda[0-9][0-9][0-9]*", package.build);
-    const std::string text = d.survey.root().read(package.record);
-    // This spares parsing most records.
-    if (!is_for_a_release && !has_any(text, "\"cud|\"libcu|\"libn")) continue;
-    const CondaRecord record = parse_conda_record(text);
-    if (!is_for_a_release && std::ranges::none_of(record.dependencies, is_nvidias)) continue;
+  for (const auto& [package, record, is_nvidias] : conda_gpu_packages(d.survey, d.subject.path)) {
+    if (is_nvidias) continue;
     for (const std::string& file : record.files) {
       if (!is_shared_object_name(base_name(file)) || has_any(file, "site-packages/|/stubs/"))
         continue;

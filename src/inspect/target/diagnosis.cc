@@ -38,10 +38,7 @@ std::vector<const Loaded*> Process::libraries_of(std::string_view wanted) const 
   return found;
 }
 
-Diagnosis::Diagnosis(const Target& target)
-    : Target(target),
-      files(survey.files),
-      copies_(std::make_shared<std::optional<std::vector<Copy>>>()) {
+Diagnosis::Diagnosis(const Target& target) : Target(target), files(survey.files) {
   hints.target = subject.path;
   hints.sites = subject.sites;
   hints.dirs = subject.project_dirs;
@@ -85,9 +82,8 @@ Severity Diagnosis::severity_for_one_gpu() const {
 
 std::optional<CondaPackage> Diagnosis::conda_owner_of(const PythonPackage& package) const {
   // pip leaves conda's record behind when it installs over conda's package.
-  const auto is_condas = [](auto* wheel) { return trim(wheel->read("INSTALLER")) == "conda"; };
   if (package.files.empty() || subject.environment.empty() ||
-      (!package.wheels.empty() && std::ranges::none_of(package.wheels, is_condas)))
+      (!package.wheels.empty() && std::ranges::none_of(package.wheels, &Distribution::is_condas)))
     return std::nullopt;
   return conda_owner(survey, subject.environment, package.files[0]);
 }
@@ -152,6 +148,10 @@ std::string Diagnosis::asker_name(const Use& use) const {
                                                                 : short_name(use.asker());
 }
 
+std::string Diagnosis::asked(const Use& use) const {
+  return strf("{} {} {}", asker_name(use), use.is_linked ? "needs" : "opens", use.name);
+}
+
 std::optional<Version> Diagnosis::tool_version(const std::string& path) const {
   for (const Distribution* wheel : wheels_) {
     if (wheel->nvidia_package() == kCompilerPackage && is_under(path, wheel->site) &&
@@ -181,8 +181,9 @@ Strings Diagnosis::losing_copies(const Use& use) const {
   return paths;
 }
 
-Strings Diagnosis::stray_folders() const {
-  Strings folders = survey.folders_in("PATH");
+const Strings& Diagnosis::stray_folders() const {
+  if (searches_->stray_folders) return *searches_->stray_folders;
+  Strings& folders = searches_->stray_folders.emplace(survey.folders_in("PATH"));
   Strings tops{"/opt", "/usr/local"};
   if (const auto home = survey.variable("HOME")) add_new(tops, {*home, *home + "/Downloads"});
   for (const std::string& top : tops) {
@@ -196,8 +197,17 @@ Strings Diagnosis::stray_folders() const {
   return folders;
 }
 
+const std::vector<Copy>& Diagnosis::installed_copies() const {
+  if (!searches_->installed) searches_->installed = find_copies({});
+  return *searches_->installed;
+}
+
 const std::vector<Copy>& Diagnosis::copies() const {
-  if (*copies_) return **copies_;
+  if (!searches_->all) searches_->all = find_copies(stray_folders());
+  return *searches_->all;
+}
+
+std::vector<Copy> Diagnosis::find_copies(const Strings& more) const {
   SearchOptions wider = hints;
   for (const Use* one : uses()) {
     const Use& use = *one;
@@ -208,14 +218,14 @@ const std::vector<Copy>& Diagnosis::copies() const {
     }
   }
   for (std::string& folder : wider.searched) folder = survey.tidy(folder);
-  add_new(wider.searched, stray_folders());
+  add_new(wider.searched, more);
   if (const auto home = survey.variable("HOME")) {
     for (const std::string& site : sites_of(files, absolute_path(*home, ".local"))) {
       for (std::string& folder : wheel_folders(files, site))
         wider.searched.push_back(std::move(folder));
     }
   }
-  std::vector<Copy>& all = copies_->emplace();
+  std::vector<Copy> all;
   for (const Place& place : find_places(survey, wider)) {
     for (Copy& copy : copies_in(files, place.folders)) {
       if (!copy.name.renamed) all.push_back(std::move(copy));

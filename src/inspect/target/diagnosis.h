@@ -125,21 +125,32 @@ class Diagnosis : public Target {
   [[nodiscard]] std::string describe(const Loaded& loaded) const;  // the same, and how it was found
   [[nodiscard]] std::string short_name(const Loaded& loaded) const;
   [[nodiscard]] std::string asker_name(const Use& use) const;
+  [[nodiscard]] std::string asked(const Use& use) const;  // "app needs libcublas.so.12"
   [[nodiscard]] std::optional<Version> tool_version(const std::string& path) const;  // nvcc, ptxas
   // The other files of this name that the search would have come to.
   [[nodiscard]] Strings losing_copies(const Use& use) const;
 
   // Nothing is loaded from these, but people do put libraries there, or unpack NVIDIA's archives.
-  [[nodiscard]] Strings stray_folders() const;
-  // Every CUDA library that is known to be on the machine.
+  [[nodiscard]] const Strings& stray_folders() const;
+  // Every CUDA library where the loader, a toolkit or a package has one.
+  [[nodiscard]] const std::vector<Copy>& installed_copies() const;
+  // Those and the stray ones. This lists the home folder, so it is for when a library is amiss.
   [[nodiscard]] const std::vector<Copy>& copies() const;
   [[nodiscard]] const std::vector<const Distribution*>& wheels() const { return wheels_; }
   [[nodiscard]] const Distribution* installed(std::string_view project) const;
   [[nodiscard]] const Distribution* wheel_of(const std::string& path) const;
 
  private:
+  struct Searches {
+    std::optional<Strings> stray_folders;
+    std::optional<std::vector<Copy>> installed;
+    std::optional<std::vector<Copy>> all;
+  };
+
+  [[nodiscard]] std::vector<Copy> find_copies(const Strings& more) const;
+
   std::vector<const Distribution*> wheels_;
-  std::shared_ptr<std::optional<std::vector<Copy>>> copies_;
+  std::shared_ptr<Searches> searches_ = std::make_shared<Searches>();
 };
 
 }  // namespace curig

@@ -23,7 +23,7 @@ Loaded look_up(const Diagnosis& d, const Process& process, const std::string& na
 
 Strings real_copies(const Diagnosis& d, const DriverFiles& known, std::string_view stem) {
   Strings paths = installed_drivers(d.survey, stem);
-  for (const Copy& copy : d.copies()) paths.push_back(copy.path);
+  for (const Copy& copy : d.installed_copies()) paths.push_back(copy.path);
   for (const auto& [name, found] : known.answers) paths.push_back(found[0].found.path);
 
   Strings real;

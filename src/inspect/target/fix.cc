@@ -96,11 +96,6 @@ Strings items_of(const Diagnosis& d, const fix::GetLibraries& step,
   return {items.begin(), items.end()};
 }
 
-std::string conda_top(const Subject& subject) {
-  if (!subject.environment.empty()) return subject.environment;
-  return subject.kind == Subject::Kind::prefix ? subject.path : parent_of(dir_name(subject.path));
-}
-
 class CommandWriter {
  public:
   explicit CommandWriter(const Diagnosis& diagnosis) : d_(diagnosis) {}
@@ -176,7 +171,7 @@ class CommandWriter {
 
   std::string operator()(const fix::GetLibraries& step) const {
     if (is_native_in_conda(d_))
-      return strf("conda install -p {} {} cuda-version={}", shell_quote(conda_top(d_.subject)),
+      return strf("conda install -p {} {} cuda-version={}", shell_quote(d_.subject.conda_top()),
                   quoted_words(items_of(d_, step, conda_package_for)), major_to_get(d_, step));
     return takes_wheels()
                ? pip("install", wheels_for(d_, step))
@@ -195,6 +190,17 @@ class CommandWriter {
     Strings entries;
     for (const std::string& entry : step.entries) entries.push_back(d_.survey.tidy(entry));
     return strf("export {0}={1}${{{0}:+:${0}}}", step.variable, shell_quote(join(entries, ":")));
+  }
+
+  std::string operator()(const fix::LinkPlainNames& step) const {
+    std::string command = "mkdir -p ~/.local/lib/links";
+    for (const std::string& path : step.paths) {
+      const std::string_view name = base_name(path);
+      command += strf(" && ln -sf {} ~/.local/lib/links/{}", shell_quote(path),
+                      shell_quote(name.substr(0, name.rfind(".so.") + 3)));
+    }
+    return command +
+           " && export LD_LIBRARY_PATH=~/.local/lib/links${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";
   }
 
   std::string operator()(const fix::DropEntry& step) const {
@@ -336,7 +342,7 @@ void advise_on_old_libraries(Finding& finding, std::string_view user) {
 bool is_native_in_conda(const Diagnosis& d) {
   return std::ranges::all_of(d.processes, [](auto& one) { return one.package == nullptr; }) &&
          d.subject.kind != Subject::Kind::library && !site_holding(d.subject.path) &&
-         d.survey.root().exists(conda_top(d.subject) + "/conda-meta");
+         d.survey.root().exists(d.subject.conda_top() + "/conda-meta");
 }
 
 uint64_t major_to_get(const Diagnosis& d, const fix::GetLibraries& step) {
@@ -379,6 +385,7 @@ void merge_fix(Fix& fix, const Fix& other) {
   for (const fix::Step& step : other) {
     merge_lists(fix, step, &fix::GetLibraries::names);
     merge_lists(fix, step, &fix::Prepend::entries);
+    merge_lists(fix, step, &fix::LinkPlainNames::paths);
     if (std::holds_alternative<fix::RemoveFile>(step)) fix.insert(fix.begin(), step);
   }
 }
@@ -390,7 +397,8 @@ std::vector<Fix> Finding::remedies() const {
     std::erase_if(steps, [](auto& step) { return std::holds_alternative<fix::Advice>(step); });
   std::erase_if(all, [](const Fix& steps) {
     return steps.empty() || std::any_of(steps.begin(), steps.end(), [](auto& step) {
-             return std::holds_alternative<fix::ShellCommand>(step);
+             return std::holds_alternative<fix::ShellCommand>(step) ||
+                    std::holds_alternative<fix::LinkPlainNames>(step);
            });
   });
   return all;

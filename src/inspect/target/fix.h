@@ -71,11 +71,15 @@ struct SetVariable {
   std::string name;
   std::string value;
 };
+// Gives each of these libraries its name without a version, in a folder on LD_LIBRARY_PATH.
+struct LinkPlainNames {
+  Strings paths;
+};
 struct RunWithCurig {};
 
 using Step = std::variant<Advice, ShellCommand, InstallPackages, InstallApart, UninstallPackages,
                           Reinstall, Restore, RemoveFile, GetLibraries, GetPackage, Prepend,
-                          DropEntry, SetVariable, RunWithCurig>;
+                          DropEntry, SetVariable, LinkPlainNames, RunWithCurig>;
 
 }  // namespace fix
 

@@ -7,6 +7,7 @@
 #include "catalog/components.h"
 #include "catalog/frameworks.h"
 #include "inspect/python/dependencies.h"
+#include "inspect/python/wheel_loading.h"
 #include "inspect/target/processes.h"
 
 namespace curig {
@@ -20,39 +21,6 @@ size_t failures_in(const Process& process) {
   return std::count_if(process.uses.begin(), process.uses.end(), [](const Use& use) {
     return use.necessity == Necessity::required && !use.answer().is_good() && !is_given(use.name);
   });
-}
-
-// Where one of NVIDIA's wheels lies, for Python code that looks for it.
-struct WheelPlace {
-  bool is_apart;       // only PYTHONPATH leads to it
-  bool is_importable;  // no `nvidia/__init__.py` in another site hides it
-};
-
-// Whether Python code that opens libraries takes this one from its wheel. It does if it names the
-// library, and looks in the `nvidia` package, in a wheel's list of files, or by cuda-pathfinder.
-// Code that looks in one of the first two and names no library takes all that it finds there.
-bool loads_from_wheel(std::string_view code, const LibraryName& library, WheelPlace place) {
-  const std::string text = lower(code);
-  // cuda-pathfinder does not look along PYTHONPATH.
-  if (contains(replace_all(text, "'", "\""),
-               strf("load_nvidia_dynamic_lib(\"{}\"", lower(library.stem.substr(3)))))
-    return !place.is_apart;
-  const bool by_import = has_any(code, "import nvidia|from nvidia|\"nvidia.|'nvidia.");
-  const bool by_path = has_any(code, "\"nvidia\"|'nvidia'|nvidia/");
-  const bool by_record = seeks_in_records(code) || passes_paths_on(code);
-  const bool is_in_sight =
-      by_record || (by_import && place.is_importable) ||
-      (by_path && has_any(code, "sys.path|find_spec")) ||
-      (!place.is_apart && (by_path || has_any(code, "load_nvidia_dynamic_lib(")));
-  if (!is_in_sight) return false;
-  const auto is_named = [&](const LibraryFamily& family) {
-    return contains(text, lower(family.core.substr(3))) || contains(text, family.package);
-  };
-  const auto is_other = [&](const LibraryFamily& family) {
-    return family.package != kDriverPackage && is_named(family);
-  };
-  return is_named(library.family()) ||
-         ((by_import || by_path || by_record) && std::ranges::none_of(facts::families, is_other));
 }
 
 // One package's import, on a loader in which its leaders have been imported.
@@ -302,8 +270,11 @@ class PackageImport {
       const auto loads_it = [&](std::string_view code) {
         const std::string site = site_holding(*path).value_or("");
         const auto folders = split(std::string_view(*path).substr(site.size() + 1), '/');
-        const auto& module = d.python->modules().find(strf("{}.{}", folders[0], folders.at(1)));
-        return loads_from_wheel(code, *library, {is_apart, module && is_under(module->path, site)});
+        const std::string its_name = strf("{}.{}", folders[0], folders.at(1));
+        const auto& module = d.python->modules().find(its_name);
+        return loads_from_wheel(code, *library,
+                                {is_apart, module && is_under(module->path, site)}) &&
+               !gives_up(*d.python, code, site, its_name);
       };
       const auto helps = [&](const PythonPackage* one) {
         return std::ranges::any_of(d.python->loading_code(*one), loads_it);

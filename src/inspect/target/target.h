@@ -1,6 +1,7 @@
 // Turns what the user typed into a Target: its files, program, variables, Python and GPU.
 #pragma once
 
+#include "base/rel_path.h"
 #include "catalog/drivers.h"
 #include "formats/python/imports.h"
 #include "inspect/python/import_hook.h"
@@ -35,6 +36,11 @@ struct Subject {
     return !sites.empty() && (kind == Kind::environment || kind == Kind::library);
   }
   [[nodiscard]] const std::string& title() const { return script.empty() ? path : script; }
+  // The top of its conda environment, if it has one.
+  [[nodiscard]] std::string conda_top() const {
+    if (!environment.empty()) return environment;
+    return kind == Kind::prefix ? path : parent_of(dir_name(path));
+  }
 };
 
 // Which machine to judge for.

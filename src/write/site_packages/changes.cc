@@ -89,7 +89,7 @@ RecordRows recorded_files(const Distribution& wheel, const std::string& site) {
 }
 
 void require_replaceable(const Distribution& wheel) {
-  const bool is_condas = trim(wheel.read("INSTALLER")) == "conda";
+  const bool is_condas = wheel.is_condas();
   if (is_condas || trim(wheel.read("RECORD")).empty())
     throw Error(ErrorKind::usage,
                 strf("{} was not installed by pip or uv, so it is left to {}", wheel.title(),

@@ -91,12 +91,20 @@ std::optional<Finding> unloadable_part(const Diagnosis& d, const DriverPart& par
 Findings check_driver_parts(const Diagnosis& d) {
   Findings found;
   if (!d.assumptions.checks_installed_driver()) return found;
-  for (const auto& [part, package, sign, severity, opener] : driver_parts_wanted(d)) {
+  const std::vector<WantedPart> wanted = driver_parts_wanted(d);
+  for (const auto& [part, package, sign, severity, opener] : wanted) {
     auto finding =
         is_served(d, *part) ? unloadable_part(d, *part, sign) : lacking_part(d, *part, sign);
     if (!finding) continue;
     found.push_back(d.finding_for(package, std::move(*finding)));
     found.back().severity = severity;
+  }
+  // A program such as FFmpeg has no other use for the GPU, so with none of its parts it has none.
+  const auto is_served_now = [&](const WantedPart& one) { return is_served(d, *one.part); };
+  if (d.subject.kind == Subject::Kind::program && !d.cuda_major() &&
+      std::ranges::all_of(wanted, [](auto& one) { return one.part->capability == "video"; }) &&
+      std::ranges::none_of(wanted, is_served_now)) {
+    for (Finding& finding : found) finding.severity = Severity::error;
   }
   return found;
 }

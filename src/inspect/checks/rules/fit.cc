@@ -76,6 +76,36 @@ Findings check_majors_fit(const Diagnosis& d) {
   return found;
 }
 
+// A package may accept any release of the bindings, and an installer then takes the newest major.
+// Their runtime needs that major's driver, though their calls to the driver itself mostly work.
+Findings check_bindings_fit(const Diagnosis& d) {
+  const Distribution* bindings = d.installed(kBindingsWheel);
+  if (bindings == nullptr || d.subject.kind != Subject::Kind::environment || !d.driver.cuda ||
+      !d.driver.objection_to(bindings->version.part(0)))
+    return {};
+  const auto leads = [](auto* one) { return one->framework != nullptr && one->framework->leads; };
+  const auto needs_them = [](const PythonPackage* one) {
+    return one->framework == nullptr &&
+           (one->declares(kBindingsWheel) || one->declares(kBindingsMetaWheel));
+  };
+  for (const PythonPackage* package : d.packages()) {
+    if (package->framework != nullptr || std::ranges::none_of(package->closure(), needs_them))
+      continue;
+    Finding finding = old_driver(d, bindings->version.part(0), bindings->title());
+    finding.evidence.insert(finding.evidence.begin(), strf("{} requires it", package->title()));
+    finding.about.push_back({Topic::Kind::driver_age});
+    const Distribution* meta = d.installed(kBindingsMetaWheel);
+    finding.fix = {fix::InstallPackages{
+        {strf("{}=={}.*", (meta != nullptr ? meta : bindings)->project, d.driver.cuda->part(0))}}};
+    if (std::ranges::any_of(d.packages(), leads)) {
+      finding.severity = Severity::warning;
+      finding.explains.clear();
+    }
+    return {d.finding_for(package, std::move(finding))};
+  }
+  return {};
+}
+
 // Before CUDA 11, each minor needed a driver of its own time.
 Findings check_old_minors(const Diagnosis& d) {
   for (const Use* use : d.driver.cuda ? d.uses() : std::vector<const Use*>()) {
@@ -307,7 +337,11 @@ Finding misfit_finding(const Diagnosis& d, const Misfit& misfit, CudaMajor cuda_
 }
 
 Rules fit_rules() {
-  return {{check_majors_fit}, {check_old_minors}, {check_driver_knows_gpus}, {check_jetson}};
+  return {{check_majors_fit},
+          {check_bindings_fit},
+          {check_old_minors},
+          {check_driver_knows_gpus},
+          {check_jetson}};
 }
 
 Rules caveat_rules() { return {{check_caveats}}; }

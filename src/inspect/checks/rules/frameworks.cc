@@ -59,7 +59,16 @@ Findings check_variants(const Diagnosis& d) {
   Findings found;
   for (const PythonPackage* package : d.packages()) {
     for (const auto& [variants, role, is_loaded_by_import] : package->entries) {
-      if (role != Role::essential || !variants.fitting.empty() || variants.wanted.empty()) continue;
+      if (!variants.fitting.empty() || variants.wanted.empty()) continue;
+      // Its import may put the name together from torch's release, and fail if there is no such
+      // file.
+      const std::string start = variants.wanted.substr(0, variants.wanted.rfind('_') + 1);
+      const bool is_by_torch = start.ends_with(strf("{}_", kTorchProject));
+      const auto opens_it = [&](std::string_view code) { return contains(code, start + "{"); };
+      const bool is_sure =
+          role == Role::essential ||
+          (is_by_torch && std::ranges::any_of(d.python->loading_code(*package), opens_it));
+      if (!is_sure && !is_by_torch) continue;
       Strings names;
       for (const std::string& path : variants.shipped) names.emplace_back(base_name(path));
       const std::string_view variable =
@@ -70,7 +79,13 @@ Findings check_variants(const Diagnosis& d) {
           .evidence = {strf("it has {}", join(names, " "))},
           .fix = {fix::InstallPackages{{package->name}, "--upgrade --no-deps"}},
           .cause = package->name};
-      if (d.survey.variable(variable)) {
+      if (is_by_torch) {
+        finding.fix = {fix::Advice{
+            strf("install one of those releases of {}, or the build of {} that is for {}",
+                 kTorchProject, package->name, package->leaders.at(0)->title())}};
+        finding.severity = is_sure ? Severity::error : Severity::warning;
+        finding.leaves_doubt = true;
+      } else if (d.survey.variable(variable)) {
         finding.evidence.push_back(strf("{} chooses it", variable));
         finding.fix = {fix::ShellCommand{strf("unset {}", variable)}};
       } else if (package->release) {

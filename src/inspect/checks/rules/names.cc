@@ -1,20 +1,19 @@
 // Why a name that matters does not resolve.
 #include <algorithm>
+#include <filesystem>
 
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/frameworks.h"
 #include "inspect/checks/rules.h"
+#include "inspect/checks/rules/plain_names.h"
 #include "inspect/machine/identity.h"
 #include "inspect/python/dependencies.h"
+#include "inspect/python/wheel_loading.h"
 #include "inspect/target/processes.h"
 
 namespace curig {
 namespace {
-
-std::string asked(const Diagnosis& d, const Use& use) {
-  return strf("{} {} {}", d.asker_name(use), use.is_linked ? "needs" : "opens", use.name);
-}
 
 std::vector<Candidate> near_misses(const Diagnosis& d, const Use& use) {
   return contains(use.name, "/")
@@ -32,7 +31,7 @@ std::optional<Finding> unreadable(const Diagnosis& d, const Use& use) {
     return Finding{
         .code = Code::unreadable_path,
         .message = strf("{} {}", path, object.defect()),
-        .evidence = {asked(d, use)},
+        .evidence = {d.asked(use)},
         .fix = {object.error == EACCES
                     ? fix::Step(fix::ShellCommand{strf("sudo chmod a+r {}", shell_quote(path))})
                     : fix::Restore{path}},
@@ -40,33 +39,6 @@ std::optional<Finding> unreadable(const Diagnosis& d, const Use& use) {
         .cause = path};
   }
   return std::nullopt;
-}
-
-std::optional<std::string> versioned_twin(const Diagnosis& d, const Use& use) {
-  if (!use.name.ends_with(".so") || contains(use.name, "/")) return std::nullopt;
-  Strings names;
-  for (const Candidate& step : use.loader->search_path(use.from)) {
-    for (const std::string& path : d.files.children(step.path, use.name + "."))
-      names.emplace_back(base_name(path));
-  }
-  for (const auto& [name, path] : use.loader->interpreter().cache->entries()) {
-    if (name.starts_with(use.name + ".")) names.emplace_back(name);
-  }
-  for (const std::string& name : names) {
-    for (const Candidate& candidate : use.loader->candidates(name, use.from)) {
-      if (is_shared_object_name(name) &&
-          d.files.object(candidate.path).is_library_for(d.survey.machine))
-        return d.survey.tidy(candidate.path);
-    }
-  }
-  return std::nullopt;
-}
-
-fix::Step link_to(const std::string& twin, const std::string& name) {
-  return fix::ShellCommand{
-      strf("mkdir -p ~/.local/lib/links && ln -sf {} ~/.local/lib/links/{} && export "
-           "LD_LIBRARY_PATH=~/.local/lib/links${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-           shell_quote(twin), shell_quote(name))};
 }
 
 std::optional<Finding> only_foreign(const Diagnosis& d, const Process& process, const Use& use) {
@@ -77,28 +49,16 @@ std::optional<Finding> only_foreign(const Diagnosis& d, const Process& process, 
     fix::Step step = fix::Advice{strf("install the {} build of {}", wanted, use.name)};
     if (const auto& name = use.library; name && !name->is_driver())
       step = fix::GetLibraries{{use.name}, process.cuda};
-    if (const auto twin = versioned_twin(d, use)) step = link_to(*twin, use.name);
+    if (const auto twin = versioned_twin(d, use)) step = fix::LinkPlainNames{{*twin}};
     return Finding{.code = Code::wrong_architecture,
                    .message = strf("the only {} is built for {}, not for {}", base_name(use.name),
                                    elf.architecture(), wanted),
-                   .evidence = {asked(d, use),
+                   .evidence = {d.asked(use),
                                 strf("the loader passes over {}", d.survey.tidy(candidate.path))},
                    .fix = {step},
                    .cause = parent_of(candidate.path)};
   }
   return std::nullopt;
-}
-
-std::optional<Finding> only_versioned(const Diagnosis& d, const Use& use) {
-  const auto twin = versioned_twin(d, use);
-  if (!twin) return std::nullopt;
-  return Finding{
-      .code = Code::unversioned_name_missing,
-      .message = strf("{} does not resolve, although {} does", use.name, base_name(*twin)),
-      .evidence = {asked(d, use), strf("there is {}", *twin),
-                   "the name without a version is a link that only development packages have"},
-      .fix = {link_to(*twin, use.name)},
-      .cause = use.name};
 }
 
 // Most requirements are plain Python, and could not have supplied a library to the asker.
@@ -113,23 +73,24 @@ bool may_hold_libraries(const Diagnosis& d, const Use& use, const std::string& p
          std::ranges::any_of(use.loader->search_path(use.from), leads_there);
 }
 
-// What the asker's package requires and does not have. One that is named like the library wins.
+// What the asker's package requires and does not have. One that is named like the library wins,
+// also if it is only in an extra.
 Strings unmet_requirements(const Diagnosis& d, const Use& use) {
   Strings unmet;
   const Distribution* wheel = use.asker().is_good() ? d.wheel_of(use.asker().found.path) : nullptr;
   if (wheel == nullptr) return unmet;
   for (const Requirement& one : wheel->requirements()) {
-    if (!applies_with(one) || d.installed(one.project) != nullptr) continue;
+    if (d.installed(one.project) != nullptr) continue;
     const std::string text = Requirement{one.project, {}, one.versions}.str();
     if (is_library_of(use.name, one.project)) return {text};
-    if (may_hold_libraries(d, use, one.project)) unmet.push_back(text);
+    if (applies_with(one) && may_hold_libraries(d, use, one.project)) unmet.push_back(text);
   }
   return unmet;
 }
 
 Finding missing_system_library(const Diagnosis& d, const Use& use) {
   Finding finding{.code = Code::missing_system_library,
-                  .message = strf("{}, which is not found", asked(d, use)),
+                  .message = strf("{}, which is not found", d.asked(use)),
                   .fix = {install_system_library(use.name)},
                   .cause = use.name};
   if (use.asker().is_good())
@@ -139,6 +100,12 @@ Finding missing_system_library(const Diagnosis& d, const Use& use) {
         strf("its package requires {}, which is not installed", join(unmet, " and ")));
     if (std::holds_alternative<fix::Advice>(finding.fix[0]))
       finding.fix = {fix::InstallPackages{unmet}};
+    // Its own requirements may have the other libraries that the file lacks.
+    for (const std::string& name : use.asker().object->elf.needed) {
+      if (!LibraryName::parse(name) &&
+          std::holds_alternative<fix::Advice>(install_system_library(name)))
+        finding.explains.push_back({Topic::Kind::name, name});
+    }
   }
   // libtorch_cuda_cu.so, which torch had until 2.0.
   for (const PythonPackage* leader : leaders_of(use.package)) {
@@ -245,7 +212,7 @@ bool may_be_loaded_by_python(const Diagnosis& d, const Lack& lack) {
 
 // Nothing would lead the package to NVIDIA's wheels once they are installed: no run path, no
 // framework that loads them first, and no Python of its own.
-bool overlooks_wheels(const Diagnosis& d, const Use& use) {
+bool overlooks_wheels(const Diagnosis& d, const Use& use, std::string_view folder) {
   const PythonPackage* package = use.package;
   if (package == nullptr || !package->leaders.empty() || d.subject.is_frozen) return false;
   const Framework* framework = package->framework;
@@ -254,9 +221,12 @@ bool overlooks_wheels(const Diagnosis& d, const Use& use) {
     return false;
   if ((framework != nullptr || !use.is_linked) && package->declares(kPathfinderWheel)) return false;
   const auto leads_there = [&](const Candidate& step) {
-    return is_under(d.survey.tidy(step.path), package->site + "/nvidia");
+    return std::filesystem::path(step.path + "/").lexically_normal() ==
+           absolute_path(package->site, folder) + "/";
   };
-  const auto seeks_them = [](std::string_view code) { return contains(code, "nvidia"); };
+  const auto seeks_them = [&](std::string_view code) {
+    return loads_from_wheel(code, use.library.value(), {.is_apart = false, .is_importable = true});
+  };
   return std::ranges::none_of(use.loader->search_path(use.from), leads_there) &&
          (framework != nullptr ||
           std::ranges::none_of(d.python->loading_code(*package), seeks_them));
@@ -272,10 +242,10 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   finding.fix = {copy ? put_on_library_path({parent_of(*copy)})
                       : fix::GetLibraries{{use.name}, cuda}};
   finding.evidence = {
-      copy ? strf("{}; there is {}", asked(d, use), d.describe(*copy))
+      copy ? strf("{}; there is {}", d.asked(use), d.describe(*copy))
       : other && code != Code::cudnn_sublibrary_missing
-          ? strf("{} ({}); there is only {}", asked(d, use), name.package, d.describe(*other))
-          : strf("{}, from the package {}", asked(d, use), name.package)};
+          ? strf("{} ({}); there is only {}", d.asked(use), name.package, d.describe(*other))
+          : strf("{}, from the package {}", d.asked(use), name.package)};
   if (code == Code::not_on_search_path) {
     say(strf("{} is in {}, where the loader does not look", use.name, parent_of(*copy)),
         "{} are on this machine, where the loader does not look");
@@ -343,7 +313,7 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
     finding.explains = {{Topic::Kind::runtime}};
     const auto folder =
         record_of(name.package).folder_in_wheel(major_to_get(d, {{use.name}, cuda}));
-    if (folder && overlooks_wheels(d, use))
+    if (folder && overlooks_wheels(d, use, *folder))
       finding.afterwards = {put_on_library_path({absolute_path(use.package->site, *folder)})};
   }
   return finding;
@@ -373,10 +343,19 @@ Findings check_names(const Diagnosis& d) {
   };
   std::vector<Lack> lacks;
   for (const Process& process : d.processes) {
-    // A wheel that is gone may be the one whose run path or Python led to NVIDIA's.
+    // A wheel that is gone may be the one whose run path or Python led to NVIDIA's, or the one at
+    // which Python gave up loading those.
     const bool has_lost_wheel = std::ranges::any_of(process.uses, [&](const Use& use) {
-      return use.necessity == Necessity::required && use.answer().object == nullptr &&
-             !use.library && !is_given(use.name) && !unmet_requirements(d, use).empty();
+      if (use.necessity != Necessity::required || use.answer().object != nullptr ||
+          is_given(use.name))
+        return false;
+      if (!use.library) return !unmet_requirements(d, use).empty();
+      const auto names_it = [&](std::string_view code) {
+        return contains(code, use.library->stem + ".so");
+      };
+      return use.package != nullptr && use.package->framework == nullptr &&
+             std::ranges::any_of(d.python->loading_code(*use.package), names_it) &&
+             !good_copy(d, use.name, process.cuda, d.path_of(use.asker()));
     });
     for (const Use& use : process.uses) {
       // The interpreter that imports an extension has its own library.
@@ -386,6 +365,7 @@ Findings check_names(const Diagnosis& d) {
       auto finding = unreadable(d, use);
       if (!finding) finding = only_foreign(d, process, use);
       if (!finding) finding = only_versioned(d, use);
+      if (!finding) finding = lacking_by_plain_name(d, process, use);
       if (!finding && (!name || name->is_driver() || name->renamed))
         finding = missing_system_library(d, use);
       if (finding) {
@@ -400,30 +380,6 @@ Findings check_names(const Diagnosis& d) {
   std::vector<const Lack*> ordered;
   join_missing_to_wrong_major(lacks, ordered);
   for (const Lack* lack : ordered) add(lack->use, lacking_library(d, *lack));
-  return found;
-}
-
-// A file may open a library only by its plain name, as Paddle does. A runtime image has no such
-// link.
-Findings check_plain_names(const Diagnosis& d) {
-  Findings found;
-  for (const Process& process : d.processes) {
-    const std::vector<size_t> own = process.own_files();
-    for (const Use& use : process.uses) {
-      const auto& name = use.library;
-      if (!name || name->is_driver() || use.matters() || use.answer().object != nullptr ||
-          cuda_name_of(use.asker()) || !std::ranges::binary_search(own, use.from))
-        continue;
-      const auto is_loaded = [&](const Loaded& one) {
-        return one.is_good() && one.library && one.library->package == name->package;
-      };
-      if (std::ranges::any_of(process.loader->all(), is_loaded)) continue;
-      auto finding = only_versioned(d, use);
-      if (!finding) continue;
-      finding->leaves_doubt = true;
-      found.push_back(d.finding_for(use, std::move(*finding)));
-    }
-  }
   return found;
 }
 
@@ -528,9 +484,11 @@ fix::Step install_system_library(const std::string& name) {
 }
 
 Rules name_rules() {
-  return {{check_stubs},       {check_names, Rule::Scope::any_part},
-          {check_plain_names}, {check_plugin_folders},
-          {check_builtins},    {check_interpreter}};
+  return {{check_stubs},
+          {check_names, Rule::Scope::any_part},
+          {check_plugin_folders},
+          {check_builtins},
+          {check_interpreter}};
 }
 
 }  // namespace curig

@@ -26,7 +26,7 @@ Findings note_unused_copies(const Diagnosis& d) {
   Findings found;
   std::map<std::string, Strings> by_folder;
   uint64_t bytes = 0;
-  for (const Copy& copy : d.copies()) {
+  for (const Copy& copy : d.installed_copies()) {
     const ElfFile& object = d.files.object(copy.path);
     if (!seen.insert(&object).second || object.error != 0) continue;
     if (object.elf.shape == Elf::Shape::empty) {

@@ -1,5 +1,4 @@
-// What the installed wheels say that they hold and require, against what is there.
-#include <elf.h>
+// What the installed wheels say that they hold, against what is there.
 
 #include <algorithm>
 
@@ -8,14 +7,11 @@
 #include "catalog/frameworks.h"
 #include "inspect/checks/imported.h"
 #include "inspect/checks/rules.h"
-#include "inspect/python/dependencies.h"
+
 #include "inspect/python/roles.h"
 
 namespace curig {
 namespace {
-
-// What the loss of a file means. People delete spare libraries to make an image smaller.
-enum class Loss { fatal, doubtful, spare, irrelevant };
 
 class RecordCheck {
  public:
@@ -37,9 +33,9 @@ class RecordCheck {
         const ElfFile& file = d_.files.object(path);
         const bool is_cut = file.error == 0 && !file.elf.is_good() &&
                             static_cast<uint64_t>(file.status.st_size) < row.size;
-        Loss loss = is_cut || file.is_absent() ? weigh(*wheel, owner, row.path) : Loss::irrelevant;
+        Loss loss = is_cut || file.is_absent() ? weigh(*wheel, owner, row) : Loss::irrelevant;
         // conda's recipes move files after pip has listed them.
-        if (loss != Loss::irrelevant && !is_cut && trim(wheel->read("INSTALLER")) == "conda" &&
+        if (loss != Loss::irrelevant && !is_cut && wheel->is_condas() &&
             asker_of(path) == nullptr && !conda_owner(d_.survey, d_.subject.environment, path) &&
             owner != nullptr && d_.conda_owner_of(*owner))
           continue;
@@ -62,24 +58,6 @@ class RecordCheck {
     return found;
   }
 
-  Findings requirements() {
-    Findings found;
-    const Dependencies installed(
-        users_.empty() ? Distributions() : d_.wheels(),
-        {{"platform_machine", d_.survey.machine == EM_AARCH64 ? "aarch64" : "x86_64"},
-         {"implementation_name", "cpython"},
-         {"platform_python_implementation", "CPython"}});
-    for (const Dependency& one : installed.all()) {
-      if (installed.installed(one.on->project) != nullptr) continue;
-      for (const auto& [package, user] : users_) {
-        if (!holds(package->wheels, one.by) || !user->is_on_gpu_side()) continue;
-        if (auto finding = judge_uninstalled(one, *package, *user))
-          found.push_back(d_.finding_for(user, std::move(*finding)));
-      }
-    }
-    return found;
-  }
-
  private:
   const Imported& imported() { return imported_ ? *imported_ : imported_.emplace(d_, users_); }
 
@@ -96,118 +74,64 @@ class RecordCheck {
     return use != uses_.end() ? *use : nullptr;
   }
 
-  [[nodiscard]] bool is_named(std::string_view name) const {
-    const auto names_it = [&](const Process& process) {
-      return std::ranges::count(process.uses, name, &Use::name) > 0;
+  // Whether anything leads to this damaged library of NVIDIA's: the model, or else a file or the
+  // Python of a package whose habits the catalog does not know.
+  bool may_be_opened(const Distribution& wheel, const std::string& path) {
+    const std::string_view name = base_name(path);
+    const ElfFile* const file = &d_.files.object(path);
+    bool has_other_copy = false;
+    for (const auto* processes : {&d_.processes, &d_.optional_processes}) {
+      for (const Process& process : *processes) {
+        for (const Use& use : process.uses) {
+          if (use.name != name) continue;
+          if (use.answer().object == file || use.answer().object == nullptr) return true;
+          has_other_copy = true;
+        }
+      }
+    }
+    const auto is_in_code = [&](std::string_view code) {
+      const std::string_view stem = name.substr(0, name.find(".so"));
+      return has_any(code, strf("{0}.so|{0}\"|{0}'", stem));
     };
-    return std::ranges::any_of(d_.processes, names_it) ||
-           std::ranges::any_of(d_.optional_processes, names_it);
-  }
-
-  [[nodiscard]] bool has_copy_of(const std::string& project) const {
-    return std::ranges::any_of(d_.copies(), [&](const Copy& copy) {
-      return copy.name.package == package_identity(project) &&
-             !d_.survey.identify(copy.path).cuda.conflicts_with(major_in_project(project));
+    const auto is_in_file = [&](const std::string& other) {
+      const ElfFile& object = d_.files.object(other);
+      return object.elf.is_good() &&
+             (holds(object.elf.needed, name) ||
+              (d_.files.opens_libraries(object) && !LibraryName::parse(other) &&
+               holds(d_.files.strings(object, "lib"), name)));
+    };
+    // One of NVIDIA's wheels may have plugins that open another's library.
+    for (const Distribution* other : has_other_copy ? Distributions() : d_.wheels()) {
+      const auto is_in_row = [&](const RecordRow& row) {
+        return is_in_file(absolute_path(other->site, row.path));
+      };
+      if (other->nvidia_package() &&
+          std::ranges::count(other->requirements(), wheel.project, &Requirement::project) > 0 &&
+          std::ranges::any_of(other->shared_objects(), is_in_row))
+        return true;
+    }
+    return std::ranges::any_of(users_, [&](const auto& entry) {
+      const PythonPackage& package = *entry.first;
+      return package.framework == nullptr &&
+             (std::ranges::any_of(d_.python->loading_code(package), is_in_code) ||
+              (!has_other_copy && std::ranges::any_of(package.files, is_in_file)));
     });
   }
 
-  // What the lack of a wheel of libraries means, where no file was seen to ask for one of them.
-  [[nodiscard]] Loss weigh_libraries(const PythonPackage& package,
-                                     const std::string& project) const {
-    // rmm has the modules, and librmm.so is another wheel's.
-    const auto has_it = [&](const Use* use) {
-      return use->answer().is_good() && is_library_of(use->name, project) &&
-             (is_nvidia_project(project) || project.starts_with("lib") ||
-              d_.wheel_of(use->answer().found.path) == nullptr);
+  // The library that is named after its package. Beside a build for CUDA there may be several for
+  // CPUs, in folders of their own.
+  [[nodiscard]] static bool is_main_library(const PythonPackage& package, const std::string& path) {
+    const auto is_its_build = [&](const std::string& other) {
+      return other != path && base_name(other) == base_name(path);
     };
-    if (std::ranges::any_of(uses_, has_it)) return Loss::irrelevant;
-    if (!is_cuda_wheel(project)) {
-      return is_nvidia_project(project) || major_in_project(project) ? Loss::doubtful
-                                                                     : Loss::irrelevant;
-    }
-    if (family_of_package(package_identity(project)) == nullptr) return Loss::irrelevant;
-    const auto seeks_it = [&](std::string_view code) {
-      return passes_paths_on(code) && contains(code, project.substr(0, project.rfind('-')));
-    };
-    const bool is_sought = std::ranges::any_of(d_.python->loading_code(package), seeks_it);
-    if (has_copy_of(project)) return is_sought ? Loss::doubtful : Loss::irrelevant;
-    // Another major's wheel may have the very name, as with libcurand.so.10.
-    const auto has_its_name = [&](const Copy& copy) {
-      return copy.name.package == package_identity(project) &&
-             copy.name.majors().admits(major_in_project(project));
-    };
-    return is_sought && std::ranges::none_of(d_.copies(), has_its_name) ? Loss::fatal
-                                                                        : Loss::doubtful;
+    return !is_compiled_module(path) && path.ends_with(".so") &&
+           is_named_after_its_folder(package, path) &&
+           std::ranges::none_of(package.gpu_files, is_its_build);
   }
 
-  // The bindings decide which CUDA their users load, so they keep to that of NVIDIA's wheels.
-  [[nodiscard]] Specifier versions_to_get(const Requirement& lacking) const {
-    if (lacking.project != kBindingsWheel && lacking.project != "cuda-python")
-      return lacking.versions;
-    std::set<uint64_t> majors;
-    for (const Distribution* wheel : d_.wheels()) {
-      if (!wheel->nvidia_package()) continue;
-      if (const CudaMajor its = cuda_major_of_wheel(wheel->project, wheel->version))
-        majors.insert(*its);
-    }
-    if (majors.size() != 1) return lacking.versions;
-    const Specifier same = Specifier::parse(strf("=={}.*", *majors.begin())).value();
-    return lacking.versions.overlaps(same) ? lacking.versions & same : lacking.versions;
-  }
-
-  // A GPU build that a package cannot get from the system, as it can a library, and that nothing
-  // has replaced. The package pins it, or asks for its module and goes on with the CPU.
-  bool is_own_part(const Dependency& one) {
-    const std::string& project = one.on->project;
-    const std::string family = project.substr(0, project.rfind('-'));
-    const auto replaces_it = [&](const Distribution* wheel) {
-      return wheel->project == family || wheel->project.starts_with(family + "-cu");
-    };
-    if (!major_in_project(project) || is_cuda_wheel(project) || project.starts_with("lib") ||
-        project.starts_with("nvidia-lib") || std::ranges::any_of(d_.wheels(), replaces_it))
-      return false;
-    return one.on->versions.str().starts_with("==") ||
-           imported().module_from(project, ImportGuard::conditional);
-  }
-
-  std::optional<Finding> judge_uninstalled(const Dependency& one, const PythonPackage& package,
-                                           const PythonPackage& user) {
-    const std::string& project = one.on->project;
-    // It may stand in for a module that a newer Python has of its own.
-    const bool is_for_old_pythons =
-        contains(one.on->marker, "python_") && contains(one.on->marker, "<");
-    if (is_for_old_pythons && !is_nvidia_project(project) && !major_in_project(project))
-      return std::nullopt;
-    // The catalog says which libraries a framework needs, so only its modules are in question.
-    const bool is_listed = package.framework != nullptr || user.framework != nullptr;
-    if (is_listed && (is_nvidia_project(project) || project == kToolkitWheel)) return std::nullopt;
-    auto lack = imported().module_from(project, ImportGuard::none);
-    if (!lack && !is_listed) lack = imported().library_from(project);
-    Loss loss = lack        ? Loss::fatal
-                : is_listed ? Loss::irrelevant
-                            : weigh_libraries(package, project);
-    const bool is_for_gpus = major_in_project(project) || contains(project, "cuda");
-    // A package often imports its framework only when it first uses the GPU.
-    if (loss == Loss::irrelevant && user.framework == nullptr && is_for_gpus &&
-        imported().module_from(project, ImportGuard::deferred))
-      loss = Loss::doubtful;
-    if (loss == Loss::doubtful && &package == &user && !is_listed && is_own_part(one))
-      loss = Loss::fatal;
-    if (loss == Loss::irrelevant) return std::nullopt;
-    return Finding{
-        .code = Code::requirement_unmet,
-        .message = strf("{}, which is not installed", one.text()),
-        .evidence = lack ? Strings{strf("importing {} needs {}", user.name, *lack)} : Strings(),
-        .fix = {fix::InstallPackages{{Requirement{project, {}, versions_to_get(*one.on)}.str()}}},
-        .severity = loss == Loss::fatal ? Severity::error : Severity::warning,
-        .about = {{Topic::Kind::failure}},
-        .leaves_doubt = true,
-        .cause = project};
-  }
-
-  Loss weigh(const Distribution& wheel, const PythonPackage* owner, const std::string& inside) {
+  Loss weigh(const Distribution& wheel, const PythonPackage* owner, const RecordRow& row) {
+    const std::string& inside = row.path;
     const std::string path = absolute_path(wheel.site, inside);
-    const std::string_view name = base_name(path);
     if (asker_of(path) != nullptr) return Loss::fatal;
     const PythonPackage* user = user_of(owner);
     if (user != nullptr && user == owner && owner->framework != nullptr && users_.contains(owner) &&
@@ -221,37 +145,69 @@ class RecordCheck {
     if (wheel.nvidia_package() && would_crash && !users_.empty() && imported().needs_library(path))
       return Loss::fatal;
     if (wheel.nvidia_package())
-      return !file.is_absent() && is_named(name) ? Loss::doubtful : Loss::spare;
+      return !file.is_absent() && may_be_opened(wheel, path) ? Loss::doubtful : Loss::spare;
     if (!users_.contains(owner)) return Loss::spare;
     if (is_test(inside)) return Loss::irrelevant;
     // A framework has many optional parts, and the catalog lists those that it cannot do without.
     const bool is_unlisted = user->framework == nullptr;
     const bool is_for_gpus = is_unlisted && owner->is_on_gpu_side();
     const Loss least = owner->is_on_gpu_side() || owner == user ? Loss::spare : Loss::irrelevant;
-    if (contains(inside, "/stubs/") || d_.python->is_other_build(wheel, inside)) return least;
+    // A linker's script has a library's name, and is far smaller than any.
+    constexpr uint64_t kLargestScript = 2048;
+    if (contains(inside, "/stubs/") || row.size.value_or(UINT64_MAX) < kLargestScript ||
+        d_.python->is_other_build(wheel, inside))
+      return least;
     if (is_for_other_gpus(inside))
       return is_unlisted && imported().needs_library(path) ? Loss::fatal : least;
     if (is_for_another_python(path) && d_.python->modules().find(module_of(inside))) return least;
     const auto guard = imported().guard_of(inside);
-    if (guard == ImportGuard::none || (guard == ImportGuard::conditional && is_for_gpus))
+    const bool is_guarded = guard == ImportGuard::tried || guard == ImportGuard::conditional;
+    // No `try` catches a crash.
+    if (guard == ImportGuard::none || (is_guarded && is_for_gpus) ||
+        (guard == ImportGuard::tried && would_crash))
       return Loss::fatal;
-    // No `try` catches a crash, and a framework's test for its own module mostly passes.
-    if (guard == ImportGuard::conditional && (would_crash || owner == user)) return Loss::doubtful;
-    // A framework with no file for the GPU left has lost the one that led there.
-    if (!is_unlisted)
-      return owner == user && !owner->uses_gpu() && imported().needs_library(path) ? Loss::fatal
-                                                                                   : least;
+    // A framework's test for its own module mostly passes.
+    if (is_guarded && (would_crash || owner == user)) return Loss::doubtful;
     if (guard && is_for_gpus) return Loss::doubtful;
-    const bool was_its_only_way = owner == user && !is_added_by_auditwheel(inside) &&
-                                  wheel.is_gpu_build() &&
-                                  std::ranges::none_of(owner->closure(), &PythonPackage::uses_gpu);
-    const bool is_main = owner == user && is_for_gpus && !is_compiled_module(inside) &&
-                         name.ends_with(".so") && is_named_after_its_folder(*owner, path);
-    if (imported().needs_library(path) || was_its_only_way || is_main) return Loss::fatal;
-    const bool may_be_plugin =
-        !is_compiled_module(inside) && least == Loss::spare && !is_added_by_auditwheel(inside) &&
-        (would_crash || contains(lower(name), "cuda") || imported().may_open(name));
-    return may_be_plugin ? Loss::doubtful : least;
+    if (is_vital(wheel, *owner, *user, inside)) return Loss::fatal;
+    return least == Loss::spare && may_be_loaded(*owner, *user, inside, would_crash)
+               ? Loss::doubtful
+               : least;
+  }
+
+  // Of a file that no import was seen to reach.
+  bool is_vital(const Distribution& wheel, const PythonPackage& owner, const PythonPackage& user,
+                const std::string& inside) {
+    const std::string path = absolute_path(wheel.site, inside);
+    const bool is_users = &owner == &user;
+    // A framework with no file for the GPU left has lost the one that led there.
+    if (user.framework != nullptr)
+      return is_users && !owner.uses_gpu() && imported().needs_library(path);
+    if (imported().needs_library(path)) return true;
+    if (!is_users || is_added_by_auditwheel(inside)) return false;
+    if (owner.is_on_gpu_side() && is_main_library(owner, path)) return true;
+    // Else it was the only way to the GPU that its package, or the environment, had.
+    const bool is_for_cuda = contains(lower(inside), "cuda");
+    if (!wheel.is_gpu_build())
+      return is_for_cuda && std::ranges::none_of(d_.packages(), &PythonPackage::uses_gpu);
+    return contains(lower(base_name(inside)), "cuda")
+               ? !owner.uses_gpu()
+               : std::ranges::none_of(owner.closure(), &PythonPackage::uses_gpu);
+  }
+
+  // Of a library that nothing links, and that Python was not seen to open.
+  bool may_be_loaded(const PythonPackage& owner, const PythonPackage& user,
+                     const std::string& inside, bool would_crash) {
+    const std::string_view name = base_name(inside);
+    if (is_compiled_module(inside)) return false;
+    const auto mentions_it = [&](const PythonPackage* one) {
+      return one->framework == nullptr && users_.contains(one) &&
+             imported().is_mentioned_by(*one, name);
+    };
+    if (mentions_it(&owner) || std::ranges::any_of(owner.dependents, mentions_it)) return true;
+    return user.framework == nullptr && !is_added_by_auditwheel(inside) &&
+           (contains(lower(name), "cuda") || imported().may_open(name) ||
+            (would_crash && imported().may_come_upon(inside)));
   }
 
   [[nodiscard]] Finding finding_for(const Distribution& wheel, const PythonPackage* owner,
@@ -346,11 +302,9 @@ Findings check_half_replaced(const Diagnosis& d) {
 }
 
 Findings check_files(const Diagnosis& d) { return RecordCheck(d).files(); }
-Findings check_uninstalled(const Diagnosis& d) { return RecordCheck(d).requirements(); }
 
 }  // namespace
 
 Rules record_rules() { return {{check_files}, {check_half_replaced}}; }
-Rules uninstalled_rules() { return {{check_uninstalled}}; }
 
 }  // namespace curig

@@ -3,6 +3,7 @@
 
 #include "catalog/components.h"
 #include "inspect/checks/rules.h"
+#include "inspect/machine/built_with.h"
 #include "inspect/select/demands.h"
 
 namespace curig {
@@ -77,24 +78,6 @@ Findings check_requirements(const Diagnosis& d) {
   return found;
 }
 
-// By the extra that would install it, else by the table. Builds by others may have used any.
-std::optional<Version> cudnn_built_with(const PythonPackage& package, uint64_t generation) {
-  std::optional<Version> built;
-  for (const Distribution* wheel : package.wheels) {
-    if (!contains(wheel->read("WHEEL"), "manylinux") || wheel->version.has_local()) continue;
-    for (const auto& [since, cudnn] : facts::cudnn_of_tensorflow) {
-      if (!package.framework->build_record.empty() && wheel->version >= Version::parse(since))
-        built = Version::parse(cudnn);
-    }
-    for (const Requirement& one : wheel->requirements()) {
-      auto floor = one.versions.floor();
-      if (package_identity(one.project) == kCudnnPackage && floor && floor->part(0) == generation)
-        return floor;
-    }
-  }
-  return built && built->part(0) == generation ? built : std::nullopt;
-}
-
 // XLA refuses a cuDNN of an earlier minor than it was compiled with, wherever that comes from.
 Findings check_cudnn_of_xla(const Diagnosis& d) {
   Findings found;
@@ -105,7 +88,10 @@ Findings check_cudnn_of_xla(const Diagnosis& d) {
         !use->answer().is_good())
       continue;
     const auto& has = d.version_of(use->answer());
-    const auto built = has ? cudnn_built_with(*package, has->part(0)) : std::nullopt;
+    std::optional<Version> built;
+    for (const Distribution* wheel : package->wheels) {
+      if (has) built = std::max(built, cudnn_built_with(*package->framework, *wheel, has->part(0)));
+    }
     if (!built || has->part(1) >= built->part(1)) continue;
     const std::string wanted = strf("{}.{}", built->part(0), built->part(1));
     const Strings others = d.losing_copies(*use);

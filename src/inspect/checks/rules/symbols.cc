@@ -200,8 +200,10 @@ bool is_of_the_other_abi(const Diagnosis& d, const Loader& loader, const Symbols
   });
 }
 
-void blame_the_framework(const Diagnosis& d, const Process& process, const Symbols& symbols,
+// Returns whether the symbols are a framework's.
+bool blame_the_framework(const Diagnosis& d, const Process& process, const Symbols& symbols,
                          Finding& finding) {
+  bool is_blamed = false;
   for (const PythonPackage* other : d.packages(PythonPackage::Use::optional)) {
     const auto marks = words(other->framework != nullptr ? other->framework->symbols : "");
     if (std::none_of(marks.begin(), marks.end(),
@@ -210,8 +212,9 @@ void blame_the_framework(const Diagnosis& d, const Process& process, const Symbo
     if (other == process.package) {
       if (!other->wheels.empty()) finding.fix = {fix::Reinstall{other->wheels[0]}};
       finding.evidence.emplace_back("its own files are not of one build");
-      return;
+      return true;
     }
+    is_blamed = true;
     finding.message = strf(
         "{} was built for another {} than {}, and does not load", d.title_of(process.package),
         is_of_the_other_abi(d, *process.loader, symbols) ? "C++ ABI" : "release", other->title());
@@ -225,6 +228,14 @@ void blame_the_framework(const Diagnosis& d, const Process& process, const Symbo
       }
     }
   }
+  return is_blamed;
+}
+
+// Nothing shows that its package opens this file.
+bool is_one_of_several(const PythonPackage& package, const std::string& path) {
+  return std::ranges::any_of(package.entries, [&](const NativeEntry& entry) {
+    return holds(entry.variants.shipped, path) && entry.role == Role::one_of_several;
+  });
 }
 
 std::optional<Finding> supplied_by_nothing(const Diagnosis& d, const Process& process, size_t index,
@@ -233,10 +244,15 @@ std::optional<Finding> supplied_by_nothing(const Diagnosis& d, const Process& pr
   const Loaded& importer = loader[index];
   const bool has_unseen_host = process.package == nullptr && !loader[Loader::kProgram].is_good();
   if (has_unseen_host || !links_are_whole(loader, index)) return std::nullopt;
-  // Without the C library in sight, only a C++ name is sure not to be one of its.
+  // Without the C library in sight, only a C++ name or a listed one is sure not to be one of its.
   const auto libc = loader.find("libc.so.6");
   if (!libc || !d.files.defines(*loader[*libc].object, {"malloc"}))
-    std::erase_if(symbols, [](const Import& symbol) { return !symbol.name.starts_with("_Z"); });
+    std::erase_if(symbols, [](const Import& symbol) {
+      const auto is_listed = [&](const NamedList& row) {
+        return symbol.name.starts_with(row.name);
+      };
+      return !symbol.name.starts_with("_Z") && std::ranges::none_of(facts::symbol_hints, is_listed);
+    });
   drop_what_its_package_supplies(d, process, symbols);
   if (symbols.empty()) return std::nullopt;
 
@@ -256,18 +272,22 @@ std::optional<Finding> supplied_by_nothing(const Diagnosis& d, const Process& pr
   // Python resolves all at once. A program's own libraries may wait for a call that never comes.
   if (!importer.at_run_time && !importer.object->elf.binds_now)
     finding.severity = Severity::warning;
+  bool is_frameworks = false;
   if (process.package != nullptr) {
     finding.explains = {{Topic::Kind::abi, process.package->name}};
     for (const PythonPackage* leader : process.package->leaders)
       finding.about.push_back({Topic::Kind::abi, leader->name});
-    blame_the_framework(d, process, symbols, finding);
+    is_frameworks = blame_the_framework(d, process, symbols, finding);
   }
   // A wheel may ship a plugin for another program, which has what that lacks.
-  if (process.package != nullptr && process.package->leaders.empty() &&
-      process.package->framework == nullptr && !is_compiled_module(path) &&
-      contains(base_name(path), "plugin")) {
-    finding.severity = Severity::warning;
-    finding.leaves_doubt = true;
+  if (process.package != nullptr && process.package->framework == nullptr && !is_frameworks &&
+      !is_compiled_module(path) && is_one_of_several(*process.package, path)) {
+    const auto is_another_way = [&](const Use& use) {
+      return use.from == Loader::kProgram && use.to != index && use.matters() &&
+             use.answer().is_good() && !use.library;
+    };
+    finding.leaves_doubt = std::ranges::none_of(process.uses, is_another_way);
+    finding.severity = finding.leaves_doubt ? Severity::warning : Severity::note;
     finding.remarks = {"the program that loads this plugin may have them"};
   }
   for (const auto& [prefix, hint] : facts::symbol_hints) {

@@ -72,10 +72,9 @@ std::optional<std::string> first_with(const Diagnosis& d, const Strings& tops,
 // Whatever brings the libraries brings these too.
 Findings tool_finding(const Diagnosis& d, const Process& process, Finding finding) {
   finding.about.push_back({Topic::Kind::runtime});
-  // Keras's optimizers have used XLA since 2.11.
   const PythonPackage* package = process.package;
-  if (package != nullptr && !package->framework->build_record.empty() && !package->wheels.empty() &&
-      package->wheels[0]->version < Version::parse("2.11")) {
+  if (package != nullptr && !package->wheels.empty() &&
+      package->wheels[0]->version < Version::parse(package->framework->xla_since)) {
     finding.severity = Severity::warning;
     finding.remarks = {"this release uses XLA only where your code asks for it"};
   }
@@ -211,7 +210,8 @@ Findings check_headers(const Diagnosis& d) {
       d, *process,
       {Code::headers_missing,
        "CuPy compiles kernels against the CUDA runtime's headers, and there is no vector_types.h",
-       {"it is in no toolkit's include/, and in no wheel"},
+       {"it is in no toolkit's include/, and in no wheel",
+        strf("{} has it", find_component(kRuntimePackage)->wheel_project(*process->cuda))},
        {fix::GetPackage{kRuntimePackage, process->cuda, release}}});
 }
 

@@ -1,4 +1,6 @@
 // Wheels that have overwritten each other's files, or whose files are yet to come.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/rel_path.h"
@@ -141,10 +143,16 @@ Finding conflict_between(const Diagnosis& d, const Distributions& owners, const 
   const auto is_a_build = [](const Distribution* one) {
     return !one->nvidia_package() && one->is_gpu_build();
   };
-  finding.leaves_doubt =
+  const bool is_one_build =
       (holder != nullptr ? is_a_build(holder) : std::ranges::all_of(owners, is_a_build)) &&
       affected != nullptr && affected->framework == nullptr;
-  finding.rises = finding.leaves_doubt || may_serve_all(d, holder);
+  // That is not in question where one has replaced every file of the other.
+  const auto is_holders = [&](const std::string& path) {
+    return whose_bytes(d.survey, path, owners) == holder;
+  };
+  finding.leaves_doubt =
+      is_one_build && (holder == nullptr || !std::ranges::all_of(paths, is_holders));
+  finding.rises = is_one_build || may_serve_all(d, holder);
   if (finding.rises)
     finding.remarks = {"that file has all that is asked of it, until either wheel is removed"};
   if (matters && !finding.rises) finding.severity = Severity::error;
@@ -178,6 +186,32 @@ Findings check_conflicts(const Diagnosis& d) {
     };
     if (std::any_of(owners.begin(), owners.end(), is_about_gpus))
       found.push_back(conflict_between(d, owners, paths));
+  }
+  return found;
+}
+
+// Only a user who may write to the environment can finish such an install.
+Findings check_unmade_links(const Diagnosis& d) {
+  Findings found;
+  for (const Use* use : d.uses()) {
+    const Loaded& answer = use->answer();
+    const Distribution* wheel = use->matters() && answer.is_good() &&
+                                        answer.found.rule == SearchStep::package &&
+                                        base_name(answer.found.path) != use->name
+                                    ? d.wheel_of(answer.found.path)
+                                    : nullptr;
+    const std::string folder = parent_of(answer.found.path);
+    if (wheel == nullptr || !wheel->will_link(use->name) || !d.survey.root().is_live() ||
+        d.survey.root().access_error(folder, W_OK) == 0)
+      continue;
+    found.push_back(d.finding_for(
+        *use, {.code = Code::wheel_files_missing,
+               .message = strf("{} makes its link {} when Python first starts, and you may not "
+                               "write there",
+                               wheel->title(), use->name),
+               .evidence = {strf("the link belongs in {}", folder)},
+               .fix = {fix::Advice{"start that Python once as the user who owns the environment"}},
+               .cause = wheel->project}));
   }
   return found;
 }
@@ -241,6 +275,8 @@ Findings check_thin(const Diagnosis& d) {
 
 }  // namespace
 
-Rules wheel_rules() { return {{check_unfinished_fix}, {check_thin}, {check_conflicts}}; }
+Rules wheel_rules() {
+  return {{check_unfinished_fix}, {check_thin}, {check_conflicts}, {check_unmade_links}};
+}
 
 }  // namespace curig
