@@ -21,14 +21,14 @@ CODE(wheel_file_conflict,
      "Uninstall both, and install one.",
      "A warning, if the file is not loaded or has all that is asked of it")
 CODE(wheel_files_missing,
-     "A library that a wheel installed is gone.",
-     "Reinstall the wheel.",
+     "A library that a wheel or a conda package installed is gone.",
+     "Reinstall that package.",
      "A warning, if nothing asks for it")
 CODE(wheel_files_mixed,
      "A framework's sources are not those of its release, as after an upgrade that was stopped.",
      "Reinstall the wheel.", "")
 CODE(module_missing,
-     "A script imports a framework that is not installed, or Python cannot reach a package.",
+     "A script imports a framework that is not installed, or a package is hidden or is for another Python.",
      "Install it into the environment, or remove the file that hides it.", "")
 CODE(cpu_only_build,
      "The framework, extension or program has no CUDA back end.",
@@ -95,8 +95,8 @@ CODE(fabric_manager_missing,
      "The machine has NVSwitch, and its Fabric Manager does not run.",
      "Install the Fabric Manager of the driver's version.", "")
 CODE(devices_hidden,
-     "`CUDA_VISIBLE_DEVICES` leaves no GPU, or a variable such as `JAX_PLATFORMS` chooses the CPU.",
-     "Unset it.",
+     "`CUDA_VISIBLE_DEVICES` or Slurm leaves no GPU, or a variable such as `JAX_PLATFORMS` chooses the CPU.",
+     "Unset it, or ask Slurm for a GPU.",
      "A warning, if another framework still has the GPU")
 CODE(address_space_limited,
      "`ulimit -v` or AddressSanitizer leaves too few addresses for CUDA or its libraries.",
@@ -173,7 +173,8 @@ CODE(glibc_too_old,
      "Install an older release of that package, or use a newer system.", "")
 CODE(libstdcxx_too_old,
      "A `GLIBCXX_` or `CXXABI_` version is lacking, often in conda's copy.",
-     "Update it, or preload the system's.", "")
+     "Update it, or preload the system's.",
+     "A warning, if only the order of imports decides")
 CODE(shadowed_library,
      "The copy that the loader takes lacks a symbol or is older than a wheel requires, and "
      "another copy would do.",

@@ -51,6 +51,16 @@ std::optional<Version> cuda_of_ptx(int ptx_version) {
   return Version::parse(strf("{}.{}", major, minor));
 }
 
+std::optional<Version> first_cuda_with_function(std::string_view function) {
+  std::string_view first;
+  for (const auto& [release, starts] : facts::driver_functions) {
+    for (const std::string_view start : words(starts)) {
+      if (function.starts_with(start)) first = release;
+    }
+  }
+  return Version::parse(first);
+}
+
 std::optional<uint64_t> last_cuda_for_gpu(int capability) {
   for (const MajorFacts& row : facts::cuda_majors) {
     if (capability < row.oldest_gpu) return row.major - 1;

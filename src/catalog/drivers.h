@@ -22,6 +22,8 @@ std::optional<Version> driver_floor(CudaMajor cuda_major);
 std::optional<Version> cuda_of_driver(const Version& driver);
 // The first CUDA release whose compiler reads this PTX: 12.8 for 87.
 std::optional<Version> cuda_of_ptx(int ptx_version);
+// The CUDA release whose driver first had this function, for those since 11.2.
+std::optional<Version> first_cuda_with_function(std::string_view function);
 // The newest major for a GPU that later ones have dropped.
 std::optional<uint64_t> last_cuda_for_gpu(int capability);
 // The first release that compiles for it.

@@ -29,6 +29,32 @@ constexpr auto kDriverBranches = std::to_array<NumberedText>({
     {620, "13.5"},
 });
 
+// How the names of the driver's functions start, by the CUDA release that brought them. A driver
+// that is only stated has no file to show them. Source: cudaTypedefs.h of CUDA 13.
+constexpr auto kDriverFunctions = std::to_array<NamedList>({
+    {"11.2", "cuMemAllocAsync cuMemAllocFromPoolAsync cuMemFreeAsync cuMemPool cuDeviceGetDefaultMemPool"},
+    {"11.3", "cuGetProcAddress cuUserObject cuGraphDebugDotPrint cuFlushGPUDirectRDMAWrites"},
+    {"11.4", "cuGraphInstantiateWithFlags cuGraphAddMemAllocNode cuGraphAddMemFreeNode"},
+    {"11.6", "cuLaunchKernelEx cuArrayGetMemoryRequirements"},
+    {"11.7", "cuModuleGetLoadingMode cuMemGetHandleForAddressRange cuOccupancyMaxActiveClusters"},
+    {"12.0", "cuGetProcAddress_v2 cuTensorMap cuLibrary cuKernel cuCtxGetId cuStreamGetId "
+             "cuGraphInstantiateWithParams"},
+    {"12.1", "cuMulticast cuCoredump cuCtxSetFlags"},
+    {"12.2", "cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams"},
+    {"12.3", "cuFuncGetName cuKernelGetName cuGraphConditionalHandleCreate cuStreamBeginCaptureToGraph"},
+    {"12.4", "cuGreenCtx cuCtxFromGreenCtx cuCtxGetDevResource cuDeviceGetDevResource cuDevResource "
+             "cuDevSmResource cuFuncGetParamInfo cuKernelGetParamInfo cuFuncLoad cuFuncIsLoaded "
+             "cuLibraryEnumerateKernels cuLibraryGetKernelCount cuModuleEnumerateFunctions "
+             "cuModuleGetFunctionCount cuStreamGetGreenCtx"},
+    {"12.5", "cuCtxCreate_v4 cuCtxRecordEvent cuCtxWaitEvent cuGreenCtxStreamCreate cuKernelGetLibrary"},
+    {"12.6", "cuMemBatchDecompressAsync"},
+    {"12.8", "cuCheckpointProcess cuMemcpyBatchAsync cuMemcpy3DBatchAsync cuStreamGetDevice "
+             "cuEventElapsedTime_v2 cuTensorMapEncodeIm2colWide"},
+    {"12.9", "cuLogs cuGreenCtxGetId"},
+    {"13.0", "cuCtxGetDevice_v2 cuCtxSynchronize_v2 cuMemcpyBatchAsync_v2 cuMemDiscard cuMemGetMemPool "
+             "cuMemSetMemPool cuMemGetDefaultMemPool cuMemPrefetchBatchAsync"},
+});
+
 // Source: CUresult in cuda.h of CUDA 13.5.
 constexpr auto kDriverErrors = std::to_array<NumberedText>({
     {2,   "out of memory"},
@@ -91,11 +117,12 @@ constexpr auto kGpuModels = std::to_array<GpuModel>({
     {70,  "v100|v100s|gv100|titan v"},
     {61,  "gtx 10[5-8]0*|gt 1030|titan xp|titan x pascal|p4|p40|quadro p*|mx[1-3][35]0"},
     {60,  "p100|gp100"},
-    {52,  "gtx 9[5-8]0|gtx 9[78]0m|gtx titan x|m40|m60"},
-    {50,  "gtx 750*|gtx 9[56]0m|m10"},
+    {52,  "gtx 9[5-8]0|gtx 9[78]0m|gtx 965m|gtx titan x|m4|m40|m60|quadro m[2456]000"},
+    {50,  "gtx 750*|gtx 745|gtx 9[56]0m|gtx 850m|[89][34]0m|9[234]0mx|m10|quadro k620|quadro k[12]200|"
+          "quadro m1200|quadro m[12]000m"},
     {37,  "k80"},
-    {35,  "k20*|k40*|gtx 780*|gt 710"},
-    {30,  "gtx 6[5-9]0*|gtx 7[67]0*|k10|k[245]000"},
+    {35,  "k20|k20[cmx]*|k40|k40[cdms]*|gtx 780*|gt 7[12]0|gtx titan|quadro k6000|quadro k5200"},
+    {30,  "gtx 6[5-9]0*|gtx 7[67]0*|gt 7[45]0*|k10|k[245]000|k4200|k[1-5][01]00m"},
 });
 
 // Source: the PCI ID database. It tells a GPU that the kernel module could not start or name.
@@ -156,6 +183,7 @@ constexpr auto kFrameworks = std::to_array<Framework>({
      .essential = "jaxlib/xla_extension.so jaxlib/libjax_common.so jax_plugins/*/xla_cuda_plugin.so",
      .vital = "cudart cublas cudnn cufft cusolver cusparse cupti",
      .opens_declared = "jax_plugins/*/xla_cuda_plugin.so jaxlib/xla_extension.so",
+     .cuda_root_since = "0.4.35",
      .preloads = {{{"jax_plugins/*/__init__.py", "_load_nvidia_libraries",
                     "cudart nvrtc cublas nccl cupti cusparse cusolver cufft nvshmem cudnn"}}},
      .parts = "jaxlib jax-cuda*-plugin jax-cuda*-pjrt", .brings_cuda = true,
@@ -287,6 +315,7 @@ namespace facts {
 
 constexpr std::span<const MajorFacts> cuda_majors = kCudaMajors;
 constexpr std::span<const NumberedText> driver_branches = kDriverBranches;
+constexpr std::span<const NamedList> driver_functions = kDriverFunctions;
 constexpr std::span<const NumberedText> driver_errors = kDriverErrors;
 constexpr std::span<const GpuGeneration> gpu_generations = kGpuGenerations;
 constexpr std::span<const GpuModel> gpu_models = kGpuModels;

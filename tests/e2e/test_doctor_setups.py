@@ -171,3 +171,27 @@ def test_what_triton_needs_to_build_its_launcher(m, source, mounts, said):
     m.target, m.env = "/venv", {"PATH": "/usr/bin", "HOME": "/home/u"}
     found = [one for one in m.doctor()["findings"] if one["code"] == "triton-cannot-build"]
     assert [one["message"].endswith(said) for one in found] == [True] * bool(said), found
+
+
+@pytest.mark.parametrize(
+    "folder", ["opt/nvidia/hpc_sdk/Linux_x86_64/24.7/cuda/12.5/lib64", "apps/toolkit/12.5/lib64"]
+)
+def test_a_cluster_has_the_library_beside_its_compiler(m, folder):
+    m.remove(f"{SYS}/libcudart.so.12")
+    m.folder(folder, plain("libcudart.so.12"))
+    m.put("apps/toolkit/12.5/bin/nvcc")
+    m.env["PATH"] = "/apps/toolkit/12.5/bin"
+    assert codes(m.doctor()) == ["not-on-search-path"]
+    m.apply(m.doctor()["findings"][0]["fix"])
+    assert codes(m.doctor()) == []
+
+
+@pytest.mark.parametrize(("release", "found"), [("0.4.34", ["libdevice-missing"]), ("0.4.35", [])])
+def test_only_a_later_jax_passes_cuda_root_on(m, release, found):
+    core = so("xla_extension.so", ["libcudart.so.12"], gpu_code=fatbin("sm_90"))
+    m.wheel("jaxlib", f"{release}+cuda12.cudnn91", "jaxlib", {"xla_extension.so": core})
+    m.folder(SYS, cublas() | plain("libcudnn.so.9", "libcufft.so.11", "libcusolver.so.11"))
+    m.folder(SYS, plain("libcusparse.so.12"))
+    m.put("apps/toolkit/nvvm/libdevice/libdevice.10.bc")
+    m.target, m.env = "/venv", {"CUDA_ROOT": "/apps/toolkit"}
+    assert [code for code in codes(m.doctor()) if "libdevice" in code] == found

@@ -221,15 +221,10 @@ class ImportScanner {
   std::map<std::string_view, ImportGuard> calls_;  // by the module itself
 };
 
-}  // namespace
-
-bool has_any(std::string_view code, std::string_view signs) {
-  return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
-}
-
-std::vector<ImportStatement> scan_imports(std::string_view source, Dialect dialect) {
+// With the indent of each.
+template <typename Take>
+void each_statement(std::string_view source, Dialect dialect, const Take& take) {
   eat_prefix(source, "\xef\xbb\xbf");
-  ImportScanner scanner;
   size_t indent = 0;
   for (size_t at = 0; at < source.size();) {
     size_t start = std::min(source.find_first_not_of(" \t", at), source.size());
@@ -239,10 +234,45 @@ std::vector<ImportStatement> scan_imports(std::string_view source, Dialect diale
     const size_t end = dialect == Dialect::ipython && is_ipython_command(source.substr(start))
                            ? std::min(source.find('\n', start), source.size())
                            : end_of_statement(source, start);
-    scanner.take(source.substr(start, end - start), indent);
+    take(source.substr(start, end - start), indent);
     at = end + 1;
   }
+}
+
+}  // namespace
+
+bool has_any(std::string_view code, std::string_view signs) {
+  return std::ranges::any_of(split(signs, '|'), [&](auto sign) { return contains(code, sign); });
+}
+
+std::vector<ImportStatement> scan_imports(std::string_view source, Dialect dialect) {
+  ImportScanner scanner;
+  each_statement(source, dialect,
+                 [&](std::string_view text, size_t indent) { scanner.take(text, indent); });
   return std::move(scanner).finish();
+}
+
+void scan_variables(std::string_view source, Dialect dialect,
+                    std::map<std::string, std::string, std::less<>>& variables) {
+  each_statement(source, dialect, [&](std::string_view text, size_t indent) {
+    if (eat_prefix(text, "%env ") || eat_prefix(text, "%set_env ")) {
+      text = trim(text);
+      const size_t end = text.find_first_of("= ");
+      if (end != text.npos)
+        variables[std::string(text.substr(0, end))] = trim(text.substr(end + 1));
+      return;
+    }
+    const bool is_deleted = eat_prefix(text, "del ");
+    eat_prefix(text, "os.");
+    if (!eat_prefix(text, "environ") || text.starts_with(".get(")) return;
+    const std::string plain = replace_all(text.substr(0, text.find('#')), "'", "\"");
+    const auto parts = split(plain, '"');
+    if (parts.size() < 3) return;
+    const bool is_literal = parts.size() == 5 && trim(parts[0]) == "[" &&
+                            replace_all(parts[2], " ", "") == "]=" && trim(parts[4]).empty();
+    variables.erase(std::string(parts[1]));
+    if (is_literal && indent == 0 && !is_deleted) variables.emplace(parts[1], parts[3]);
+  });
 }
 
 }  // namespace curig

@@ -1,6 +1,7 @@
 // The import statements of Python source, found without running or fully parsing it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,5 +36,10 @@ bool has_any(std::string_view code, std::string_view signs);
 // input makes it throw.
 std::vector<ImportStatement> scan_imports(std::string_view source,
                                           Dialect dialect = Dialect::python);
+
+// Notes the variables that unindented statements such as `os.environ["X"] = "1"` or `%env X=1` set.
+// One that the source sets in any other way is taken out again.
+void scan_variables(std::string_view source, Dialect dialect,
+                    std::map<std::string, std::string, std::less<>>& variables);
 
 }  // namespace curig

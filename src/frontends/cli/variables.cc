@@ -70,7 +70,8 @@ VariableGroup variables_for_programs() {
        {"CURIG_GPU CURIG_GPU_REASON",
         "A bundle's launcher sets the first to 1 if the program can use a GPU, and otherwise to 0. "
         "The second says why."},
-       {"CUDA_ROOT", "This names the prefix too, but only if it was set before."},
+       {"CUDA_ROOT",
+        "This names the prefix too, but only if it was set before. JAX seeks libdevice there."},
        {"PATH LD_LIBRARY_PATH",
         "The prefix's `bin/` and `lib/` come first in these. curig also reads them, to find "
         "programs and libraries as a shell and the loader do."},
@@ -207,8 +208,10 @@ VariableGroup variables_that_are_judged() {
        {"GGML_BACKEND_PATH", "This names a back end for ggml to load."},
        {"VK_ICD_FILENAMES VK_DRIVER_FILES VK_ADD_DRIVER_FILES __EGL_VENDOR_LIBRARY_FILENAMES "
         "__EGL_VENDOR_LIBRARY_DIRS",
-        "These name the drivers of Vulkan and EGL. If one is set, doctor does not ask for NVIDIA's "
-        "file in the usual folders."},
+        "These name the drivers of Vulkan and EGL, in place of the usual folders. doctor reports "
+        "one that leaves NVIDIA's out."},
+       {"SLURM_JOB_ID SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_GPUS_ON_NODE",
+        "These show a Slurm job, and whether it was given a GPU."},
        {"*_PLUGIN_DIR",
         "A package such as OpenMM seeks its plugins there. It is an error if that folder lacks the "
         "package's plugin for CUDA."},

@@ -15,13 +15,13 @@ Rules rules_of(std::initializer_list<Rules (*)()> families) {
 
 Rules rules_for(const Subject& subject) {
   if (subject.kind == Subject::Kind::lock) return rules_of({lock_rules, fit_rules});
-  return rules_of({file_rules,        wheel_rules,      record_rules,      conda_record_rules,
-                   module_rules,      cpu_build_rules,  framework_rules,   driver_rules,
-                   device_rules,      setting_rules,    probe_rules,       driver_part_rules,
-                   fit_rules,         image_rules,      gpu_code_rules,    major_rules,
-                   name_rules,        plain_name_rules, release_rules,     symbol_rules,
-                   requirement_rules, caveat_rules,     pairing_rules,     tool_rules,
-                   compiler_rules,    run_rules,        uninstalled_rules, oddity_rules});
+  return rules_of(
+      {file_rules,      wheel_rules,       record_rules,      conda_record_rules,    module_rules,
+       cpu_build_rules, framework_rules,   driver_rules,      device_rules,          setting_rules,
+       probe_rules,     driver_part_rules, fit_rules,         driver_function_rules, image_rules,
+       gpu_code_rules,  major_rules,       name_rules,        plain_name_rules,      release_rules,
+       symbol_rules,    requirement_rules, caveat_rules,      pairing_rules,         tool_rules,
+       compiler_rules,  run_rules,         uninstalled_rules, oddity_rules});
 }
 
 std::string listed(const Strings& names) {

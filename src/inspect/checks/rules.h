@@ -26,6 +26,7 @@ Rules device_rules();
 Rules setting_rules();
 Rules probe_rules();
 Rules driver_part_rules();
+Rules driver_function_rules();
 Rules image_rules();
 Rules record_rules();
 Rules conda_record_rules();

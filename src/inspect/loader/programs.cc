@@ -64,6 +64,21 @@ bool names_folder(std::string_view line) {
   return !trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ");
 }
 
+// setuptools installs a flat project for editing as a module with a line such as
+// `MAPPING = {'x': '/src/x'}`. These are the folders above its packages.
+Strings folders_of_finder(std::string_view source) {
+  Strings folders;
+  for (const std::string_view line : words(source, '\n')) {
+    const auto parts = split(line.starts_with("MAPPING") ? line : "", '\'');
+    for (size_t at = 1; at + 2 < parts.size(); at += 4) {
+      std::string_view folder = parts[at + 2];
+      if (eat_suffix(folder, "/" + replace_all(parts[at], ".", "/")))
+        add_new(folders, {std::string(folder)});
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::string program_behind(Survey& survey, const std::string& path) {
@@ -80,11 +95,14 @@ bool extends_import_path(std::string_view pth_text) {
 Strings folders_in_pth_files(Survey& survey, const std::string& site) {
   Strings folders;
   for (const std::string& name : survey.files.names(site)) {
-    if (!name.ends_with(".pth")) continue;
-    const std::string text = survey.root().read(absolute_path(site, name));
+    const bool is_finder = name.starts_with("__editable__") && name.ends_with("_finder.py");
+    if (!name.ends_with(".pth") && !is_finder) continue;
+    std::string text = survey.root().read(absolute_path(site, name));
+    if (is_finder) text = join(folders_of_finder(text), "\n");
     for (const std::string_view line : words(text, '\n')) {
       const std::string folder = absolute_path(site, trim(line));
-      if (names_folder(line) && !is_under(survey.tidy(folder), site) &&
+      if (names_folder(line) &&
+          (!is_under(survey.tidy(folder), site) || folder.ends_with(".egg")) &&
           survey.root().is_folder(folder)) {
         folders.push_back(survey.tidy(folder));
       }

@@ -13,7 +13,8 @@ std::string program_behind(Survey& survey, const std::string& path);
 Strings import_path_of(Survey& survey, const std::string& environment, const std::string& python);
 
 bool extends_import_path(std::string_view pth_text);
-// An editable install puts its source tree on the path in this way.
+// An editable install puts its source tree on the path in this way, or through a finder that such a
+// file imports.
 Strings folders_in_pth_files(Survey& survey, const std::string& site);
 
 }  // namespace curig

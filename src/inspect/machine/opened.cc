@@ -215,18 +215,14 @@ bool opens_the_driver(Survey& survey, const std::string& path) {
                      [](auto& one) { return one.name == kDriverLibrary; });
 }
 
-// The major of the runtime that nvcc has linked into a file, or 0 if it holds none.
-uint64_t static_runtime_of(Survey& survey, const std::string& path) {
+// nvcc links the runtime in unless it is told otherwise, and that opens the driver.
+bool holds_runtime(Survey& survey, const std::string& path) {
   const ElfFile& object = survey.files.object(path);
-  if (!opens_the_driver(survey, path) ||
-      !survey.files.has_string(object, "cudaErrorInsufficientDriver") ||
-      holds_curig(survey.files, object)) {
-    return 0;
-  }
-  for (auto row = facts::cuda_majors.rbegin(); row != facts::cuda_majors.rend(); ++row) {
-    if (survey.files.has_string(object, row->runtime_marker)) return row->major;
-  }
-  return kOldestCuda;
+  const bool links_and_opens =
+      holds(object.elf.needed, kDriverLibrary) && survey.files.opens_libraries(object);
+  return (opens_the_driver(survey, path) || links_and_opens) &&
+         survey.files.has_string(object, "cudaErrorInsufficientDriver") &&
+         !holds_curig(survey.files, object);
 }
 
 }  // namespace
@@ -273,8 +269,7 @@ bool uses_cuda(Survey& survey, const std::string& path) {
   if (std::any_of(object.elf.needed.begin(), object.elf.needed.end(), is_cuda)) return true;
   if (survey.files.has_gpu_code(object)) return true;
   const auto& opened = survey.opened_by(path);
-  return std::any_of(opened.begin(), opened.end(), is_vital) ||
-         static_runtime_of(survey, path) != 0 ||
+  return std::any_of(opened.begin(), opened.end(), is_vital) || holds_runtime(survey, path) ||
          (opens_the_driver(survey, path) && compiles_own_kernels(survey.files, path));
 }
 
@@ -290,14 +285,21 @@ CudaMajor cuda_major_of_file(Survey& survey, const std::string& path) {
   for (const Opened& opened : survey.opened_by(path)) {
     if (opened.necessity == Necessity::required) major = std::max(major, major_in(opened.name));
   }
-  if (!major) major = static_runtime_of(survey, path);
-  if (major || !opens_the_driver(survey, path)) return major;
+  const bool has_runtime = !major && holds_runtime(survey, path);
+  for (auto row = facts::cuda_majors.rbegin(); row != facts::cuda_majors.rend(); ++row) {
+    if (has_runtime && survey.files.has_string(object, row->runtime_marker)) return row->major;
+  }
+  if (major || (!has_runtime && !opens_the_driver(survey, path))) return major;
+  // A runtime with none of the markers is early in CUDA 11, unless its GPU code is older still.
   int entries = 0;
+  bool is_older = false;
   each_gpu_code(survey.files.reader(object), [&](const GpuCode& code) {
     if (const auto release = cuda_of_ptx(code.ptx_version)) major = release->part(0);
+    is_older = is_older || code.arch < facts::cuda_majors[0].oldest_gpu ||
+               (!major && code.ptx_version > 0 && code.ptx_version <= facts::newest_ptx);
     return !major && ++entries < 64;
   });
-  return major;
+  return major.or_else(has_runtime && !is_older ? kOldestCuda : 0);
 }
 
 }  // namespace curig

@@ -14,7 +14,7 @@ void walk_site(Files& files, const std::string& folder, int depth, Strings& foun
   const auto items = files.root().items(folder);
   if (!items) return files.note_obstacle(folder, errno);
   const bool is_source_tree =
-      depth == 0 && !folder.ends_with("-packages") &&
+      depth == 0 && !folder.ends_with("-packages") && !folder.ends_with(".egg") &&
       std::none_of(items->begin(), items->end(), [](auto& item) {
         return item.name.ends_with(".dist-info") || item.name == "base_library.zip";
       });
@@ -22,10 +22,11 @@ void walk_site(Files& files, const std::string& folder, int depth, Strings& foun
     const auto path = [&, &name = name] { return strf("{}/{}", folder, name); };
     // Only a package itself may be a link, which rules out loops.
     if (is_folder || (depth == 0 && files.root().is_folder(path()))) {
-      // What pip was removing when it was stopped starts with a tilde.
+      // What pip was removing when it was stopped starts with a tilde. An egg is a site of its own.
       const bool is_skipped = name == "__pycache__" || name.ends_with(".dist-info") ||
-                              name == "include" || name.starts_with('~') ||
-                              name.starts_with(".curig-") || name == kThinHook ||
+                              (depth == 0 && name.ends_with(".egg")) || name == "include" ||
+                              name.starts_with('~') || name.starts_with(".curig-") ||
+                              name == kThinHook ||
                               (is_source_tree && !files.root().exists(path() + "/__init__.py"));
       if (!is_skipped && depth < kDeepestPackage) walk_site(files, path(), depth + 1, found);
     } else if (is_shared_object_name(name)) {

@@ -11,7 +11,6 @@
 namespace curig {
 namespace {
 
-constexpr size_t kLargestSource = size_t{4} << 20U;
 constexpr size_t kLargestConstants = size_t{32} << 20U;
 constexpr size_t kDeepestModule = 32;
 constexpr size_t kLongestName = 128;
@@ -25,11 +24,11 @@ std::string stem_of(const std::string& path) {
   return path.substr(0, path.find('.', path.rfind('/')));
 }
 
+}  // namespace
+
 bool opens_libraries(std::string_view code) {
   return has_any(code, "CDLL(|LoadLibrary(|load_library(|load_nvidia_dynamic_lib(");
 }
-
-}  // namespace
 
 bool passes_paths_on(std::string_view code) {
   return has_any(code, "'nvidia-cu|\"nvidia-cu") && has_any(code, "'libcu|\"libcu") &&

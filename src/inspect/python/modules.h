@@ -9,6 +9,8 @@
 
 namespace curig {
 
+inline constexpr size_t kLargestSource = size_t{4} << 20U;
+
 struct ModuleFile {
   std::string path;  // a folder, for a namespace package
   bool is_package = false;
@@ -53,6 +55,8 @@ class Modules {
   std::map<std::string, std::string> loading_code_;
 };
 
+// By ctypes, torch or cuda-pathfinder.
+bool opens_libraries(std::string_view code);
 // Whether code that opens libraries seeks them in a wheel's list of files.
 inline bool seeks_in_records(std::string_view code) {
   return contains(code, "distribution(") && contains(code, ".files");

@@ -9,6 +9,7 @@
 #include "catalog/libraries.h"
 #include "inspect/machine/opened.h"
 #include "inspect/python/opened_by_python.h"
+#include "inspect/python/own_code.h"
 #include "inspect/python/roles.h"
 
 namespace curig {
@@ -39,7 +40,7 @@ std::optional<Version> release_in(std::string_view source) {
 
 Strings search_path_of(const PythonQuery& query) {
   Strings path = query.sites;
-  if (!query.script_folder.empty()) path.insert(path.begin(), query.script_folder);
+  if (!query.script.empty()) path.insert(path.begin(), parent_of(query.script));
   return path;
 }
 
@@ -49,8 +50,9 @@ CudaMajor major_in_project(std::string_view project) {
   for (std::string_view part : words(project, '-')) {
     eat_suffix(part, "x");
     const bool is_marked = eat_prefix(part, "cuda") || eat_prefix(part, "cu");
+    // cupy-cuda91 is for 9.1.
     if (is_marked && part.size() >= 2 && parse_unsigned(part))
-      return *parse_unsigned(part.substr(0, 2));
+      return *parse_unsigned(part.substr(0, part[0] >= '7' ? 1 : 2));
   }
   return 0;
 }
@@ -161,12 +163,17 @@ std::optional<std::string> on_own_run_path(Survey& survey, const std::string& pa
 PythonEnv::PythonEnv(Survey& survey, PythonQuery query)
     : survey_(survey), query_(std::move(query)), modules_(survey, search_path_of(query_)) {
   for (const std::string& site : query_.sites) read_site(site);
+  const Strings opened = read_own_code();
   link_requirements();
   const auto bindings = by_name_.find(std::string(kBindingsWheel));
   if (bindings != by_name_.end() && !bindings->second->wheels.empty())
     modules_.build_folder = strf("cu{}", bindings->second->wheels[0]->version.part(0));
   find_gpu_files();
   decide_use();
+  for (const std::string& path : opened) {
+    imported_files_.insert(path);
+    if (by_file_.at(path)->uses_gpu()) want(*by_file_.at(path));
+  }
   for (PythonPackage& package : packages_) {
     if (package.use >= Use::optional && package.uses_gpu()) find_leaders(package);
   }
@@ -186,6 +193,39 @@ PythonPackage& PythonEnv::package_for(const std::string& name, const Framework* 
   return *package;
 }
 
+// For a file that no wheel lists. An editable install has its metadata in another site.
+PythonPackage& PythonEnv::package_holding(const std::string& site, const std::string& path) {
+  const std::string_view top = split(std::string_view(path).substr(site.size() + 1), '/')[0];
+  const std::string folder(top.substr(0, top.find('.')));
+  const std::string project = normalize_project(folder);
+  return package_for(by_name_.contains(project) ? project : folder, framework_holding(folder),
+                     site);
+}
+
+void PythonEnv::add_file(PythonPackage& package, std::string path) {
+  by_file_[path] = &package;
+  by_file_name_.emplace(base_name(path), path);
+  package.files.push_back(std::move(path));
+}
+
+Strings PythonEnv::read_own_code() {
+  Strings opened;
+  if (!query_.imports) return opened;
+  for (const OwnFile& file : own_files_of(survey_, modules_, query_.script, *query_.imports)) {
+    if (file.is_opened) opened.push_back(file.path);
+    if (by_file_.contains(file.path)) continue;
+    PythonPackage& package = package_holding(file.top, file.path);
+    // A build in the source tree hides one that is installed.
+    if (package.site != file.top && !package.files.empty()) {
+      package.files.clear();
+      package.wheels.clear();
+    }
+    package.site = file.top;
+    add_file(package, file.path);
+  }
+  return opened;
+}
+
 // A package in an earlier site hides one of its name in a later one.
 void PythonEnv::read_site(const std::string& site) {
   std::map<std::string, PythonPackage*> owners;
@@ -202,17 +242,11 @@ void PythonEnv::read_site(const std::string& site) {
       add_once(bundled_, parent_of(path));
       continue;
     }
-    const std::string_view top = split(std::string_view(path).substr(site.size() + 1), '/')[0];
-    const std::string folder(top.substr(0, top.find('.')));
     const auto owner = owners.find(path);
-    PythonPackage* package = owner != owners.end()
-                                 ? owner->second
-                                 : &package_for(folder, framework_holding(folder), site);
+    PythonPackage* package = owner != owners.end() ? owner->second : &package_holding(site, path);
     if (package == nullptr || (package->site != site && !package->files.empty())) continue;
     package->site = site;
-    by_file_[path] = package;
-    by_file_name_.emplace(base_name(path), path);
-    package->files.push_back(std::move(path));
+    add_file(*package, std::move(path));
   }
   for (std::string& folder : curig::wheel_folders(survey_.files, site))
     wheel_folders_.push_back(std::move(folder));
@@ -331,9 +365,9 @@ Modules::Reached PythonEnv::follow(const std::vector<ImportStatement>& statement
     const PythonPackage* package = package_of_module(module);
     if (package != nullptr)
       return package->framework == nullptr || package->framework->essential.empty();
-    if (query_.script_folder.empty()) return false;
+    if (!query_.imports) return false;
     const auto& file = modules_.find(module);
-    return file && is_under(file->path, query_.script_folder) && !site_holding(file->path);
+    return file && !site_holding(file->path);
   });
 }
 

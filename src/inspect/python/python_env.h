@@ -72,7 +72,7 @@ struct PythonQuery {
   std::optional<std::vector<ImportStatement>> imports;
   std::string file;
 
-  std::string script_folder;
+  std::string script;
   std::optional<int> gpu;
 };
 
@@ -118,6 +118,10 @@ class PythonEnv {
   PythonPackage& package_for(const std::string& name, const Framework* framework,
                              const std::string& site);
   void read_site(const std::string& site);
+  void add_file(PythonPackage& package, std::string path);
+  PythonPackage& package_holding(const std::string& site, const std::string& path);
+  // Returns those that are opened by their paths.
+  Strings read_own_code();
   void link_requirements();
   bool reaches_cuda(const std::string& path);
   void mark_what_counts_on_python();

@@ -186,8 +186,7 @@ Diagnosis gather(const Target& target, const Driver* probed) {
     const auto& gpus = d.assumptions.gpus.empty() ? d.machine.gpus : d.assumptions.gpus;
     d.python = std::make_shared<PythonEnv>(
         d.survey, PythonQuery{subject.sites, subject.imports, is_library ? subject.path : "",
-                              subject.script.empty() ? "" : parent_of(subject.script),
-                              gpus.empty() ? std::nullopt : gpus[0].capability});
+                              subject.script, gpus.empty() ? std::nullopt : gpus[0].capability});
     d.hints.bundled = d.python->bundled();
   }
   load_subject(d);

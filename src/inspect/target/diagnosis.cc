@@ -1,6 +1,7 @@
 #include "inspect/target/diagnosis.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/rel_path.h"
 #include "inspect/machine/identity.h"
@@ -184,6 +185,21 @@ Strings Diagnosis::losing_copies(const Use& use) const {
 const Strings& Diagnosis::stray_folders() const {
   if (searches_->stray_folders) return *searches_->stray_folders;
   Strings& folders = searches_->stray_folders.emplace(survey.folders_in("PATH"));
+  // A cluster's module may put a toolkit's programs on PATH, and forget its libraries.
+  for (const std::string& folder : survey.folders_in("PATH")) {
+    if (survey.root().exists(absolute_path(folder, kCompilerPackage)))
+      folders.push_back(parent_of(folder) + "/lib64");
+  }
+  // NVIDIA's HPC SDK has PLATFORM/RELEASE/PART/CUDA/lib64.
+  Strings levels{"/opt/nvidia/hpc_sdk"};
+  for (int depth = 0; depth < 4; ++depth) {
+    for (const std::string& folder : std::exchange(levels, {}))
+      add_new(levels, files.children(folder));
+  }
+  for (const std::string& folder : levels) {
+    if (Version::parse(base_name(folder)))
+      add_new(folders, {folder + "/lib64", folder + "/nccl/lib"});
+  }
   Strings tops{"/opt", "/usr/local"};
   if (const auto home = survey.variable("HOME")) add_new(tops, {*home, *home + "/Downloads"});
   for (const std::string& top : tops) {

@@ -436,6 +436,13 @@ void spell_out(const Diagnosis& diagnosis, Finding& finding) {
         strf("where it was built, run `{}`, and freeze it again with those files",
              std::exchange(finding.command, "")));
   }
+  // A script's own setting wins over the shell's.
+  for (const auto& [name, value] : diagnosis.subject.variables) {
+    if (!has_any(finding.command, strf("unset {0}|export {0}=", name))) continue;
+    writer.instructions.push_back(strf("remove the line of {} that sets {}, and run `{}`",
+                                       diagnosis.subject.script, name,
+                                       std::exchange(finding.command, "")));
+  }
   finding.instruction = redact_urls(join(writer.instructions, "; "));
   finding.advice = redact_urls(writer.without_curig);
   finding.message = redact_urls(finding.message);

@@ -52,7 +52,7 @@ std::string_view python_in_cell(std::string_view cell) {
 
 }  // namespace
 
-std::vector<ImportStatement> imports_of_notebook(const Bytes& file, const std::string& path) {
+Strings cells_of_notebook(const Bytes& file, const std::string& path) {
   Outline outline;
   std::string bytes;
   for (uint64_t at = 0; !(bytes = text_at(file, at, kChunkSize)).empty(); at += bytes.size()) {
@@ -66,17 +66,16 @@ std::vector<ImportStatement> imports_of_notebook(const Bytes& file, const std::s
     throw Error(ErrorKind::usage,
                 strf("{} is not a Jupyter notebook: it is no JSON in UTF-8 with `cells`", path));
 
-  std::vector<ImportStatement> imports;
+  Strings cells;
   for (const auto& cell : notebook["cells"]) {
     if (!cell.is_object() || !cell.contains("source") ||
         cell.value("cell_type", nlohmann::json()) != "code")
       continue;
     std::string code;
     for (const auto& line : cell["source"]) code += line.is_string() ? line.get<std::string>() : "";
-    for (ImportStatement& statement : scan_imports(python_in_cell(code), Dialect::ipython))
-      imports.push_back(std::move(statement));
+    cells.emplace_back(python_in_cell(code));
   }
-  return imports;
+  return cells;
 }
 
 }  // namespace curig

@@ -15,6 +15,12 @@ namespace {
 
 using SubjectKind = Subject::Kind;
 
+// The variables that a script can set for itself. The loader has read its own by then. None of
+// these may name code for the driver to load, since doctor's probe of the driver gets them too.
+constexpr std::string_view kReadLate =
+    "CUDA_VISIBLE_DEVICES CUDA_HOME CUDA_PATH XLA_FLAGS JAX_PLATFORM* NUMBA_*CUDA* TRITON_*_PATH "
+    "BNB_CUDA_VERSION";
+
 void join_environment(Survey& survey, const std::string& path, Subject& subject) {
   if (const auto top = environment_holding(survey.root(), path)) {
     subject.environment = *top;
@@ -70,21 +76,26 @@ Subject script_subject(Survey& survey, const std::string& path) {
   constexpr size_t kLargest = size_t{256} << 20U;
   const ElfFile& file = survey.files.object(path);
   if (file.error != 0) throw io_error("read", path, file.error);
-  std::vector<ImportStatement> imports;
-  if (path.ends_with(".ipynb")) {
-    imports = imports_of_notebook(survey.root().open(path, file.status), path);
+  Strings sources;
+  const Dialect dialect = path.ends_with(".ipynb") ? Dialect::ipython : Dialect::python;
+  if (dialect == Dialect::ipython) {
+    sources = cells_of_notebook(survey.root().open(path, file.status), path);
   } else {
     if (static_cast<size_t>(file.status.st_size) > kLargest)
       throw Error(ErrorKind::usage, strf("{} is larger than {}", path, human_size(kLargest)));
-    const std::string text = survey.root().read(path, kLargest);
-    if (holds(text, '\0'))
+    sources.push_back(survey.root().read(path, kLargest));
+    if (holds(sources[0], '\0'))
       throw Error(ErrorKind::usage, strf("{} has NUL bytes, which Python refuses", path),
                   "save it as UTF-8");
-    imports = scan_imports(text);
   }
   Subject subject = python_subject(survey, python_for_script(survey, path));
   subject.script = path;
-  subject.imports = std::move(imports);
+  subject.imports.emplace();
+  for (const std::string& source : sources) {
+    std::ranges::move(scan_imports(source, dialect), std::back_inserter(*subject.imports));
+    scan_variables(source, dialect, subject.variables);
+  }
+  std::erase_if(subject.variables, [](auto& one) { return !matches_any(kReadLate, one.first); });
   return subject;
 }
 
@@ -250,6 +261,7 @@ Viewpoint viewpoint_of(Survey& from, const Subject& subject, const Hook& hook) {
     if (!line.loads() && contains(line.argument, "="))
       set_variables(fix::Prepend{line.variable(), {line.value()}}, view.environment);
   }
+  for (const auto& [name, value] : subject.variables) view.environment[name] = value;
   return view;
 }
 

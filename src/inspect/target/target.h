@@ -31,6 +31,7 @@ struct Subject {
   Strings project_dirs;                 // not searched by the loader, but a cure may be there
   bool is_in_image = false;             // so NVIDIA's container runtime is yet to add the driver
   bool is_frozen = false;               // PyInstaller has taken only some of each wheel's files
+  Environment variables;                // that the script sets for itself
 
   [[nodiscard]] bool is_python() const {
     return !sites.empty() && (kind == Kind::environment || kind == Kind::library);

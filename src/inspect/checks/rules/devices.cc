@@ -9,6 +9,8 @@
 namespace curig {
 namespace {
 
+constexpr int kNoDevice = 100;  // CUDA_ERROR_NO_DEVICE
+
 bool is_numbered(std::string_view node, std::string_view start) {
   return eat_prefix(node, start) && parse_unsigned(node);
 }
@@ -75,9 +77,27 @@ Findings check_uvm_number(const Diagnosis& d) {
   return {};
 }
 
+// Slurm says which GPUs it gave a job, and most clusters close the others to it.
+bool is_job_without_gpu(const Diagnosis& d) {
+  const auto is_set = [&](std::string_view name) { return d.survey.variable(name).has_value(); };
+  return is_in_doubt(d) && d.machine.has_module && is_set("SLURM_JOB_ID") &&
+         std::ranges::none_of(
+             words("SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_GPUS_ON_NODE CUDA_VISIBLE_DEVICES"),
+             is_set) &&
+         (d.driver.probe.end == Probe::End::not_started || d.driver.probe.code == kNoDevice);
+}
+
+Findings check_job(const Diagnosis& d) {
+  if (!is_job_without_gpu(d)) return {};
+  return device_finding({Code::devices_hidden,
+                         "this Slurm job was given no GPU",
+                         {"SLURM_JOB_ID is set, and SLURM_JOB_GPUS and SLURM_STEP_GPUS are not"},
+                         {fix::Advice{"submit the job with --gres=gpu:1"}}});
+}
+
 // A scheduler may close the GPUs of other jobs, so one that opens is enough.
 Findings check_access(const Diagnosis& d) {
-  if (!is_in_doubt(d)) return {};
+  if (!is_in_doubt(d) || is_job_without_gpu(d)) return {};
   const Root& root = d.survey.root();
   std::optional<std::pair<std::string, int>> closed;
   std::optional<std::pair<std::string, int>> closed_gpu;
@@ -100,16 +120,20 @@ Findings check_access(const Diagnosis& d) {
   if (!closed && !has_open_gpu) closed = closed_gpu;
   if (!closed) return {};
   const auto& [node, error] = *closed;
-  // EACCES is the node's own mode, and EPERM the container's cgroup.
+  // EACCES is the node's own mode, and EPERM the cgroup of a container, a job or a service.
   const auto owner = root.status(node);
   const fix::Step recreate = fix::Advice{
       error == EACCES && owner
           ? strf("start the container with the node's group: --group-add {}", owner->st_gid)
           : "recreate the container; reloading systemd on the host can take a running one's GPUs "
             "away"};
-  const fix::Step join_group = fix::ShellCommand{
+  fix::Step on_the_host = fix::ShellCommand{
       strf("sudo usermod -aG \"$(stat -c %G {})\" \"$USER\" && echo now log in again",
            shell_quote(node))};
+  if (error == EPERM) {
+    on_the_host = fix::Advice{
+        "ask the scheduler for a GPU, or allow the device in the service's unit (DeviceAllow=)"};
+  }
   return device_finding(
       {Code::device_access_denied,
        strf("{} cannot be opened: {}", node, std::generic_category().message(error)),
@@ -117,7 +141,7 @@ Findings check_access(const Diagnosis& d) {
              error == EACCES  ? " (EACCES)"
              : error == EPERM ? " (EPERM)"
                               : "")},
-       {d.machine.is_container ? recreate : join_group}});
+       {d.machine.is_container ? recreate : on_the_host}});
 }
 
 Findings check_fabric(const Diagnosis& d) {
@@ -192,7 +216,8 @@ Findings check_probe(const Diagnosis& d) {
 }  // namespace
 
 Rules device_rules() {
-  return {{check_uvm}, {check_uvm_number}, {check_access}, {check_fabric}, {check_visibility}};
+  return {{check_uvm},    {check_uvm_number}, {check_job},
+          {check_access}, {check_fabric},     {check_visibility}};
 }
 
 Rules probe_rules() { return {{check_probe}}; }

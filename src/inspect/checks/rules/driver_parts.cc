@@ -7,10 +7,28 @@
 namespace curig {
 namespace {
 
+constexpr std::string_view kOptixLibrary = "libnvoptix.so.1";
+
+// The variable that takes the place of the part's folders, if it names only other makers' files.
+std::optional<std::string> diverted_by(const Diagnosis& d, const DriverPart& part) {
+  const auto is_nvidias = [&](const std::string& path) {
+    return contains(path, "nvidia") || d.survey.root().is_folder(path) ||
+           contains(d.survey.root().read(path), "nvidia");
+  };
+  std::optional<std::string> other;
+  for (const std::string_view name : words(part.variables)) {
+    const Strings paths = d.survey.folders_in(name);
+    if (std::ranges::any_of(paths, is_nvidias)) return std::nullopt;
+    if (!paths.empty() && !contains(name, "_ADD_")) other = name;
+  }
+  return other;
+}
+
 bool is_served(const Diagnosis& d, const DriverPart& part) {
   Loader& loader = *d.processes[0].loader;
   if (part.folders.empty())
     return !loader.candidates(std::string(part.library), Loader::kProgram).empty();
+  if (diverted_by(d, part)) return false;
   const auto lists_nvidia = [&](std::string_view folder) {
     return std::ranges::any_of(d.files.names(std::string(folder)),
                                [](const std::string& name) { return contains(name, "nvidia"); });
@@ -58,6 +76,12 @@ Finding lacking_part(const Diagnosis& d, const DriverPart& part, const std::stri
     finding.fix = {fix::Advice{strf(
         "copy the file for {} from the driver's package or the host into {}", *back_end, folder)}};
   }
+  if (const auto variable = diverted_by(d, part)) {
+    finding.message = strf("{} is {}, which leaves out the driver's {}", *variable,
+                           ticked(*d.survey.variable(*variable)), part.title);
+    finding.evidence = {sign};
+    finding.fix = {fix::ShellCommand{"unset " + *variable}};
+  }
   return finding;
 }
 
@@ -88,6 +112,16 @@ std::optional<Finding> unloadable_part(const Diagnosis& d, const DriverPart& par
   return std::nullopt;
 }
 
+// As FFmpeg or vulkaninfo does. A renderer that opens the driver beside OptiX can do with CUDA.
+bool uses_only_parts(const Diagnosis& d, const std::vector<WantedPart>& wanted) {
+  if (d.subject.kind != Subject::Kind::program || d.cuda_major()) return false;
+  const auto is_video = [](const WantedPart& one) { return one.part->capability == "video"; };
+  const auto is_optix = [](const WantedPart& one) { return one.part->library == kOptixLibrary; };
+  return std::ranges::none_of(d.uses(),
+                              [](const Use* use) { return use->name == kDriverLibrary; }) ||
+         (std::ranges::any_of(wanted, is_video) && std::ranges::none_of(wanted, is_optix));
+}
+
 Findings check_driver_parts(const Diagnosis& d) {
   Findings found;
   if (!d.assumptions.checks_installed_driver()) return found;
@@ -96,14 +130,15 @@ Findings check_driver_parts(const Diagnosis& d) {
     auto finding =
         is_served(d, *part) ? unloadable_part(d, *part, sign) : lacking_part(d, *part, sign);
     if (!finding) continue;
-    found.push_back(d.finding_for(package, std::move(*finding)));
+    found.push_back(d.finding_for(package, *finding));
     found.back().severity = severity;
+    // Whoever has given the machine a part means a program to use it.
+    if (package == nullptr && finding->code == Code::missing_system_library &&
+        part->folders.empty())
+      found.back().severity = Severity::error;
   }
-  // A program such as FFmpeg has no other use for the GPU, so with none of its parts it has none.
-  const auto is_served_now = [&](const WantedPart& one) { return is_served(d, *one.part); };
-  if (d.subject.kind == Subject::Kind::program && !d.cuda_major() &&
-      std::ranges::all_of(wanted, [](auto& one) { return one.part->capability == "video"; }) &&
-      std::ranges::none_of(wanted, is_served_now)) {
+  // With none of its parts, such a program has no GPU.
+  if (found.size() == wanted.size() && uses_only_parts(d, wanted)) {
     for (Finding& finding : found) finding.severity = Severity::error;
   }
   return found;
@@ -179,8 +214,12 @@ std::vector<WantedPart> driver_parts_wanted(const Diagnosis& d) {
       if (!opens_driver_part(d.files, d.files.object(path), part)) return;
       // A codec is one of several that are tried, and a package with CUDA code has that as well. An
       // application that only renders has no other way in a container.
-      const bool is_vital = package != nullptr && !package->uses_gpu() && d.machine.is_container &&
-                            part.library == "libvulkan.so.1" && is_gpu_application(*package);
+      // A program that links the driver has no other back ends, so its OptiX is not one of several.
+      const bool is_vital =
+          package != nullptr ? !package->uses_gpu() && d.machine.is_container &&
+                                   part.library == "libvulkan.so.1" && is_gpu_application(*package)
+                             : part.library == kOptixLibrary &&
+                                   holds(d.files.object(path).elf.needed, kDriverLibrary);
       wanted.push_back({&part, package, strf("{} opens {}", base_name(path), part.library),
                         is_vital ? Severity::error : Severity::warning, path});
     };
@@ -194,6 +233,12 @@ std::vector<WantedPart> driver_parts_wanted(const Diagnosis& d) {
         if (use.from == Loader::kProgram && use.is_linked && use.name == "libvulkan.so.1")
           wanted.push_back({&part, nullptr, sign, Severity::warning});
       }
+      // Toolkits for windows name Vulkan and EGL too, so only the program's own mention counts.
+      const Loaded& program = (*process.loader)[Loader::kProgram];
+      if (process.package == nullptr && !part.folders.empty() && program.is_good() &&
+          !holds(program.object->elf.needed, kDriverLibrary) && !process.cuda &&
+          d.subject.kind == Subject::Kind::program && !is_python_name(program.found.path))
+        add_opener(nullptr, program.found.path);
       if (process.package != nullptr || !part.folders.empty()) continue;
       for (const size_t index : process.own_files())
         add_opener(nullptr, (*process.loader)[index].found.path);

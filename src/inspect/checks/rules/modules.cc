@@ -62,6 +62,83 @@ Findings check_hidden_modules(const Diagnosis& d) {
   return found;
 }
 
+// A checkout that was never built comes before the installed package, or a file has its name.
+Findings check_shadowed_packages(const Diagnosis& d) {
+  Findings found;
+  if (d.subject.kind != Subject::Kind::environment || d.subject.is_frozen) return found;
+  const Root& root = d.survey.root();
+  for (const PythonPackage* package : d.packages()) {
+    for (const std::string& module : package->uses_gpu() ? package->modules() : Strings()) {
+      const std::string own = absolute_path(package->site, module);
+      const auto& other = d.python->modules().find(module);
+      if (!other || !other->path.ends_with(".py") || is_under(other->path, package->site) ||
+          !root.exists(own + "/__init__.py") ||
+          root.real(other->path) == root.real(own + "/__init__.py"))
+        continue;
+      const std::string hider = other->is_package ? parent_of(other->path) : other->path;
+      const auto is_inside = [&](const std::string& path) { return is_under(path, own); };
+      if (!d.survey.distributions(parent_of(hider)).empty() ||
+          contains(root.read(other->path), "__path__") ||
+          (other->is_package && std::ranges::none_of(package->gpu_files, is_inside)))
+        continue;
+      found.push_back(d.finding_for(
+          package,
+          {.code = Code::module_missing,
+           .message = strf("`import {}` takes {}, which hides the installed {}", module, hider,
+                           package->title()),
+           .evidence = {strf("the compiled files are in {}", package->site)},
+           .fix = {fix::Advice{other->is_package
+                                   ? "build that checkout, or keep its folder off the import path"
+                                   : "rename that file"}},
+           .explains = {{Topic::Kind::package, package->name}},
+           .cause = hider}));
+    }
+  }
+  return found;
+}
+
+// "3.12" for `x.cpython-312-x86_64-linux-gnu.so`, and empty for a module that suits any Python.
+std::string python_of_module(std::string_view path) {
+  constexpr std::string_view kTag = ".cpython-3";
+  const std::string_view name = base_name(path);
+  if (!contains(name, kTag)) return "";
+  const std::string_view rest = name.substr(name.find(kTag) + kTag.size());
+  return strf("3.{}", rest.substr(0, rest.find_first_not_of("0123456789")));
+}
+
+// Python takes only the modules with its own tag. PYTHONPATH, a build in place or an upgrade of the
+// system's Python can give it another's.
+Findings check_python_of_modules(const Diagnosis& d) {
+  Findings found;
+  const std::string real = d.survey.root().real(d.subject.program).value_or("");
+  std::string_view python = base_name(real);
+  if (d.subject.kind != Subject::Kind::environment || !eat_prefix(python, "python3.")) return found;
+  const std::string own = strf("3.{}", python.substr(0, python.find_first_not_of("0123456789")));
+  for (const PythonPackage* package : d.packages()) {
+    const auto suits = [&](const std::string& path) {
+      return python_of_module(path) == own || path.ends_with(".abi3.so");
+    };
+    const auto is_needed = [&](const std::string& path) {
+      return !python_of_module(path).empty() &&
+             (d.python->is_imported(path) || base_name(path).starts_with("_C."));
+    };
+    const auto file = std::ranges::find_if(package->files, is_needed);
+    if (!package->uses_gpu() || file == package->files.end() ||
+        std::ranges::any_of(package->files, suits))
+      continue;
+    found.push_back(d.finding_for(
+        package,
+        {.code = Code::module_missing,
+         .message = strf("{} was built for Python {}, and this is Python {}", package->title(),
+                         python_of_module(*file), own),
+         .evidence = {strf("{} does not import {}", real, *file)},
+         .fix = {fix::Advice{"use that Python, or install or build it again with this one"}},
+         .explains = {{Topic::Kind::package, package->name}},
+         .cause = package->site}));
+  }
+  return found;
+}
+
 // A wheel may put a module into another wheel's package, which it can do only from the same site.
 Findings check_parted_modules(const Diagnosis& d) {
   Findings found;
@@ -135,10 +212,8 @@ Findings check_skipped_path_files(const Diagnosis& d) {
 }  // namespace
 
 Rules module_rules() {
-  return {{check_missing_modules},
-          {check_hidden_modules},
-          {check_parted_modules},
-          {check_skipped_path_files}};
+  return {{check_missing_modules},   {check_hidden_modules}, {check_shadowed_packages},
+          {check_python_of_modules}, {check_parted_modules}, {check_skipped_path_files}};
 }
 
 }  // namespace curig

@@ -82,6 +82,11 @@ Symbols take_its_symbols(const Diagnosis& d, const Use& use, const Strings& lose
   return taken;
 }
 
+fix::Step upgrade_condas_libstdcxx(const std::string& environment) {
+  return fix::ShellCommand{
+      strf("conda install -p {} -c conda-forge libstdcxx-ng", shell_quote(environment))};
+}
+
 Finding old_system_library(const Diagnosis& d, const Use& use, const std::string& version,
                            const std::string& better) {
   const Code code = code_for_version(version);
@@ -94,9 +99,7 @@ Finding old_system_library(const Diagnosis& d, const Use& use, const std::string
       strf("use an older release of {}, or a newer distribution", d.short_name(use.asker()))};
   if (code == Code::libstdcxx_too_old) {
     step = fix::Advice{"upgrade libstdc++, or use an older release of what needs it"};
-    if (d.survey.root().exists(top + "/conda-meta"))
-      step = fix::ShellCommand{
-          strf("conda install -p {} -c conda-forge libstdcxx-ng", shell_quote(top))};
+    if (d.survey.root().exists(top + "/conda-meta")) step = upgrade_condas_libstdcxx(top);
     if (!better.empty()) step = displace(use.answer().found, better);
   }
   return d.finding_for(use, {code,
@@ -320,6 +323,34 @@ Findings check_symbols(const Diagnosis& d) {
   return found;
 }
 
+// A file that was built here gets the system's libstdc++, unless one of conda's modules has loaded
+// conda's by then. That depends on the order of the user's imports.
+Findings check_condas_libstdcxx(const Diagnosis& d) {
+  Findings found;
+  const std::string name = "libstdc++.so.6";
+  const std::string path = strf("{}/lib/{}", d.subject.environment, name);
+  if (!d.python || !d.survey.root().exists(d.subject.environment + "/conda-meta")) return found;
+  const ElfFile& condas = d.files.object(path);
+  for (const Use* use : condas.elf.is_good() ? d.uses() : std::vector<const Use*>()) {
+    if (use->name != name || use->package == nullptr || !use->is_linked || !use->matters() ||
+        !use->answer().is_good() || use->answer().object == &condas ||
+        use->answer().found.rule == SearchStep::preload)
+      continue;
+    const auto version = lacking_version(d.files, *use->asker().object, name, condas);
+    if (!version) continue;
+    found.push_back(d.finding_for(
+        *use, {.code = Code::libstdcxx_too_old,
+               .message = strf("{} needs {}, which conda's {} lacks", d.short_name(use->asker()),
+                               *version, name),
+               .evidence = {strf("it fails if another import has loaded {} first", path)},
+               .fix = {upgrade_condas_libstdcxx(d.subject.environment)},
+               .severity = Severity::warning,
+               .leaves_doubt = true,
+               .cause = path}));
+  }
+  return found;
+}
+
 // Since 2.41 glibc will not make the stack executable for a library that is opened later.
 Findings check_stacks(const Diagnosis& d) {
   Findings found;
@@ -396,7 +427,9 @@ Finding lack_finding(const Diagnosis& d, const Use& use, const std::string& lack
 }
 
 Rules symbol_rules() {
-  return {{check_symbols, Rule::Scope::any_part}, {check_stacks, Rule::Scope::any_part}};
+  return {{check_symbols, Rule::Scope::any_part},
+          {check_condas_libstdcxx},
+          {check_stacks, Rule::Scope::any_part}};
 }
 
 }  // namespace curig

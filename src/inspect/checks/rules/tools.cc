@@ -53,7 +53,7 @@ Strings wheel_tops(const Diagnosis& d, std::string_view before_13) {
 
 Strings other_tops(const Diagnosis& d) {
   Strings tops{d.subject.environment};
-  for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"})
+  for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"})
     tops.push_back(d.survey.variable(name).value_or(""));
   for (std::string& top : d.files.children("/usr/local", "cuda")) tops.push_back(std::move(top));
   for (const char* top : {"/opt/cuda", "/usr/lib/cuda", "/usr"}) tops.emplace_back(top);
@@ -87,7 +87,7 @@ bool knows_wheels(const Process& process) {
     return package_identity(one.project) == kCompilerPackage;
   };
   const PythonPackage* package = process.package;
-  return package == nullptr || package->framework->build_record.empty() || process.cuda >= 12 ||
+  return package == nullptr || package->framework->xla_since.empty() || process.cuda >= 12 ||
          std::ranges::any_of(package->wheels, [&](const Distribution* wheel) {
            return std::ranges::any_of(wheel->requirements(), is_compiler);
          });
@@ -109,8 +109,10 @@ Strings xla_folders(const Diagnosis& d, const Process& process) {
   }
   folders.emplace_back("/usr/local/cuda");
   if (process.package == nullptr) return folders;
+  const auto since = Version::parse(process.package->framework->cuda_root_since);
+  const auto& wheels = process.package->wheels;
   if (const auto top = d.survey.variable("CUDA_ROOT");
-      top && process.package->framework->build_record.empty())
+      top && since && (wheels.empty() || wheels[0]->version >= *since))
     folders.push_back(*top);
   if (first_with(d, folders, kLibdevice)) return folders;
   // Later releases also look in Arch's toolkit, and at the top of a conda environment. Only their

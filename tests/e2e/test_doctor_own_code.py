@@ -1,0 +1,152 @@
+"""Code that is in no wheel: editable installs, eggs, builds in place and the script itself."""
+
+import json
+
+import pytest
+
+from support.elf import program, so
+from support.machine import SP, SYS, Machine, codes, plain
+
+TAG = ".cpython-312-x86_64-linux-gnu.so"
+BROKEN = so("ops.so", ["libcudart.so.12", "libcufft.so.11"])
+SOUND = so("ops.so", ["libcudart.so.12"])
+
+
+@pytest.fixture
+def m(tmp_path):
+    machine = Machine(tmp_path)
+    machine.folder(SYS, plain("libcudart.so.12"))
+    needed = ["__libc_start_main@GLIBC_2.34", "__cxa_finalize@GLIBC_2.2.5"]
+    machine.so(f"{SYS}/libc.so.6", defines=needed)
+    machine.put("usr/bin/python3.12", program())
+    machine.link("venv/bin/python", "/usr/bin/python3.12")
+    files = {"__init__.py": "from . import _C\n", f"_C{TAG}": SOUND}
+    machine.wheel("engine", "1.0", "engine", files)
+    machine.target, machine.env = "/venv", {"VIRTUAL_ENV": "/venv"}
+    return machine
+
+
+def script(m, text):
+    m.put("work/run.py", text)
+    m.target = "/work/run.py"
+
+
+def first_error(m):
+    report = m.doctor()
+    assert report["verdict"] == "not-ready", report
+    return report["findings"][0]
+
+
+def lacks_cufft_until_it_is_there(m):
+    assert "libcufft.so.11" in first_error(m)["message"]
+    m.folder(SYS, plain("libcufft.so.11"))
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+@pytest.mark.parametrize("by_script", [False, True])
+@pytest.mark.parametrize(
+    ("top", "file", "text"),
+    [
+        ("src/ops", "easy-install.pth", "/src/ops\n"),
+        (f"{SP}/my_ops-1-py3.12.egg", "easy-install.pth", "./my_ops-1-py3.12.egg\n"),
+        ("src/ops", "__editable___my_ops_1_finder.py", "MAPPING = {'my_ops': '/src/ops/my_ops'}\n"),
+        (
+            "src/ops",
+            "__editable___my_ops_1_finder.py",
+            "MAPPING: dict[str, str] = {'other': '/src/x', 'my_ops': '/src/ops/my_ops'}\n",
+        ),
+    ],
+)
+def test_a_package_that_is_installed_from_its_source(m, top, file, text, by_script):
+    m.put(f"{SP}/{file}", text)
+    m.put(f"{top}/my_ops/__init__.py", "from . import kernels\n")
+    m.put(f"{top}/my_ops/kernels{TAG}", BROKEN)
+    if by_script:
+        script(m, "import engine, my_ops\n")
+    lacks_cufft_until_it_is_there(m)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"run.py": "import kernels", f"kernels{TAG}": BROKEN},
+        {"run.py": "from ops.cuda import kernels", f"ops/cuda/kernels{TAG}": BROKEN},
+        {"run.py": "import model", "model.py": "import ops.k", f"ops/k{TAG}": BROKEN},
+        {"run.py": "ctypes.CDLL('./build/libk.so')", "build/libk.so": BROKEN},
+        {"run.py": "import ops", "ops/__init__.py": 'CDLL(here / "k.so")', "ops/k.so": BROKEN},
+        {"run.py": "", "engine/__init__.py": "from . import _C", f"engine/_C{TAG}": BROKEN},
+    ],
+)
+def test_a_scripts_own_compiled_files(m, files):
+    for name, content in files.items():
+        m.put(f"work/{name}", content)
+    script(m, "import engine\n" + files["run.py"])
+    lacks_cufft_until_it_is_there(m)
+
+
+def test_files_that_the_script_does_not_reach_do_not_count(m):
+    m.put(f"work/old{TAG}", BROKEN)
+    m.put("work/libold.so", BROKEN)
+    script(m, "import engine\nctypes.CDLL('libm.so.6')  # not 'libold.so'\n")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+@pytest.mark.parametrize("hider", ["engine/__init__.py", "engine.py"])
+def test_a_checkout_or_a_file_hides_the_installed_package(m, hider):
+    m.put(f"work/{hider}", "from . import _C\n")
+    script(m, "import engine\n")
+    assert "hides the installed engine 1.0" in first_error(m)["message"]
+    m.target = "/venv"
+    assert codes(m.doctor()) == []
+    m.env["PYTHONPATH"] = "/work"
+    assert "hides the installed engine 1.0" in first_error(m)["message"]
+
+
+def test_modules_for_another_python(m):
+    m.put("usr/bin/python3.13", program())
+    m.link("venv/bin/python", "/usr/bin/python3.13")
+    assert first_error(m)["message"].endswith("for Python 3.12, and this is Python 3.13")
+    m.put(f"{SP}/engine/_C{TAG.replace('312', '313')}", SOUND)
+    assert codes(m.doctor()) == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_hidden"),
+    [
+        ("os.environ['CUDA_VISIBLE_DEVICES'] = '3'  # the free one", True),
+        ('import os; os.environ["CUDA_VISIBLE_DEVICES"]="-1"\r', True),
+        ("os.environ['CUDA_VISIBLE_DEVICES'] = '0'", False),
+        ("if cpu:\n  os.environ['CUDA_VISIBLE_DEVICES'] = ''", False),
+        ("os.environ['CUDA_VISIBLE_DEVICES'] = '' if cpu else '0'", False),
+        ("os.environ['CUDA_VISIBLE_DEVICES'] = ''\ndel os.environ['CUDA_VISIBLE_DEVICES']", False),
+        ('"""\nos.environ[\'CUDA_VISIBLE_DEVICES\'] = \'3\'\n"""', False),
+    ],
+)
+def test_a_script_that_chooses_its_gpu(m, lines, is_hidden):
+    script(m, f"{lines}\nimport engine\n")
+    assert codes(m.doctor()) == ["devices-hidden"] * is_hidden
+    if is_hidden:
+        assert "remove the line of /work/run.py" in first_error(m)["fix"]
+
+
+def test_a_notebook_that_chooses_its_gpu(m):
+    cells = [{"cell_type": "code", "source": ["%env CUDA_VISIBLE_DEVICES=2\n", "import engine"]}]
+    m.put("work/n.ipynb", json.dumps({"cells": cells}))
+    m.target = "/work/n.ipynb"
+    assert codes(m.doctor()) == ["devices-hidden"]
+
+
+def test_a_script_cannot_set_the_loaders_path_for_itself(m):
+    m.remove(f"{SYS}/libcudart.so.12")
+    m.folder("usr/local/cuda/lib64", plain("libcudart.so.12"))
+    script(m, "os.environ['LD_LIBRARY_PATH'] = '/usr/local/cuda/lib64'\nimport engine\n")
+    assert codes(m.doctor()) == ["not-on-search-path"]
+
+
+def test_a_build_that_needs_more_than_condas_libstdcxx(m):
+    m.put("venv/conda-meta/history")
+    m.so("venv/lib/libstdc++.so.6", defines=["old@GLIBCXX_3.4.29"])
+    m.so(f"{SYS}/libstdc++.so.6", defines=["old@GLIBCXX_3.4.29", "fresh@GLIBCXX_3.4.30"])
+    needs = ["libcudart.so.12", "libstdc++.so.6"]
+    m.so(f"{SP}/engine/_C{TAG}", needs, imports=["fresh@GLIBCXX_3.4.30"], runpath="/usr/local/lib")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["libstdcxx-too-old"])
