@@ -10,8 +10,8 @@ CODE(truncated_library,
      "Reinstall it.", "")
 CODE(corrupt_library, "The file is not an ELF library.", "Reinstall it.", "")
 CODE(unreadable_path,
-     "A loop of links or a permission keeps a file from being read.",
-     "Mend the link or the file's mode.",
+     "A bad link, a permission or a `noexec` mount keeps a file from being loaded.",
+     "Mend the link, the file's mode or the mount.",
      "A warning or a note, unless it hides a required library")
 CODE(soname_mismatch,
      "A library was copied or linked to another major's name.",
@@ -28,7 +28,7 @@ CODE(wheel_files_mixed,
      "A framework's sources are not those of its release, as after an upgrade that was stopped.",
      "Reinstall the wheel.", "")
 CODE(module_missing,
-     "A script imports a framework that is not installed, or a package is hidden or is for another Python.",
+     "A script imports a framework that is not installed, or a package is hidden, was not built or is for another Python.",
      "Install it into the environment, or remove the file that hides it.", "")
 CODE(cpu_only_build,
      "The framework, extension or program has no CUDA back end.",
@@ -201,9 +201,9 @@ CODE(headers_missing,
      "For CuPy, install the runtime's wheel. Run a build under `curig run --with toolkit`.", "")
 CODE(nvcc_unfit,
      "The nvcc that would be taken is absent, of another major than torch, or older than the "
-     "GPU.",
+     "GPU. Or ninja is absent.",
      "Build under `curig run --with toolkit`.",
-     "A warning, unless a package cannot run without it")
+     "A warning, unless a package or your own code cannot run without it")
 CODE(triton_cannot_build,
      "Triton lacks a C compiler, `Python.h`, setuptools, `ldconfig`, a `libcuda` to link, or a folder to build in.",
      "Install what the finding names.",

@@ -166,6 +166,7 @@ constexpr auto kFrameworks = std::to_array<Framework>({
     {.name = "PyTorch", .projects = "torch", .folders = "torch", .gpu_build = "torch",
      .essential = "torch/lib/libtorch_global_deps.so torch/_C.* torch/lib/libtorch_cuda.so",
      .on_first_use = "torch/lib/libtorch_cuda_linalg.so torch/lib/libcaffe2_nvrtc.so",
+     .compiles_through = "torch.utils.cpp_extension",
      .falls_back_on = kTorchPreloads,
      .preloads = {{
          {"torch/__init__.py", "_preload_cuda_deps(required=False)", kTorchPreloads, true, true},

@@ -216,10 +216,11 @@ struct Framework {
   std::string_view opens_from_python;  // packages that no native file of it names
   // This file puts library names together at run time, so METADATA is the only list of them.
   std::string_view opens_declared;
-  std::string_view build_record;     // holds `cuda_version` and `cudnn_version`, for those names
-  std::string_view curand_until;     // releases before this use no GPU unless cuRAND loads too
-  std::string_view xla_since;        // releases before this use XLA only where the user asks for it
-  std::string_view cuda_root_since;  // releases from this on give CUDA_ROOT to XLA
+  std::string_view build_record;  // holds `cuda_version` and `cudnn_version`, for those names
+  std::string_view curand_until;  // releases before this use no GPU unless cuRAND loads too
+  std::string_view xla_since;     // releases before this use XLA only where the user asks for it
+  std::string_view compiles_through;  // the module that compiles a user's CUDA sources at run time
+  std::string_view cuda_root_since;   // releases from this on give CUDA_ROOT to XLA
   // The cuDNN of its official wheels from each release on, as `release=cudnn`, until their METADATA
   // came to say it. Only their machine code holds the minor.
   std::string_view cudnn_by_release;

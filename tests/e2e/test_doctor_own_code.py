@@ -150,3 +150,69 @@ def test_a_build_that_needs_more_than_condas_libstdcxx(m):
     needs = ["libcudart.so.12", "libstdc++.so.6"]
     m.so(f"{SP}/engine/_C{TAG}", needs, imports=["fresh@GLIBCXX_3.4.30"], runpath="/usr/local/lib")
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["libstdcxx-too-old"])
+
+
+SETUP = """extension = CUDAExtension if has_cuda else CppExtension
+setup(ext_modules=[extension(
+    name = 'ops._C', sources=sources)])"""
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [("from . import _C", "not-ready"), ("try:\n  from ops import _C\nexcept: pass", "unknown")],
+)
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_an_extension_that_was_never_built(m, source, verdict, is_installed):
+    m.put("work/setup.py", SETUP)
+    m.put("work/ops/__init__.py", source)
+    m.put(f"{SP}/ops.pth", "/work\n") if is_installed else script(m, "import engine, ops\n")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == (verdict, ["module-missing"])
+    m.put(f"work/ops/_C{TAG}", SOUND)
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict"),
+    [
+        ("fused = load('fused', ['fused.cu'])", "not-ready"),
+        ("def get():\n  return load('fused', ['fused.cu'])", "unknown"),
+        ("fused = load('fused', ['fused.cpp'])", "ready"),
+        ("state = torch.load('fused.cu')", "ready"),
+    ],
+)
+def test_own_code_that_compiles_as_it_runs(m, call, verdict):
+    files = {"__init__.py": "", "version.py": "cuda = '12.1'", "lib/libtorch_cuda.so": SOUND}
+    m.wheel("torch", "2.2.0", "torch", files)
+    m.put("work/fused.py", f"from torch.utils.cpp_extension import load\n{call}\n")
+    script(m, "import fused\n")
+    m.env["PATH"] = "/usr/bin"
+    assert m.doctor()["verdict"] == verdict
+    assert codes(m.doctor()) == ["nvcc-unfit"] * 2 * (verdict != "ready")
+    m.put("usr/bin/nvcc")
+    m.put("usr/bin/ninja")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
+
+
+def test_a_notebook_is_judged_with_its_own_kernel(m):
+    files = {"__init__.py": "from . import _C\n", f"_C{TAG}": BROKEN}
+    m.wheel("engine", "1.0", "engine", files, site=SP.replace("venv", "other"))
+    m.put("other/pyvenv.cfg")
+    m.link("other/bin/python", "/usr/bin/python3.12")
+    m.put("home/.local/share/jupyter/kernels/lab/kernel.json", '{"argv": ["/other/bin/python"]}')
+    m.target, m.env["HOME"] = "/work/n.ipynb", "/home"
+    for name, verdict in {
+        "lab": "not-ready",
+        "python3": "ready",
+        "gone": "ready",
+        7: "ready",
+    }.items():
+        cells = [{"cell_type": "code", "source": ["import engine"]}]
+        m.put(
+            "work/n.ipynb", json.dumps({"cells": cells, "metadata": {"kernelspec": {"name": name}}})
+        )
+        assert m.doctor()["verdict"] == verdict
+
+
+def test_an_environment_whose_python_is_gone(m):
+    m.remove("usr/bin/python3.12")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["unreadable-path"])

@@ -195,3 +195,55 @@ def test_only_a_later_jax_passes_cuda_root_on(m, release, found):
     m.put("apps/toolkit/nvvm/libdevice/libdevice.10.bc")
     m.target, m.env = "/venv", {"CUDA_ROOT": "/apps/toolkit"}
     assert [code for code in codes(m.doctor()) if "libdevice" in code] == found
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["~/c/lib64", "$HOME/c/lib64", "${HOME}/c/lib64", '"/u/c/lib64"', "/u/c/lib64\r", "/u/c"]
+    + ["/u/c/lib64/libcudart.so.12", "/usr/lib /u/c/lib64"],
+)
+def test_a_library_path_that_was_mistyped(m, typed):
+    m.remove(f"{SYS}/libcudart.so.12")
+    m.folder("u/c/lib64", plain("libcudart.so.12"))
+    m.env = {"HOME": "/u", "LD_LIBRARY_PATH": typed}
+    (finding,) = m.doctor()["findings"]
+    assert (
+        finding["code"] == "not-on-search-path" and "LD_LIBRARY_PATH has" in finding["evidence"][-1]
+    )
+    m.apply(finding["fix"])
+    assert codes(m.doctor()) == []
+
+
+def test_ldconfig_was_not_run(m):
+    m.remove(f"{SYS}/libcudart.so.12")
+    m.folder("apps/c", plain("libcudart.so.12"))
+    m.put("etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n")
+    m.put("etc/ld.so.conf.d/c.conf", "/apps/c\n")
+    assert "ldconfig has not run" in m.doctor()["findings"][0]["evidence"][-1]
+
+
+def test_a_mount_that_maps_no_code(m):
+    m.put("proc/mounts", "a / ext4 rw 0 0\nb /app nfs rw,noexec 0 0\n")
+    assert first_error(m) == "/app is mounted with noexec, so plugin.so cannot be loaded"
+    m.put("proc/mounts", "a / ext4 rw 0 0\nb /app nfs noexec 0 0\nb /app nfs rw 0 0\n")
+    assert codes(m.doctor()) == []
+
+
+@pytest.mark.parametrize("node", ["dev/nvidia0", "dev/nvidiactl"])
+def test_a_container_with_the_libraries_and_no_device(m, node):
+    m.put(".dockerenv")
+    m.remove(node)
+    assert codes(m.doctor()) == ["container-no-gpu"]
+
+
+@pytest.mark.parametrize(("listed", "hides"), [("0,0", True), ("0 1", False), ("0,5,0", False)])
+def test_how_cuda_reads_the_list_of_devices(m, listed, hides):
+    m.env["CUDA_VISIBLE_DEVICES"] = listed
+    assert codes(m.doctor()) == ["devices-hidden"] * hides
+
+
+def test_a_folder_whose_only_native_file_is_a_node_addon(m):
+    m.remove("app/plugin.so")
+    m.so("app/node_modules/engine/binding.node", ["libcublas.so.12"])
+    m.target = "/app"
+    assert "libcublas.so.12" in first_error(m)

@@ -1,5 +1,6 @@
 #include "inspect/loader/loader.h"
 
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,7 +27,9 @@ Loader::Loader(Survey& survey, const std::string& program)
   main.object = &object;
   const mode_t mode = object.status.st_mode;
   is_secure_ = ((mode & S_ISUID) != 0 && object.status.st_uid != ::getuid()) ||
-               ((mode & S_ISGID) != 0 && object.status.st_gid != ::getgid());
+               ((mode & S_ISGID) != 0 && object.status.st_gid != ::getgid()) ||
+               (survey.root().is_live() && ::getuid() != 0 &&
+                ::getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
 // A program's $ORIGIN follows links, and a library's does not.

@@ -75,6 +75,8 @@ class Loader {
 
   [[nodiscard]] const std::deque<Loaded>& all() const { return all_; }
   [[nodiscard]] const Loaded& operator[](size_t index) const { return all_[index]; }
+  // A program that gains privileges ignores the loader's variables.
+  [[nodiscard]] bool is_secure() const { return is_secure_; }
   [[nodiscard]] const Interpreter& interpreter() const { return *interpreter_; }
   [[nodiscard]] std::optional<size_t> find(std::string_view name) const;  // among those loaded
 
@@ -105,7 +107,7 @@ class Loader {
 
   Survey& survey_;
   const Interpreter* interpreter_;
-  bool is_secure_ = false;  // a setuid program ignores the variables
+  bool is_secure_ = false;
   bool started_ = false;
   std::string library_path_;
   std::deque<Loaded> all_;

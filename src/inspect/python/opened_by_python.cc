@@ -62,11 +62,14 @@ std::vector<Opened> PythonEnv::opened_from_python(const PythonPackage& package) 
   for (const std::string& family : families) {
     const auto name = family == "nvml" ? std::string(kNvmlLibrary)
                                        : soname_in(core_stems(family, 0).back(), major);
+    // A package that is named after the library is there to call it.
+    const bool is_vital = package.requires_library(family) ||
+                          (package.is_top_level() && contains(package.name, family));
     const Necessity necessity = package.framework != nullptr
                                     ? necessity_for(package.framework, family)
-                                : package.requires_library(family) ? Necessity::required
-                                : package.is_top_level()           ? Necessity::usual
-                                                                   : Necessity::optional;
+                                : is_vital               ? Necessity::required
+                                : package.is_top_level() ? Necessity::usual
+                                                         : Necessity::optional;
     if (name) opened.push_back({*name, necessity});
   }
   // Such a module opens its library on first use, so the import works without it. But bindings for

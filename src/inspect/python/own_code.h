@@ -1,19 +1,37 @@
-// The compiled files of the user's own project, which was built in place and is in no wheel. Such a
-// folder may hold millions of other files, so they are found by the imports and not by a walk.
+// The user's own project, which is in no wheel. Its folder may hold millions of other files, so
+// what matters is found by the imports and not by a walk.
 #pragma once
 
 #include "inspect/python/modules.h"
 
 namespace curig {
 
-struct OwnFile {
-  std::string path;
-  std::string top;         // the folder of the import path that holds it
-  bool is_opened = false;  // by its path, where a module is imported
+struct OwnCode {
+  struct File {
+    std::string path;
+    std::string top;         // the folder of the import path that holds it
+    bool is_opened = false;  // by its path, where a module is imported
+  };
+  // A CUDA extension that is imported, and that only a setup.py knows of.
+  struct Unbuilt {
+    std::string module;
+    std::string folder;
+    bool is_sure = false;
+  };
+  // A source that has its framework compile CUDA code as it runs.
+  struct Compiling {
+    std::string path;
+    bool is_sure = false;
+  };
+
+  std::vector<File> files;
+  std::vector<Unbuilt> unbuilt;
+  std::vector<Compiling> compiling;
 };
 
-// `script` may be empty.
-std::vector<OwnFile> own_files_of(Survey& survey, Modules& modules, const std::string& script,
-                                  const std::vector<ImportStatement>& imports);
+// `script` may be empty. With no `imports`, it has only the unbuilt extensions of `sites`.
+OwnCode read_own_code(Survey& survey, Modules& modules, const Strings& sites,
+                      const std::string& script,
+                      const std::optional<std::vector<ImportStatement>>& imports);
 
 }  // namespace curig

@@ -9,7 +9,6 @@
 #include "catalog/libraries.h"
 #include "inspect/machine/opened.h"
 #include "inspect/python/opened_by_python.h"
-#include "inspect/python/own_code.h"
 #include "inspect/python/roles.h"
 
 namespace curig {
@@ -163,14 +162,15 @@ std::optional<std::string> on_own_run_path(Survey& survey, const std::string& pa
 PythonEnv::PythonEnv(Survey& survey, PythonQuery query)
     : survey_(survey), query_(std::move(query)), modules_(survey, search_path_of(query_)) {
   for (const std::string& site : query_.sites) read_site(site);
-  const Strings opened = read_own_code();
+  add_own_files();
   link_requirements();
   const auto bindings = by_name_.find(std::string(kBindingsWheel));
   if (bindings != by_name_.end() && !bindings->second->wheels.empty())
     modules_.build_folder = strf("cu{}", bindings->second->wheels[0]->version.part(0));
   find_gpu_files();
   decide_use();
-  for (const std::string& path : opened) {
+  for (const auto& [path, top, is_opened] : own_code_.files) {
+    if (!is_opened) continue;
     imported_files_.insert(path);
     if (by_file_.at(path)->uses_gpu()) want(*by_file_.at(path));
   }
@@ -208,11 +208,9 @@ void PythonEnv::add_file(PythonPackage& package, std::string path) {
   package.files.push_back(std::move(path));
 }
 
-Strings PythonEnv::read_own_code() {
-  Strings opened;
-  if (!query_.imports) return opened;
-  for (const OwnFile& file : own_files_of(survey_, modules_, query_.script, *query_.imports)) {
-    if (file.is_opened) opened.push_back(file.path);
+void PythonEnv::add_own_files() {
+  own_code_ = read_own_code(survey_, modules_, query_.sites, query_.script, query_.imports);
+  for (const OwnCode::File& file : own_code_.files) {
     if (by_file_.contains(file.path)) continue;
     PythonPackage& package = package_holding(file.top, file.path);
     // A build in the source tree hides one that is installed.
@@ -223,7 +221,6 @@ Strings PythonEnv::read_own_code() {
     package.site = file.top;
     add_file(package, file.path);
   }
-  return opened;
 }
 
 // A package in an earlier site hides one of its name in a later one.

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "inspect/python/modules.h"
+#include "inspect/python/own_code.h"
 #include "inspect/python/variants.h"
 
 namespace curig {
@@ -110,6 +111,7 @@ class PythonEnv {
   [[nodiscard]] bool is_imported(const std::string& path) const {
     return imported_files_.contains(path);
   }
+  [[nodiscard]] const OwnCode& own_code() const { return own_code_; }
   [[nodiscard]] Modules& modules() const { return modules_; }
 
  private:
@@ -120,8 +122,7 @@ class PythonEnv {
   void read_site(const std::string& site);
   void add_file(PythonPackage& package, std::string path);
   PythonPackage& package_holding(const std::string& site, const std::string& path);
-  // Returns those that are opened by their paths.
-  Strings read_own_code();
+  void add_own_files();
   void link_requirements();
   bool reaches_cuda(const std::string& path);
   void mark_what_counts_on_python();
@@ -139,6 +140,7 @@ class PythonEnv {
   PythonQuery query_;
   mutable Modules modules_;
   mutable std::map<const PythonPackage*, std::vector<std::string_view>> loading_code_;
+  OwnCode own_code_;
   std::deque<PythonPackage> packages_;
   std::map<std::string, PythonPackage*> by_name_;  // of a project, a folder or a framework
   std::map<std::string, PythonPackage*> by_file_;

@@ -123,7 +123,8 @@ void load_application(Diagnosis& d) {
   auto by_name = std::make_shared<std::map<std::string, std::string, std::less<>>>();
   bool has_start_script = false;
   for (const std::string& path : paths) {
-    if (is_shared_object_name(base_name(path)) && !contains(path, "/stubs/"))
+    if ((is_shared_object_name(base_name(path)) || path.ends_with(".node")) &&
+        !contains(path, "/stubs/"))
       by_name->emplace(base_name(path), path);
     const std::string folder = parent_of(path);
     if (LibraryName::parse(path) && !holds(d.hints.dirs, folder)) d.hints.dirs.push_back(folder);

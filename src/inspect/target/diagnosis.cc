@@ -1,7 +1,6 @@
 #include "inspect/target/diagnosis.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/rel_path.h"
 #include "inspect/machine/identity.h"
@@ -182,35 +181,9 @@ Strings Diagnosis::losing_copies(const Use& use) const {
   return paths;
 }
 
-const Strings& Diagnosis::stray_folders() const {
-  if (searches_->stray_folders) return *searches_->stray_folders;
-  Strings& folders = searches_->stray_folders.emplace(survey.folders_in("PATH"));
-  // A cluster's module may put a toolkit's programs on PATH, and forget its libraries.
-  for (const std::string& folder : survey.folders_in("PATH")) {
-    if (survey.root().exists(absolute_path(folder, kCompilerPackage)))
-      folders.push_back(parent_of(folder) + "/lib64");
-  }
-  // NVIDIA's HPC SDK has PLATFORM/RELEASE/PART/CUDA/lib64.
-  Strings levels{"/opt/nvidia/hpc_sdk"};
-  for (int depth = 0; depth < 4; ++depth) {
-    for (const std::string& folder : std::exchange(levels, {}))
-      add_new(levels, files.children(folder));
-  }
-  for (const std::string& folder : levels) {
-    if (Version::parse(base_name(folder)))
-      add_new(folders, {folder + "/lib64", folder + "/nccl/lib"});
-  }
-  Strings tops{"/opt", "/usr/local"};
-  if (const auto home = survey.variable("HOME")) add_new(tops, {*home, *home + "/Downloads"});
-  for (const std::string& top : tops) {
-    for (const std::string& name : files.names(top)) {
-      if (!matches_any("tensorrt* cudnn* nccl*", lower(name)) &&
-          (top == "/usr/local" || !name.starts_with("cuda-")))
-        continue;
-      for (const char* lib : {"lib", "lib64"}) folders.push_back(strf("{}/{}/{}", top, name, lib));
-    }
-  }
-  return folders;
+const std::vector<StrayFolder>& Diagnosis::stray_folders() const {
+  if (!searches_->stray_folders) searches_->stray_folders = find_stray_folders(survey);
+  return *searches_->stray_folders;
 }
 
 const std::vector<Copy>& Diagnosis::installed_copies() const {
@@ -219,8 +192,10 @@ const std::vector<Copy>& Diagnosis::installed_copies() const {
 }
 
 const std::vector<Copy>& Diagnosis::copies() const {
-  if (!searches_->all) searches_->all = find_copies(stray_folders());
-  return *searches_->all;
+  if (searches_->all) return *searches_->all;
+  Strings folders;
+  for (const StrayFolder& stray : stray_folders()) folders.push_back(stray.path);
+  return searches_->all.emplace(find_copies(folders));
 }
 
 std::vector<Copy> Diagnosis::find_copies(const Strings& more) const {

@@ -9,6 +9,7 @@
 #include "inspect/python/python_env.h"
 #include "inspect/target/driver.h"
 #include "inspect/target/finding.h"
+#include "inspect/target/strays.h"
 #include "inspect/target/target.h"
 
 namespace curig {
@@ -131,7 +132,7 @@ class Diagnosis : public Target {
   [[nodiscard]] Strings losing_copies(const Use& use) const;
 
   // Nothing is loaded from these, but people do put libraries there, or unpack NVIDIA's archives.
-  [[nodiscard]] const Strings& stray_folders() const;
+  [[nodiscard]] const std::vector<StrayFolder>& stray_folders() const;
   // Every CUDA library where the loader, a toolkit or a package has one.
   [[nodiscard]] const std::vector<Copy>& installed_copies() const;
   // Those and the stray ones. This lists the home folder, so it is for when a library is amiss.
@@ -142,7 +143,7 @@ class Diagnosis : public Target {
 
  private:
   struct Searches {
-    std::optional<Strings> stray_folders;
+    std::optional<std::vector<StrayFolder>> stray_folders;
     std::optional<std::vector<Copy>> installed;
     std::optional<std::vector<Copy>> all;
   };

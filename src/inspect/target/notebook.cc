@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "inspect/machine/site.h"
+
 namespace curig {
 namespace {
 
@@ -50,9 +52,14 @@ std::string_view python_in_cell(std::string_view cell) {
   return rest.substr(std::min(rest.find('\n'), rest.size()));
 }
 
+std::string text_in(const nlohmann::json& json, const std::string& pointer) {
+  const nlohmann::json::json_pointer place(pointer);
+  return json.contains(place) && json[place].is_string() ? json[place].get<std::string>() : "";
+}
+
 }  // namespace
 
-Strings cells_of_notebook(const Bytes& file, const std::string& path) {
+Notebook read_notebook(const Bytes& file, const std::string& path) {
   Outline outline;
   std::string bytes;
   for (uint64_t at = 0; !(bytes = text_at(file, at, kChunkSize)).empty(); at += bytes.size()) {
@@ -75,7 +82,19 @@ Strings cells_of_notebook(const Bytes& file, const std::string& path) {
     for (const auto& line : cell["source"]) code += line.is_string() ? line.get<std::string>() : "";
     cells.emplace_back(python_in_cell(code));
   }
-  return cells;
+  return {std::move(cells), text_in(notebook, "/metadata/kernelspec/name")};
+}
+
+std::optional<std::string> python_of_kernel(Survey& survey, const std::string& kernel) {
+  const auto home = survey.variable("HOME");
+  if (!home || kernel.empty() || kernel == "python3" || !is_made_of(kernel, "._-"))
+    return std::nullopt;
+  const std::string text =
+      survey.root().read(strf("{}/.local/share/jupyter/kernels/{}/kernel.json", *home, kernel));
+  std::string python = text_in(nlohmann::json::parse(text, nullptr, false), "/argv/0");
+  if (!python.starts_with('/') || !is_python_name(python) || !survey.root().exists(python))
+    return std::nullopt;
+  return python;
 }
 
 }  // namespace curig

@@ -77,9 +77,12 @@ Subject script_subject(Survey& survey, const std::string& path) {
   const ElfFile& file = survey.files.object(path);
   if (file.error != 0) throw io_error("read", path, file.error);
   Strings sources;
+  std::optional<std::string> python;
   const Dialect dialect = path.ends_with(".ipynb") ? Dialect::ipython : Dialect::python;
   if (dialect == Dialect::ipython) {
-    sources = cells_of_notebook(survey.root().open(path, file.status), path);
+    Notebook notebook = read_notebook(survey.root().open(path, file.status), path);
+    sources = std::move(notebook.cells);
+    python = python_of_kernel(survey, notebook.kernel);
   } else {
     if (static_cast<size_t>(file.status.st_size) > kLargest)
       throw Error(ErrorKind::usage, strf("{} is larger than {}", path, human_size(kLargest)));
@@ -88,7 +91,7 @@ Subject script_subject(Survey& survey, const std::string& path) {
       throw Error(ErrorKind::usage, strf("{} has NUL bytes, which Python refuses", path),
                   "save it as UTF-8");
   }
-  Subject subject = python_subject(survey, python_for_script(survey, path));
+  Subject subject = python_subject(survey, python ? *python : python_for_script(survey, path));
   subject.script = path;
   subject.imports.emplace();
   for (const std::string& source : sources) {
@@ -114,7 +117,7 @@ void refuse_other_formats(Survey& survey, const std::string& path) {
        {"*.json", "a JSON file"},
        {"*Dockerfile* Containerfile", "a Dockerfile"},
        {"*.whl *.conda *.deb *.rpm", "a package"},
-       {"*.zip *.tar *.tar.* *.tgz *.sif", "an archive"}}};
+       {"*.zip *.jar *.war *.tar *.tar.* *.tgz *.sif", "an archive"}}};
   const auto format =
       std::ranges::find_if(kFormats, [&](auto& row) { return matches_any(row.name, name); });
   if (format == kFormats.end() && (start.empty() || holds(start, '\0'))) return;

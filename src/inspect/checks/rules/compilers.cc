@@ -5,6 +5,7 @@
 
 #include "base/rel_path.h"
 #include "inspect/checks/rules.h"
+#include "inspect/machine/mounts.h"
 
 namespace curig {
 namespace {
@@ -60,6 +61,27 @@ std::optional<std::string> home_of_fit(const Diagnosis& d, const std::string& to
   return std::nullopt;
 }
 
+const OwnCode::Compiling* own_compiling(const Diagnosis& d) {
+  if (!d.python || d.python->own_code().compiling.empty()) return nullptr;
+  return &*std::ranges::max_element(d.python->own_code().compiling, {},
+                                    &OwnCode::Compiling::is_sure);
+}
+
+Findings check_ninja(const Diagnosis& d) {
+  const OwnCode::Compiling* own = own_compiling(d);
+  if (own == nullptr || !d.survey.variable("PATH") || d.survey.find_on_path("ninja")) return {};
+  Fix steps{fix::Prepend{"PATH", {d.subject.environment + "/bin"}}};
+  if (holds(d.survey.folders_in("PATH"), d.subject.environment + "/bin")) steps.clear();
+  if (!d.survey.root().exists(d.subject.environment + "/bin/ninja"))
+    steps.insert(steps.begin(), fix::InstallPackages{{"ninja"}});
+  return {{.code = Code::nvcc_unfit,
+           .message = strf("{} builds its kernels with ninja, which is not on PATH", own->path),
+           .fix = std::move(steps),
+           .severity = own->is_sure ? Severity::error : Severity::warning,
+           .leaves_doubt = true,
+           .cause = "ninja"}};
+}
+
 Findings check_nvcc(const Diagnosis& d) {
   Packages builders = packages_that(d, &Framework::builds_extensions);
   std::erase_if(builders, [](auto* one) { return !one->release; });
@@ -71,19 +93,23 @@ Findings check_nvcc(const Diagnosis& d) {
 
   const auto [nvcc, found_by] = find_nvcc(d);
   const PythonPackage* user = compilers.empty() ? framework : compilers[0];
+  const OwnCode::Compiling* own = framework != nullptr ? own_compiling(d) : nullptr;
+  const bool is_sure = own != nullptr && own->is_sure;
   Finding finding{.code = Code::nvcc_unfit,
-                  .severity = compilers.empty() ? Severity::warning : Severity::error};
+                  .severity = compilers.empty() && !is_sure ? Severity::warning : Severity::error,
+                  .leaves_doubt = own != nullptr};
   if (d.survey.root().exists(nvcc)) {
     const auto version = d.tool_version(nvcc);
     const auto misfit = version ? misfit_of(d, *version, framework) : std::nullopt;
     if (!misfit) return {};
-    finding.message = strf(
-        "the nvcc that {} is {}.{}, and {}",
-        compilers.empty() ? "builds of extensions will find" : user->title() + " compiles with",
-        version->part(0), version->part(1), *misfit);
+    finding.message = strf("the nvcc that {} is {}.{}, and {}",
+                           own != nullptr      ? own->path + " compiles with"
+                           : compilers.empty() ? "builds of extensions will find"
+                                               : user->title() + " compiles with",
+                           version->part(0), version->part(1), *misfit);
     finding.evidence = {strf("it is {}, found by {}", nvcc, found_by)};
   } else {
-    if (compilers.empty()) return {};
+    if (compilers.empty() && own == nullptr) return {};
     const auto cannot_do_without =
         std::find_if(compilers.begin(), compilers.end(), [](const PythonPackage* one) {
           const auto releases = one->framework->needs_nvcc.empty()
@@ -93,10 +119,11 @@ Findings check_nvcc(const Diagnosis& d) {
                  releases->matches(one->wheels[0]->version);
         });
     if (cannot_do_without != compilers.end()) user = *cannot_do_without;
-    if (cannot_do_without == compilers.end()) finding.severity = Severity::warning;
+    if (cannot_do_without == compilers.end() && !is_sure) finding.severity = Severity::warning;
     finding.message =
         strf("{} compiles {}kernels with nvcc when they are first used, and there is none",
-             user->title(), finding.severity == Severity::error ? "its " : "some ");
+             own != nullptr ? own->path : user->title(),
+             finding.severity == Severity::error ? "its " : "some ");
     finding.evidence = {
         strf("it takes CUDA_HOME, then PATH, then /usr/local/cuda; {} does not exist", nvcc)};
   }
@@ -214,15 +241,7 @@ std::optional<Finding> no_cache(const Diagnosis& d) {
       absolute_path(d.survey.working_folder, named ? *named : *home + "/.triton/cache");
   std::string nearest = cache;
   while (nearest != "/" && !root.exists(nearest)) nearest = parent_of(nearest);
-  const std::string real = root.real(nearest).value_or(nearest);
-  // Of the mounts above a folder, the last counts.
-  bool is_noexec = false;
-  const std::string mounts = root.read("/proc/mounts");
-  for (const std::string_view line : words(mounts, '\n')) {
-    const auto fields = words(line);
-    if (fields.size() > 3 && (fields[1] == "/" || fields[1] == real || is_under(real, fields[1])))
-      is_noexec = holds(split(fields[3], ','), "noexec");
-  }
+  const bool is_noexec = Mounts(root).noexec_above(nearest).has_value();
   if (!is_noexec && root.access_error(nearest, W_OK) == 0) return std::nullopt;
   return Finding{
       .message = strf("its cache, {}, {}", cache,
@@ -325,6 +344,6 @@ Findings check_triton(const Diagnosis& d) {
 
 }  // namespace
 
-Rules compiler_rules() { return {{check_nvcc}, {check_triton}}; }
+Rules compiler_rules() { return {{check_nvcc}, {check_ninja}, {check_triton}}; }
 
 }  // namespace curig

@@ -173,26 +173,36 @@ Findings check_fabric(const Diagnosis& d) {
        {step}});
 }
 
-// CUDA reads the list up to its first entry that names no GPU.
+// CUDA reads the list up to its first entry that names no GPU, and of a number only the digits that
+// it starts with. A number that comes twice spoils the whole list.
 Findings check_visibility(const Diagnosis& d) {
   const auto variable = d.survey.environment.find("CUDA_VISIBLE_DEVICES");
   if (!is_in_doubt(d) || variable == d.survey.environment.end()) return {};
   const std::string_view first = trim(split(variable->second, ',')[0]);
   const std::vector<Gpu>& gpus = d.machine.gpus;
-  const auto index = parse_unsigned(first);
+  const auto number_in = [](std::string_view entry) {
+    return parse_unsigned(entry.substr(0, entry.find_first_not_of("0123456789")));
+  };
+  const auto index = number_in(first);
+  std::set<uint64_t> seen;
+  bool has_repeat = false;
+  for (const std::string_view entry : split(variable->second, ',')) {
+    const auto number = number_in(trim(entry));
+    if (!number || (!gpus.empty() && *number >= gpus.size())) break;
+    has_repeat = has_repeat || !seen.insert(*number).second;
+  }
   const auto may_be = [&](const Gpu& gpu) {
     return gpu.uuid.starts_with(first) || gpu.uuid.empty() || contains(gpu.uuid, "?");
   };
   const bool is_a_uuid =
       first.starts_with("GPU-") && (gpus.empty() || std::any_of(gpus.begin(), gpus.end(), may_be));
-  if (index ? gpus.empty() || *index < gpus.size() : first.starts_with("MIG-") || is_a_uuid)
-    return {};
+  if (index ? !seen.empty() && !has_repeat : first.starts_with("MIG-") || is_a_uuid) return {};
   return device_finding(
       {Code::devices_hidden,
        strf("CUDA_VISIBLE_DEVICES is {}, which leaves none of {}",
             variable->second.empty() ? "empty" : ticked(variable->second),
             gpus.empty() ? "the GPUs" : strf("this machine's {}", counted(gpus.size(), "GPU"))),
-       {"GPUs are numbered from 0"},
+       {has_repeat ? "it names one GPU twice" : "GPUs are numbered from 0"},
        {fix::ShellCommand{"unset CUDA_VISIBLE_DEVICES"}}});
 }
 

@@ -87,6 +87,16 @@ MaybeFinding absent_from_container(const Diagnosis& d) {
         {fix::Advice{
             "start it with a GPU: docker run --gpus all, or nvidia.com/gpu in Kubernetes"}}};
   }
+  const bool has_nodes = machine.has_gpu_node() && holds(machine.device_nodes, "/dev/nvidiactl");
+  if (!d.driver_files.real_drivers.empty() && machine.has_module && !has_nodes &&
+      !machine.is_wsl_or_jetson()) {
+    return Finding{
+        Code::container_no_gpu,
+        "this container has the driver's libraries, and not the GPU's device nodes",
+        {strf("it has no {}", machine.has_gpu_node() ? "/dev/nvidiactl" : "/dev/nvidia0")},
+        {fix::Advice{"start it with a GPU: docker run --gpus all, with NVIDIA_VISIBLE_DEVICES not "
+                     "set to none, or nvidia.com/gpu in Kubernetes"}}};
+  }
   if (!d.driver_files.real_drivers.empty()) return std::nullopt;
   return Finding{
       Code::container_no_compute,

@@ -19,7 +19,7 @@ std::optional<std::string> diverted_by(const Diagnosis& d, const DriverPart& par
   for (const std::string_view name : words(part.variables)) {
     const Strings paths = d.survey.folders_in(name);
     if (std::ranges::any_of(paths, is_nvidias)) return std::nullopt;
-    if (!paths.empty() && !contains(name, "_ADD_")) other = name;
+    if (!paths.empty() && name != "VK_ADD_DRIVER_FILES") other = name;
   }
   return other;
 }

@@ -1,6 +1,7 @@
 // Files that the loader opens and cannot use.
 #include "base/rel_path.h"
 #include "inspect/checks/rules.h"
+#include "inspect/machine/mounts.h"
 #include "inspect/select/links.h"
 
 namespace curig {
@@ -157,12 +158,50 @@ Findings check_host_libraries(const Diagnosis& d) {
   return found;
 }
 
+Findings check_mounts(const Diagnosis& d) {
+  if (!d.assumptions.checks_installed_driver() || !d.runs.empty()) return {};
+  const Mounts mounts(d.survey.root());
+  std::set<std::string> folders;
+  for (const Use* use : d.uses()) {
+    if (use->necessity != Necessity::required || !use->answer().is_good()) continue;
+    const std::string path = d.path_of(use->answer());
+    const auto top =
+        folders.insert(parent_of(path)).second ? mounts.noexec_above(path) : std::nullopt;
+    if (!top) continue;
+    return {d.finding_for(
+        use->package,
+        {.code = Code::unreadable_path,
+         .message =
+             strf("{} is mounted with noexec, so {} cannot be loaded", *top, base_name(path)),
+         .evidence = {path, "the loader says \"failed to map segment from shared object\""},
+         .fix = {fix::Advice{"install it on another file system, or mount that one with exec"}},
+         .cause = *top})};
+  }
+  return {};
+}
+
+// A virtualenv holds only a link to its Python, which an upgrade or a copy can leave behind.
+Findings check_interpreter(const Diagnosis& d) {
+  const std::string bin = d.subject.environment + "/bin";
+  if (d.subject.kind != Subject::Kind::environment || !d.subject.program.empty() ||
+      !holds(d.files.names(bin), "python") || d.survey.root().exists(bin + "/python"))
+    return {};
+  return {{.code = Code::unreadable_path,
+           .message = strf("{}/python is a link to a Python that is not there", bin),
+           .fix = {fix::Advice{"install that Python, or make the environment again"}},
+           .severity = Severity::warning,
+           .leaves_doubt = true,
+           .cause = bin}};
+}
+
 }  // namespace
 
 Rules file_rules() {
   return {{check_broken_files, Rule::Scope::any_part},
           {check_sonames, Rule::Scope::any_part},
-          {check_host_libraries}};
+          {check_host_libraries},
+          {check_mounts},
+          {check_interpreter}};
 }
 
 }  // namespace curig

@@ -97,6 +97,25 @@ Findings check_shadowed_packages(const Diagnosis& d) {
   return found;
 }
 
+// Such a setup.py often leaves its extension out, with no error, where it finds no CUDA toolkit.
+Findings check_unbuilt_extensions(const Diagnosis& d) {
+  Findings found;
+  if (!d.python || d.subject.kind != Subject::Kind::environment) return found;
+  for (const auto& [module, folder, is_sure] : d.python->own_code().unbuilt) {
+    found.push_back(
+        {.code = Code::module_missing,
+         .message = strf("the CUDA extension {} is imported, and has not been built", module),
+         .evidence = {strf("{}/setup.py builds it", folder)},
+         .fix = {fix::Advice{strf("with CUDA_HOME set to a toolkit, run pip install "
+                                  "--no-build-isolation -e {}",
+                                  shell_quote(folder))}},
+         .severity = is_sure ? Severity::error : Severity::warning,
+         .leaves_doubt = true,
+         .cause = folder});
+  }
+  return found;
+}
+
 // "3.12" for `x.cpython-312-x86_64-linux-gnu.so`, and empty for a module that suits any Python.
 std::string python_of_module(std::string_view path) {
   constexpr std::string_view kTag = ".cpython-3";
@@ -212,8 +231,9 @@ Findings check_skipped_path_files(const Diagnosis& d) {
 }  // namespace
 
 Rules module_rules() {
-  return {{check_missing_modules},   {check_hidden_modules}, {check_shadowed_packages},
-          {check_python_of_modules}, {check_parted_modules}, {check_skipped_path_files}};
+  return {{check_missing_modules},    {check_hidden_modules},    {check_shadowed_packages},
+          {check_unbuilt_extensions}, {check_python_of_modules}, {check_parted_modules},
+          {check_skipped_path_files}};
 }
 
 }  // namespace curig

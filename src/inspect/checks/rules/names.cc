@@ -249,8 +249,15 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   if (code == Code::not_on_search_path) {
     say(strf("{} is in {}, where the loader does not look", use.name, parent_of(*copy)),
         "{} are on this machine, where the loader does not look");
-    if (holds(d.survey.folders_in("PATH"), parent_of(*copy)))
-      finding.remarks = {"that folder is on PATH, but libraries are sought on LD_LIBRARY_PATH"};
+    const auto stray = std::ranges::find(d.stray_folders(), parent_of(*copy), &StrayFolder::path);
+    if (stray != d.stray_folders().end() && !stray->mistake.empty())
+      finding.remarks = {stray->mistake};
+    if (use.loader->is_secure()) {
+      finding.remarks = {"a program that is setuid or has capabilities ignores LD_LIBRARY_PATH"};
+      finding.fix = {fix::ShellCommand{
+          strf("echo {} | sudo tee -a /etc/ld.so.conf.d/cuda.conf && sudo ldconfig",
+               shell_quote(parent_of(*copy)))}};
+    }
   } else if (code == Code::cudnn_sublibrary_missing) {
     say("cuDNN loads, but does not find its part {}",
         "cuDNN loads, but does not find its parts {}");
@@ -306,7 +313,7 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
   if (copy) {
     const bool is_part = code == Code::cudnn_sublibrary_missing;
     finding.alternatives = {{is_part ? get_parts(d, lack) : fix::GetLibraries{{use.name}, cuda}}};
-    if (!holds(d.stray_folders(), parent_of(*copy)))
+    if (std::ranges::count(d.stray_folders(), parent_of(*copy), &StrayFolder::path) == 0)
       finding.remarks.push_back(strf("`curig run`{} would load the set with no variable",
                                      d.subject.sites.empty() ? "" : " or curig.preload()"));
   } else if (use.necessity == Necessity::required) {

@@ -34,7 +34,7 @@ Findings note_unused_copies(const Diagnosis& d) {
                        .message = strf("{} is empty, but nothing resolves to it", copy.path),
                        .fix = {fix::Advice{"nothing needs to be done"}},
                        .severity = Severity::note,
-                       .about = {{Topic::Kind::failure}}});
+                       .about = {{Topic::Kind::failure}, {Topic::Kind::file, copy.path}}});
     }
     const std::string folder = parent_of(copy.path);
     if (copy.name.is_driver() || !object.is_library_for(d.survey.machine) ||

@@ -168,7 +168,7 @@ class RecordCheck {
       return Loss::fatal;
     // A framework's test for its own module mostly passes.
     if (is_guarded && (would_crash || owner == user)) return Loss::doubtful;
-    if (guard && is_for_gpus) return Loss::doubtful;
+    if (guard && (is_for_gpus || would_crash)) return Loss::doubtful;
     if (is_vital(wheel, *owner, *user, inside)) return Loss::fatal;
     return least == Loss::spare && may_be_loaded(*owner, *user, inside, would_crash)
                ? Loss::doubtful

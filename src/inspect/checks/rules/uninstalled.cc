@@ -65,14 +65,15 @@ class RequirementCheck {
     const bool is_alone =
         std::ranges::none_of(d_.packages(PythonPackage::Use::none), &PythonPackage::uses_gpu);
     if (!is_alone && !package.uses_gpu()) return std::nullopt;
-    std::map<std::string, std::string> lacking;  // the module, by the extra that brings it
+    // The module and its project, by the extra that brings it.
+    std::map<std::string, std::pair<std::string, std::string>> lacking;
     for (const Requirement& one : wheel.requirements()) {
       const std::string extra = gpu_extra_of(one);
       if (extra.empty() || is_nvidia_project(one.project) || d_.installed(one.project) != nullptr ||
           (!is_named_for_gpus(one.project) && framework_of_project(one.project) == nullptr))
         continue;
       if (auto module = imported().module_from(one.project, ImportGuard::deferred))
-        lacking.emplace(extra, std::move(*module));
+        lacking.try_emplace(extra, std::move(*module), one.project);
     }
     if (lacking.empty()) return std::nullopt;
     const auto suits = [&](const auto& entry) {
@@ -80,18 +81,19 @@ class RequirementCheck {
       return its && judge_fit({its}, d_.driver).empty() && !its.conflicts_with(d_.cuda_major());
     };
     const auto best = std::find_if(lacking.rbegin(), lacking.rend(), suits);
-    const auto& [extra, module] = best != lacking.rend() ? *best : *lacking.begin();
-    return Finding{
-        .code = Code::requirement_unmet,
-        .message =
-            strf("{} uses the GPU through {}, which is not installed", wheel.title(), module),
-        .evidence = {strf("only an extra brings that, such as {}[{}]", wheel.project, extra)},
-        .fix = {fix::InstallPackages{
-            {strf("{}[{}]=={}", wheel.project, extra, wheel.version.str())}}},
-        .severity = is_alone ? Severity::error : Severity::warning,
-        .about = {{Topic::Kind::failure}},
-        .leaves_doubt = true,
-        .cause = module};
+    const auto& [extra, part] = best != lacking.rend() ? *best : *lacking.begin();
+    const auto& [module, project] = part;
+    return Finding{.code = Code::requirement_unmet,
+                   .message = strf("{} uses the GPU through {}, which is not installed",
+                                   wheel.title(), module),
+                   .evidence = {strf("only an extra brings {}, such as {}[{}]", project,
+                                     wheel.project, extra)},
+                   .fix = {fix::InstallPackages{
+                       {strf("{}[{}]=={}", wheel.project, extra, wheel.version.str())}}},
+                   .severity = is_alone ? Severity::error : Severity::warning,
+                   .about = {{Topic::Kind::failure}},
+                   .leaves_doubt = true,
+                   .cause = module};
   }
 
   [[nodiscard]] bool has_copy_of(const std::string& project) const {
