@@ -706,3 +706,19 @@ def test_a_run_path_to_one_wheel_does_not_lead_to_another(m):
 def test_a_gpu_framework_that_is_required_and_never_imported(m):
     m.wheel("talk-cuda", "1.0", "talk", modules("_C"), ["onnxruntime-gpu"])
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["requirement-unmet"])
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("used", "unknown"), ("idle", "ready")])
+def test_a_cut_module_that_a_distant_dependency_would_import(m, name, verdict):
+    m.wheel("bind", "1.0", "bind", modules("used", "idle") | {"__init__.py": b""})
+    m.wheel("core", "1.0", "core", modules("k") | {"__init__.py": b"import bind.used"}, ["bind"])
+    m.wheel("glue", "1.0", "glue", {"__init__.py": b""}, ["core"])
+    m.wheel("app", "1.0", "app", modules("_C") | {"__init__.py": b""}, ["glue"])
+    cut(m, f"bind/{name}{TAG}")
+    assert m.doctor()["verdict"] == verdict
+
+
+def test_a_package_that_is_named_after_the_library_that_it_opens(m):
+    files = modules("_C") | {"__init__.py": b"ctypes.CDLL('libnccl.so.2')"}
+    m.wheel("nccl4all", "1.0", "nccl4all", files)
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("not-ready", ["missing-library"])

@@ -216,3 +216,11 @@ def test_a_notebook_is_judged_with_its_own_kernel(m):
 def test_an_environment_whose_python_is_gone(m):
     m.remove("usr/bin/python3.12")
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["unreadable-path"])
+
+
+def test_an_import_below_a_package_that_has_a_folder_for_each_major(m):
+    m.wheel("cuda-bindings", "12.9.0", "cuda/bindings", {"__init__.py": ""})
+    files = {"__init__.py": "__path__.append(major)", "cu12/system/__init__.py": "from . import k"}
+    m.wheel("core", "1.0", "core", files | {f"cu12/system/k{TAG}": BROKEN, f"_C{TAG}": SOUND})
+    m.options = ["--import", "core.system"]
+    assert "libcufft.so.11" in first_error(m)["message"]

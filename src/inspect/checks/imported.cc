@@ -73,7 +73,6 @@ Imported::Imported(const Diagnosis& d, const Users& users)
 void Imported::follow_imports(const Users& users) {
   const auto& given = d_.subject.imports;
   std::vector<ImportStatement> roots = given.value_or(std::vector<ImportStatement>());
-  Strings compiled;
   const bool has_gpu_package = std::ranges::any_of(d_.packages(), &PythonPackage::uses_gpu);
   for (const auto& [package, user] : users) {
     const bool is_for_gpus = package->is_on_gpu_side() || has_back_end(*package);
@@ -88,7 +87,7 @@ void Imported::follow_imports(const Users& users) {
       // `from cuda import bindings` asks for a module, also where that is not installed.
       for (const Requirement& one : wheel->requirements()) {
         if (is_for_gpus && d_.installed(one.project) == nullptr)
-          compiled.push_back(replace_all(one.project, "-", "."));
+          compiled_.push_back(replace_all(one.project, "-", "."));
       }
       for (const RecordRow& row : wheel->shared_objects()) {
         if (!is_compiled_module(row.path) || is_test(row.path) ||
@@ -96,7 +95,7 @@ void Imported::follow_imports(const Users& users) {
           continue;
         if (is_for_gpus || (package == user && package->framework == nullptr) ||
             !d_.survey.root().exists(absolute_path(wheel->site, row.path)))
-          compiled.push_back(name_of_module(row.path));
+          compiled_.push_back(name_of_module(row.path));
         if (is_all_used) roots.push_back({.module = module_of(row.path)});
         // A wheel that is required only adds modules to another's package, and is there for those.
         if (!given && package->is_on_gpu_side() && holds(package->dependents, user) &&
@@ -106,7 +105,7 @@ void Imported::follow_imports(const Users& users) {
     }
   }
   modules_ = d_.python->modules().follow_compiled(
-      roots, [](auto&) { return true; }, compiled);
+      roots, [](auto&) { return true; }, compiled_);
 }
 
 void Imported::load_libraries(const Users& users) {
@@ -139,6 +138,17 @@ std::optional<ImportGuard> Imported::guard_of(const std::string& file) const {
     if (modules_.contains(name)) return modules_.at(name);
   }
   return std::nullopt;
+}
+
+bool Imported::is_in_reach(const std::string& file, const Users& users) const {
+  std::vector<ImportStatement> roots;
+  for (const auto& [package, user] : users) {
+    for (const std::string& module : package->is_on_gpu_side() ? package->modules() : Strings())
+      roots.push_back({.module = module});
+  }
+  const auto reached = d_.python->modules().follow_compiled(
+      roots, [](auto&) { return true; }, compiled_);
+  return reached.contains(name_of_module(file)) || reached.contains(module_of(file));
 }
 
 bool Imported::needs_library(const std::string& path) const {

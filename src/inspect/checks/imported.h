@@ -24,6 +24,8 @@ class Imported {
 
   // `file` is a compiled module's path in its wheel.
   [[nodiscard]] std::optional<ImportGuard> guard_of(const std::string& file) const;
+  // Some GPU package that is required would import it, though nothing was seen to import that one.
+  [[nodiscard]] bool is_in_reach(const std::string& file, const Users& users) const;
   // A module links it and gets no other copy, or Python opens it by name.
   [[nodiscard]] bool needs_library(const std::string& path) const;
   [[nodiscard]] bool may_open(std::string_view name) const;
@@ -47,6 +49,7 @@ class Imported {
 
   const Diagnosis& d_;
   Loader loader_;
+  Strings compiled_;
   Modules::Reached modules_;
   std::vector<std::string_view> loading_code_;
 };

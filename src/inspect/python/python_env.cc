@@ -162,11 +162,11 @@ std::optional<std::string> on_own_run_path(Survey& survey, const std::string& pa
 PythonEnv::PythonEnv(Survey& survey, PythonQuery query)
     : survey_(survey), query_(std::move(query)), modules_(survey, search_path_of(query_)) {
   for (const std::string& site : query_.sites) read_site(site);
-  add_own_files();
-  link_requirements();
   const auto bindings = by_name_.find(std::string(kBindingsWheel));
   if (bindings != by_name_.end() && !bindings->second->wheels.empty())
     modules_.build_folder = strf("cu{}", bindings->second->wheels[0]->version.part(0));
+  add_own_files();
+  link_requirements();
   find_gpu_files();
   decide_use();
   for (const auto& [path, top, is_opened] : own_code_.files) {

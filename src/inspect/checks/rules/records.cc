@@ -170,6 +170,8 @@ class RecordCheck {
     if (is_guarded && (would_crash || owner == user)) return Loss::doubtful;
     if (guard && (is_for_gpus || would_crash)) return Loss::doubtful;
     if (is_vital(wheel, *owner, *user, inside)) return Loss::fatal;
+    if (would_crash && is_compiled_module(inside) && imported().is_in_reach(inside, users_))
+      return Loss::doubtful;
     return least == Loss::spare && may_be_loaded(*owner, *user, inside, would_crash)
                ? Loss::doubtful
                : least;
