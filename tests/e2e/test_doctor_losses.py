@@ -722,3 +722,27 @@ def test_a_package_that_is_named_after_the_library_that_it_opens(m):
     files = modules("_C") | {"__init__.py": b"ctypes.CDLL('libnccl.so.2')"}
     m.wheel("nccl4all", "1.0", "nccl4all", files)
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("not-ready", ["missing-library"])
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        ("try:\n  import tensorrt_libs\nexcept ImportError:\n  pass", []),
+        ("", ["not-on-search-path"]),
+    ],
+)
+def test_a_wheel_of_libraries_that_loads_them_when_it_is_imported(m, source, found):
+    files = {"__init__.py": "for one in glob('*.so*'): ctypes.CDLL(one)"}
+    m.wheel("tensorrt-cu12-libs", "10.7.0", "tensorrt_libs", files | plain("libnvinfer.so.10"))
+    module = so("tensorrt.so", ["libnvinfer.so.10"], rpath="$ORIGIN")
+    files = {"__init__.py": f"{source}\nfrom .tensorrt import *", "tensorrt.so": module}
+    m.wheel("tensorrt-cu12-bindings", "10.7.0", "tensorrt_bindings", files)
+    assert codes(m.doctor()) == found
+
+
+def test_a_cpu_twin_over_a_build_that_a_gpu_package_requires(m):
+    init = {"__init__.py": b"from . import core"}
+    m.wheel("base-cu126", "1.0", "base", modules("core") | init)
+    m.wheel("conv-cu126", "1.0", "conv", modules("core") | init, ["base-cu126"])
+    m.wheel("base", "1.0", "base", {f"core{TAG}": so("core")} | init)
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("not-ready", ["wheel-file-conflict"])

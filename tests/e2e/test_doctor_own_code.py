@@ -73,6 +73,11 @@ def test_a_package_that_is_installed_from_its_source(m, top, file, text, by_scri
         {"run.py": "from ops.cuda import kernels", f"ops/cuda/kernels{TAG}": BROKEN},
         {"run.py": "import model", "model.py": "import ops.k", f"ops/k{TAG}": BROKEN},
         {"run.py": "ctypes.CDLL('./build/libk.so')", "build/libk.so": BROKEN},
+        {"run.py": "CDLL(join(dirname(__file__), 'build', 'libk.so'))", "build/libk.so": BROKEN},
+        {"run.py": "so = here + '/build/libk.so'\nCDLL(so)", "build/libk.so": BROKEN},
+        {"run.py": "np.ctypeslib.load_library('libk', here / 'build')", "build/libk.so": BROKEN},
+        {"run.py": "torch.ops.load_library('../old/k.so')", "../old/k.so": BROKEN},
+        {"run.py": "import k", f"k{TAG}": BROKEN, f"k{TAG.replace('312', '311')}": SOUND},
         {"run.py": "import ops", "ops/__init__.py": 'CDLL(here / "k.so")', "ops/k.so": BROKEN},
         {"run.py": "", "engine/__init__.py": "from . import _C", f"engine/_C{TAG}": BROKEN},
     ],
@@ -167,6 +172,8 @@ def test_an_extension_that_was_never_built(m, source, verdict, is_installed):
     m.put("work/ops/__init__.py", source)
     m.put(f"{SP}/ops.pth", "/work\n") if is_installed else script(m, "import engine, ops\n")
     assert (m.doctor()["verdict"], codes(m.doctor())) == (verdict, ["module-missing"])
+    m.so(f"work/ops/_C{TAG}")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == (verdict, ["cpu-only-build"])
     m.put(f"work/ops/_C{TAG}", SOUND)
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])
 
@@ -174,7 +181,8 @@ def test_an_extension_that_was_never_built(m, source, verdict, is_installed):
 @pytest.mark.parametrize(
     ("call", "verdict"),
     [
-        ("fused = load('fused', ['fused.cu'])", "not-ready"),
+        ("_fused = load('fused', ['fused.cu'])", "not-ready"),
+        ("import names\ndef get(sources):\n  return load('fused', sources)", "unknown"),
         ("def get():\n  return load('fused', ['fused.cu'])", "unknown"),
         ("fused = load('fused', ['fused.cpp'])", "ready"),
         ("state = torch.load('fused.cu')", "ready"),
@@ -184,6 +192,7 @@ def test_own_code_that_compiles_as_it_runs(m, call, verdict):
     files = {"__init__.py": "", "version.py": "cuda = '12.1'", "lib/libtorch_cuda.so": SOUND}
     m.wheel("torch", "2.2.0", "torch", files)
     m.put("work/fused.py", f"from torch.utils.cpp_extension import load\n{call}\n")
+    m.put("work/names.py", "SOURCES = ['bias.cu']")
     script(m, "import fused\n")
     m.env["PATH"] = "/usr/bin"
     assert m.doctor()["verdict"] == verdict
@@ -211,6 +220,9 @@ def test_a_notebook_is_judged_with_its_own_kernel(m):
             "work/n.ipynb", json.dumps({"cells": cells, "metadata": {"kernelspec": {"name": name}}})
         )
         assert m.doctor()["verdict"] == verdict
+    m.put("work/n.ipynb", '{"cells": [], "metadata": {"kernelspec": {"name": "lab"}}}')
+    m.remove("other")
+    assert "starts /other/bin/python, which is not there" in m.run().stderr
 
 
 def test_an_environment_whose_python_is_gone(m):
@@ -224,3 +236,86 @@ def test_an_import_below_a_package_that_has_a_folder_for_each_major(m):
     m.wheel("core", "1.0", "core", files | {f"cu12/system/k{TAG}": BROKEN, f"_C{TAG}": SOUND})
     m.options = ["--import", "core.system"]
     assert "libcufft.so.11" in first_error(m)["message"]
+
+
+def test_a_script_that_imports_an_extension_with_no_kernels(m):
+    files = {"__init__.py": "", "lib/libtorch_cuda.so": SOUND, "lib/libc10.so": so("libc10.so")}
+    m.wheel("torch", "2.2.0", "torch", files)
+    m.put("work/detect/__init__.py", "import torch\nfrom . import _C")
+    m.so(f"work/detect/_C{TAG}", ["libc10.so"], strings=["Not compiled with GPU support"])
+    script(m, "import detect\n")
+    assert first_error(m)["code"] == "cpu-only-build"
+
+
+@pytest.mark.parametrize(("name", "hint"), [("run.sh", "--trace -- bash"), ("a.service", "--pid")])
+def test_a_file_that_only_starts_something_says_how_to_judge_that(m, name, hint):
+    m.put(f"work/{name}", "python run.py\n")
+    m.target = f"/work/{name}"
+    assert (m.run().returncode, hint in m.run().stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("lib = ctypes.CDLL('libk.so')", ["not-on-search-path"]),
+        ("lib = ctypes.CDLL('./libk.so')", []),
+        ("lib = ctypes.CDLL('./build/libk.so')", ["missing-system-library"]),
+        ("if fast:\n  lib = ctypes.CDLL('./build/libk.so')", []),
+        ("os.system('make')\nlib = ctypes.CDLL('./build/libk.so')", []),
+        ("lib = ctypes.CDLL(os.path.abspath('libk.so'))", []),
+    ],
+)
+def test_a_library_that_the_script_cannot_open(m, line, found):
+    m.put("work/libk.so", SOUND)
+    script(m, f"import engine\n{line}\n")
+    assert codes(m.doctor()) == found
+
+
+@pytest.mark.parametrize("options", [[], ["--import", "ops"]])
+@pytest.mark.parametrize("tool", ["scikit-build-core", "meson-python"])
+def test_an_editable_install_that_an_import_hook_serves(m, tool, options):
+    m.put("src/ops/__init__.py", "from . import _core\n")
+    if tool == "meson-python":
+        sources = {"/src/ops/__init__.py": "__init__.py", f"/src/b/_core{TAG}": f"_core{TAG}"}
+        plan = {
+            path: {"destination": f"{{py_platlib}}/ops/{name}"} for path, name in sources.items()
+        }
+        m.put("src/b/meson-info/intro-install_plan.json", json.dumps({"targets": plan}))
+        m.put(f"src/b/_core{TAG}", BROKEN)
+        m.put(f"{SP}/_ops_editable_loader.py", "MesonpyMetaFinder(\n'ops', {'ops'}, '/src/b', [])")
+    else:
+        m.wheel("ops", "1.0", "ops", {f"_core{TAG}": BROKEN})
+        m.put(f"{SP}/_editable_skbc_ops.pth", "import _editable_skbc_ops\n/src\n")
+        call = f"({{'ops': '/src/ops/__init__.py'}}, {{'ops._core': 'ops/_core{TAG}'}}, None)"
+        m.put(f"{SP}/_editable_skbc_ops.py", f"import os\ninstall{call}\n")
+    m.options = options
+    lacks_cufft_until_it_is_there(m)
+
+
+def test_only_the_targets_own_list_of_devices_counts_on_a_described_machine(m):
+    m.options = ["--driver", "580.65.06", "--gpu", "H100"]
+    for value, found in {"": ["devices-hidden"], "3": []}.items():
+        script(m, f"os.environ['CUDA_VISIBLE_DEVICES'] = '{value}'\nimport engine\n")
+        assert codes(m.doctor()) == found
+    m.target, m.env["CUDA_VISIBLE_DEVICES"] = "/venv", "-1"
+    assert codes(m.doctor()) == ["devices-hidden"]
+
+
+@pytest.mark.parametrize(
+    ("nvcc", "listed", "verdict"),
+    [
+        ("12.4", "7.0;9.0", "ready"),
+        ("13.0", "9.0+PTX", "unknown"),
+        ("13.0", "7.0 9.0", "not-ready"),
+    ],
+)
+def test_the_compiler_of_a_build_at_run_time(m, nvcc, listed, verdict):
+    files = {"__init__.py": "", "version.py": "cuda = '12.1'", "lib/libtorch_cuda.so": SOUND}
+    m.wheel("torch", "2.2.0", "torch", files)
+    m.put(
+        "usr/local/cuda/bin/nvcc",
+        program(strings=[f"Cuda compilation tools, release {nvcc}, V{nvcc}.1"]),
+    )
+    script(m, "from torch.utils.cpp_extension import load\nops = load('ops', ['ops.cu'])\n")
+    m.env["TORCH_CUDA_ARCH_LIST"] = listed
+    assert m.doctor()["verdict"] == verdict

@@ -200,7 +200,7 @@ def test_only_a_later_jax_passes_cuda_root_on(m, release, found):
 @pytest.mark.parametrize(
     "typed",
     ["~/c/lib64", "$HOME/c/lib64", "${HOME}/c/lib64", '"/u/c/lib64"', "/u/c/lib64\r", "/u/c"]
-    + ["/u/c/lib64/libcudart.so.12", "/usr/lib /u/c/lib64"],
+    + ["/u/c/lib64/libcudart.so.12", "/usr/lib /u/c/lib64", "/u/c/lib"],
 )
 def test_a_library_path_that_was_mistyped(m, typed):
     m.remove(f"{SYS}/libcudart.so.12")
@@ -247,3 +247,17 @@ def test_a_folder_whose_only_native_file_is_a_node_addon(m):
     m.so("app/node_modules/engine/binding.node", ["libcublas.so.12"])
     m.target = "/app"
     assert "libcublas.so.12" in first_error(m)
+
+
+def test_a_mistyped_path_to_a_programs_own_library(m):
+    m.plugin("libcudart.so.12", "libkernels.so")
+    m.so("u/lib64/libkernels.so")
+    m.env["LD_LIBRARY_PATH"] = "/u/lib"
+    m.apply(m.doctor()["findings"][0]["fix"])
+    assert codes(m.doctor()) == []
+
+
+def test_tensorflows_library_in_a_native_program_does_not_show_its_needs(m):
+    m.so(f"{SYS}/libtensorflow_framework.so.2", gpu_code=fatbin("sm_90"))
+    m.plugin("libtensorflow_framework.so.2")
+    assert "puts the names" in m.doctor()["doubt"]

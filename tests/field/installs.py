@@ -645,6 +645,25 @@ UNLISTED += [
         path_wheels=(*CUDA_13, "nvidia-cufft", "nvidia-cudnn-cu13", "nvidia-cuda-nvrtc"),
     ),
     Install("hoomd", "import hoomd; assert hoomd.version.gpu_enabled", conda=("hoomd=*=gpu*",)),
+    Install("xgboost-cu13", "import xgboost", wheels=("xgboost-cu13",)),
+    Install("solvers", "import cudaq_solvers", wheels=("cudaq-solvers-cu12",)),
+    Install("pmmc", "import pmmc", wheels=("pmmc", "numpy", "scipy", "matplotlib")),
+    Install("nvmolkit", f"import nvmolkit.fingerprints{TORCH_AT_WORK}", wheels=("nvmolkit",)),
+    Install("mindquantum", "import mindquantum", wheels=("mindquantum",)),
+    Install("iree", "import iree.runtime", wheels=("iree-base-runtime",)),
+    Install("kt-kernel", f"import kt_kernel{TORCH_AT_WORK}", wheels=("kt-kernel",)),
+    Install("conda-arrow", "import pyarrow.cuda", conda=("pyarrow-core=*=*cuda", "numpy")),
+    Install(
+        "conda-faiss",
+        "import faiss; faiss.StandardGpuResources",
+        conda=("faiss=*=*cuda*", "libblas=*=*openblas"),
+    ),
+    Install(
+        "cuequivariance-jax",
+        "import cuequivariance_ops_jax",
+        wheels=("cuequivariance-ops-jax-cu12", "jax"),
+        path_wheels=(NVRTC, CUBLAS),
+    ),
 ]
 
 

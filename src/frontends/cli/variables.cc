@@ -199,6 +199,7 @@ VariableGroup variables_that_are_judged() {
        {"TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH TRITON_PTXAS_BLACKWELL_PATH",
         "These tell Triton where the driver's library and `ptxas` are."},
 
+       {"TORCH_CUDA_ARCH_LIST", "This lists the GPUs that torch has nvcc compile for."},
        {"TRITON_CACHE_DIR TRITON_HOME", "These say where Triton builds its modules."},
        {"JAX_PLATFORMS JAX_PLATFORM_NAME NUMBA_DISABLE_CUDA NUMBA_ENABLE_CUDASIM "
         "OLLAMA_LLM_LIBRARY",

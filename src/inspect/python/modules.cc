@@ -7,6 +7,7 @@
 #include "base/rel_path.h"
 #include "formats/elf/contents.h"
 #include "formats/python/cython.h"
+#include "inspect/python/editable.h"
 
 namespace curig {
 namespace {
@@ -24,7 +25,17 @@ std::string stem_of(const std::string& path) {
   return path.substr(0, path.find('.', path.rfind('/')));
 }
 
+std::string python_3_after(std::string_view name, std::string_view start) {
+  if (!contains(name, start)) return "";
+  const std::string_view rest = name.substr(name.find(start) + start.size());
+  return strf("3.{}", rest.substr(0, rest.find_first_not_of("0123456789")));
+}
+
 }  // namespace
+
+std::string python_of_module(std::string_view path) {
+  return python_3_after(base_name(path), ".cpython-3");
+}
 
 bool opens_libraries(std::string_view code) {
   return has_any(code, "CDLL(|LoadLibrary(|load_library(|load_nvidia_dynamic_lib(");
@@ -40,12 +51,17 @@ bool is_compiled_module(std::string_view path) {
 }
 
 bool is_for_another_python(std::string_view path) {
-  constexpr std::string_view kFolder = "/python3.";
-  const size_t at = path.rfind(kFolder);
-  if (at == path.npos || !contains(base_name(path), ".cpython-3")) return false;
-  const std::string_view minor = split(path.substr(at + kFolder.size()), '/')[0];
-  return !contains(base_name(path), strf(".cpython-3{}-", minor)) &&
-         !contains(base_name(path), strf(".cpython-3{}.", minor));
+  const std::string_view from_folder = path.substr(std::min(path.rfind("/python3."), path.size()));
+  const std::string own = python_3_after(from_folder, "/python3.");
+  return !own.empty() && !python_of_module(path).empty() && python_of_module(path) != own;
+}
+
+Modules::Modules(Survey& survey, Strings search_path)
+    : survey_(survey),
+      search_path_(std::move(search_path)),
+      python_(
+          python_3_after(base_name(survey.root().real(survey.program).value_or("")), "python3.")) {
+  for (const std::string& site : search_path_) redirected_.merge(redirected_modules(survey, site));
 }
 
 std::optional<ModuleFile> Modules::find_in(const std::string& folder, std::string_view name) {
@@ -59,7 +75,10 @@ std::optional<ModuleFile> Modules::find_in(const std::string& folder, std::strin
   for (auto file = std::lower_bound(names.begin(), names.end(), dotted);
        file != names.end() && file->starts_with(dotted); ++file) {
     const ModuleFile module{strf("{}/{}", folder, *file)};
-    if (file->ends_with(".so") && !is_for_another_python(module.path)) return module;
+    const std::string its_python = python_of_module(*file);
+    const bool suits = python_.empty() ? !is_for_another_python(module.path)
+                                       : its_python.empty() || its_python == python_;
+    if (file->ends_with(".so") && suits) return module;
     if (file->ends_with(".so") || *file == dotted + "py") found = module;
   }
   if (!found && is_folder && survey_.root().is_folder(path)) found = ModuleFile{path, true};
@@ -68,6 +87,8 @@ std::optional<ModuleFile> Modules::find_in(const std::string& folder, std::strin
 
 const std::optional<ModuleFile>& Modules::find(const std::string& module) {
   if (const auto known = found_.find(module); known != found_.end()) return known->second;
+  if (const auto file = redirected_.find(module); file != redirected_.end())
+    return found_[module] = ModuleFile{file->second, file->second.ends_with("/__init__.py")};
   const std::string parent(parent_module(module));
   const std::string_view name = std::string_view(module).substr(module.rfind('.') + 1);
   Strings folders = parent.empty() ? search_path_ : Strings();

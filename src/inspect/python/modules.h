@@ -22,8 +22,12 @@ class Modules {
   using Reached = std::map<std::string, ImportGuard>;
   using Enters = std::function<bool(const std::string& module)>;
 
-  Modules(Survey& survey, Strings search_path)
-      : survey_(survey), search_path_(std::move(search_path)) {}
+  Modules(Survey& survey, Strings search_path);
+
+  // The interpreter's version, such as "3.12", or empty if its name does not show that.
+  [[nodiscard]] const std::string& python() const { return python_; }
+  // The modules of editable installs that an import hook serves, with their files.
+  [[nodiscard]] const std::map<std::string, std::string>& redirected() const { return redirected_; }
 
   // A package may hold a build for each CUDA major, and put this one on its `__path__`: "cu12".
   std::string build_folder;
@@ -50,6 +54,8 @@ class Modules {
 
   Survey& survey_;
   Strings search_path_;
+  std::string python_;
+  std::map<std::string, std::string> redirected_;
   std::map<std::string, std::optional<ModuleFile>> found_;
   std::map<std::string, std::vector<ImportStatement>> imports_;
   std::map<std::string, std::string> loading_code_;
@@ -67,6 +73,8 @@ bool passes_paths_on(std::string_view code);
 
 // Of the name of a file: `x.cpython-312-x86_64-linux-gnu.so` or `x.abi3.so`, and not `libx.so`.
 bool is_compiled_module(std::string_view path);
+// "3.12" for `x.cpython-312-x86_64-linux-gnu.so`, and empty for a module that suits any Python.
+std::string python_of_module(std::string_view path);
 // One wheel may hold a module for each Python. This goes by the `python3.12` in the path.
 bool is_for_another_python(std::string_view path);
 

@@ -12,11 +12,12 @@ struct OwnCode {
     std::string top;         // the folder of the import path that holds it
     bool is_opened = false;  // by its path, where a module is imported
   };
-  // A CUDA extension that is imported, and that only a setup.py knows of.
+  // A CUDA extension of a setup.py that is imported, and is not there or has no CUDA in it.
   struct Unbuilt {
     std::string module;
     std::string folder;
     bool is_sure = false;
+    bool is_for_cpus = false;
   };
   // A source that has its framework compile CUDA code as it runs.
   struct Compiling {
@@ -27,6 +28,9 @@ struct OwnCode {
   std::vector<File> files;
   std::vector<Unbuilt> unbuilt;
   std::vector<Compiling> compiling;
+  // What the script is sure to open: a path that leads nowhere, or the bare name of a file beside
+  // it.
+  Strings unopened;
 };
 
 // `script` may be empty. With no `imports`, it has only the unbuilt extensions of `sites`.

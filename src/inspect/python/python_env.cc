@@ -70,7 +70,7 @@ std::string PythonPackage::title() const {
 }
 
 Strings PythonPackage::modules() const {
-  Strings found;
+  Strings found = redirected;
   for (const Distribution* wheel : wheels) {
     for (const std::string& module : wheel->modules()) add_once(found, module);
   }
@@ -209,6 +209,19 @@ void PythonEnv::add_file(PythonPackage& package, std::string path) {
 }
 
 void PythonEnv::add_own_files() {
+  for (const auto& [module, path] : modules_.redirected()) {
+    if (!path.ends_with(".so")) continue;
+    const std::string top(split(module, '.')[0]);
+    if (!by_file_.contains(path)) {
+      PythonPackage& package = package_for(normalize_project(top), nullptr, "");
+      // Meson leaves each module in its own folder of the build.
+      if (package.files.empty()) package.site = parent_of(path);
+      while (package.site != "/" && !is_under(path, package.site))
+        package.site = parent_of(package.site);
+      add_file(package, path);
+    }
+    add_once(by_file_.at(path)->redirected, top);
+  }
   own_code_ = read_own_code(survey_, modules_, query_.sites, query_.script, query_.imports);
   for (const OwnCode::File& file : own_code_.files) {
     if (by_file_.contains(file.path)) continue;
@@ -340,7 +353,19 @@ void PythonEnv::find_gpu_files() {
   // Only the modules of what can lead to the GPU are worth reading.
   std::vector<PythonPackage*> relevant;
   for (PythonPackage& package : packages_) {
-    if (package.uses_gpu() || package.framework != nullptr) relevant.push_back(&package);
+    // An extension need not require the framework that it links.
+    const auto is_extension = [&](const std::string& path) {
+      return std::ranges::any_of(survey_.files.object(path).elf.needed, [&](auto& name) {
+        const auto file = by_file_name_.find(name);
+        const PythonPackage* owner =
+            file != by_file_name_.end() ? by_file_.at(file->second) : nullptr;
+        return owner != nullptr && owner->framework != nullptr && owner->framework->leads &&
+               !is_added_by_auditwheel(file->second);
+      });
+    };
+    if (package.uses_gpu() || package.framework != nullptr ||
+        std::ranges::any_of(package.files, is_extension))
+      relevant.push_back(&package);
   }
   for (size_t at = 0; at < relevant.size(); ++at) {
     for (PythonPackage* dependent : relevant[at]->dependents) add_once(relevant, dependent);

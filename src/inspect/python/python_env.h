@@ -49,6 +49,7 @@ struct PythonPackage {
   std::vector<PythonPackage*> dependents;
   std::vector<const PythonPackage*> leaders;  // imported before its own files are opened
   std::optional<Version> release;             // of CUDA, which it or its leader was built with
+  Strings redirected;  // its top modules, if it is installed for editing and a hook serves them
 
   [[nodiscard]] std::string title() const;  // "torch 2.8.0"
   [[nodiscard]] Strings modules() const;
@@ -110,6 +111,9 @@ class PythonEnv {
   // An import with no `try` around it opens this file.
   [[nodiscard]] bool is_imported(const std::string& path) const {
     return imported_files_.contains(path);
+  }
+  [[nodiscard]] std::vector<ImportStatement> user_imports() const {
+    return query_.imports.value_or(std::vector<ImportStatement>());
   }
   [[nodiscard]] const OwnCode& own_code() const { return own_code_; }
   [[nodiscard]] Modules& modules() const { return modules_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "catalog/frameworks.h"
 
 namespace curig {
 
@@ -28,6 +29,20 @@ bool loads_from_wheel(std::string_view code, const LibraryName& library, WheelPl
   };
   return is_named(library.family()) ||
          ((by_import || by_path || by_record) && std::ranges::none_of(facts::families, is_other));
+}
+
+bool is_loaded_by_import(const PythonEnv& python, const PythonPackage& package,
+                         const std::string& library) {
+  Modules& modules = python.modules();
+  const std::string home(base_name(dir_name(library)));
+  const auto& file = modules.find(home);
+  if (!file || parent_of(file->path) != parent_of(library)) return false;
+  std::vector<ImportStatement> roots = python.user_imports();
+  for (const std::string& module : package.modules()) roots.push_back({.module = module});
+  const auto reached = modules.follow(roots, [](const std::string& module) {
+    return framework_holding(split(module, '.')[0]) == nullptr;
+  });
+  return reached.contains(home) && !modules.loading_code(home).empty();
 }
 
 bool gives_up(const PythonEnv& python, std::string_view code, const std::string& site,

@@ -22,4 +22,9 @@ bool loads_from_wheel(std::string_view code, const LibraryName& library, WheelPl
 bool gives_up(const PythonEnv& python, std::string_view code, const std::string& site,
               const std::string& module);
 
+// The library lies in a module that opens its own libraries, as `tensorrt_libs` does, and this
+// package or the user imports that.
+bool is_loaded_by_import(const PythonEnv& python, const PythonPackage& package,
+                         const std::string& library);
+
 }  // namespace curig

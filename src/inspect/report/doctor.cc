@@ -88,6 +88,15 @@ bool is_only_a_binding(const Diagnosis& d, const Process& process) {
 std::string doubt_about_names(const Diagnosis& d, const Process& process) {
   if (process.package != nullptr && process.package->framework != nullptr) return "";
   const std::vector<size_t> own = process.own_files();
+  // Outside its wheel, such a file has no record of the names that it puts together.
+  for (const size_t index : process.package == nullptr ? own : std::vector<size_t>()) {
+    const std::string name(base_name((*process.loader)[index].found.path));
+    for (const Framework& framework : facts::frameworks) {
+      const auto is_it = [&](std::string_view glob) { return matches_any(base_name(glob), name); };
+      if (framework.is_xla && std::ranges::any_of(words(framework.opens_declared), is_it))
+        return strf("{} puts the names of NVIDIA's libraries together as it runs", name);
+    }
+  }
   for (const Use& use : process.uses) {
     const auto& name = use.library;
     const bool is_by_python = process.package != nullptr && use.from == Loader::kProgram &&

@@ -86,15 +86,23 @@ Notebook read_notebook(const Bytes& file, const std::string& path) {
 }
 
 std::optional<std::string> python_of_kernel(Survey& survey, const std::string& kernel) {
-  const auto home = survey.variable("HOME");
-  if (!home || kernel.empty() || kernel == "python3" || !is_made_of(kernel, "._-"))
-    return std::nullopt;
-  const std::string text =
-      survey.root().read(strf("{}/.local/share/jupyter/kernels/{}/kernel.json", *home, kernel));
-  std::string python = text_in(nlohmann::json::parse(text, nullptr, false), "/argv/0");
-  if (!python.starts_with('/') || !is_python_name(python) || !survey.root().exists(python))
-    return std::nullopt;
-  return python;
+  if (kernel.empty() || kernel == "python3" || !is_made_of(kernel, "._-")) return std::nullopt;
+  Strings tops{"/usr/local", "/usr"};
+  for (const char* name : {"CONDA_PREFIX", "VIRTUAL_ENV"}) {
+    if (const auto top = survey.variable(name)) tops.insert(tops.begin(), *top);
+  }
+  if (const auto home = survey.variable("HOME")) tops.insert(tops.begin(), *home + "/.local");
+  for (const std::string& top : tops) {
+    const std::string file = strf("{}/share/jupyter/kernels/{}/kernel.json", top, kernel);
+    std::string python =
+        text_in(nlohmann::json::parse(survey.root().read(file), nullptr, false), "/argv/0");
+    if (!python.starts_with('/') || !is_python_name(python)) continue;
+    if (survey.root().exists(python)) return python;
+    throw Error(ErrorKind::usage,
+                strf("the notebook's kernel, {}, starts {}, which is not there", kernel, python),
+                strf("register the kernel again, or mend {}", file));
+  }
+  return std::nullopt;
 }
 
 }  // namespace curig

@@ -81,7 +81,10 @@ void open_builder_resource(const Diagnosis& d, Process& process, size_t from) {
   };
   const std::string real = d.survey.root().real(loader[from].found.path).value_or("");
   const Strings files = d.files.children(parent_of(real), "libnvinfer_builder_resource.so.");
-  if (files.size() != 1) return;
+  // A wheel's Python may have a way to it that no run path shows.
+  if (files.size() != 1 || (process.package != nullptr &&
+                            loader.candidates(std::string(base_name(files[0])), from).empty()))
+    return;
   const bool is_needed = std::ranges::any_of(loader.all(), builds);
   open_name(d, process, from,
             {std::string(base_name(files[0])), is_needed ? Necessity::required : Necessity::usual});
@@ -221,7 +224,7 @@ void follow_names(const Diagnosis& d, Process& process) {
         open_name(d, process, from, opened);
     }
     const std::string stem = asker.library && !asker.library->renamed ? asker.library->stem : "";
-    if (stem == "libnvinfer" && process.package == nullptr) open_builder_resource(d, process, from);
+    if (stem == "libnvinfer") open_builder_resource(d, process, from);
     if (const auto name =
             stem == "libcudnn_cnn_infer" ? plain_name_for_cudnn(d, process, from) : std::nullopt)
       open_name(d, process, from, {*name, Necessity::required});

@@ -279,7 +279,8 @@ class PackageImport {
       const auto helps = [&](const PythonPackage* one) {
         return std::ranges::any_of(d.python->loading_code(*one), loads_it);
       };
-      if (path && ((uses_pathfinder && !is_apart) || std::ranges::any_of(helpers, helps)))
+      if (path && ((uses_pathfinder && !is_apart) || std::ranges::any_of(helpers, helps) ||
+                   is_loaded_by_import(*d.python, package, *path)))
         return path;
       return uses_pathfinder ? under_variables(d, "CONDA_PREFIX", name) : std::nullopt;
     };

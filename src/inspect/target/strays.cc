@@ -25,6 +25,10 @@ void add_mistyped(Survey& survey, Strays& found) {
       continue;
     }
     if (survey.root().exists(path)) add(parent_of(path), "which is a file and not its folder");
+    if (base_name(path).starts_with("lib")) {
+      for (const char* lib : {"/lib64", "/lib"}) add(parent_of(path) + lib, "which is not there");
+    }
+    if (!entry.starts_with('/')) add(absolute_path("/", entry), "which lacks its first slash");
     std::string text = replace_all(entry, "~", "$HOME");
     for (const auto& [name, value] : survey.environment) {
       if (!contains(text, "$")) break;

@@ -19,7 +19,7 @@ using SubjectKind = Subject::Kind;
 // these may name code for the driver to load, since doctor's probe of the driver gets them too.
 constexpr std::string_view kReadLate =
     "CUDA_VISIBLE_DEVICES CUDA_HOME CUDA_PATH XLA_FLAGS JAX_PLATFORM* NUMBA_*CUDA* TRITON_*_PATH "
-    "BNB_CUDA_VERSION";
+    "BNB_CUDA_VERSION TORCH_CUDA_ARCH_LIST";
 
 void join_environment(Survey& survey, const std::string& path, Subject& subject) {
   if (const auto top = environment_holding(survey.root(), path)) {
@@ -109,6 +109,9 @@ void refuse_other_formats(Survey& survey, const std::string& path) {
   if (start.starts_with("\177ELF") || contains(name, ".so") || is_python_lock(path) ||
       survey.files.object(path).error != 0)
     return;
+  if (name.ends_with(".service"))
+    throw Error(ErrorKind::usage, strf("{} is a service's unit, which doctor does not judge", path),
+                "start the service, and give its process to curig doctor --pid");
   constexpr std::array<NamedList, 8> kFormats{
       {{"*.txt *.in", "a requirements file"},
        {"pyproject.toml setup.cfg Pipfile", "a Python project's file"},
@@ -152,10 +155,12 @@ Subject file_subject(Survey& survey, const std::string& named) {
     throw Error(ErrorKind::usage, strf("{} is built for {}, and CUDA is only for 64-bit programs",
                                        path, elf.architecture()));
   }
-  if (path != named) {
+  if (path != named || (named.ends_with(".sh") && !elf.is_good())) {
     throw Error(ErrorKind::usage,
-                strf("{} is a script for {}, and what it starts cannot be told", named, path),
-                strf("run it under doctor: curig doctor --trace -- {}", shell_quote(named)));
+                strf("{} is a script for {}, and what it starts cannot be told", named,
+                     path != named ? path : "a shell"),
+                strf("run it under doctor: curig doctor --trace -- {}{}",
+                     path != named ? "" : "bash ", shell_quote(named)));
   }
   refuse_other_formats(survey, path);
   const bool is_program =
@@ -317,6 +322,7 @@ Target find_target(const Survey& machine, const TargetRequest& request) {
   Assumptions assumptions = request.assumptions;
   for (const auto& [name, value] : request.variables) {
     view.environment[name] = value;
+    assumptions.stated_variables.push_back(name);
     if (name == "LD_LIBRARY_PATH") assumptions.library_path = value;
   }
   Survey survey(own, std::move(view));

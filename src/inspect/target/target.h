@@ -51,7 +51,8 @@ struct Assumptions {
   bool no_driver = false;
   bool no_probe = false;
   std::optional<std::string> library_path;  // as the user has stated it, in place of their own
-  Strings failed_names;  // libraries that an error message names, which are therefore needed
+  Strings stated_variables;  // the names that the user has given for the target's environment
+  Strings failed_names;      // libraries that an error message names, which are therefore needed
   [[nodiscard]] bool checks_installed_driver() const {
     return !driver && gpus.empty() && !no_driver;
   }

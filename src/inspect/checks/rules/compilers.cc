@@ -67,6 +67,18 @@ const OwnCode::Compiling* own_compiling(const Diagnosis& d) {
                                     &OwnCode::Compiling::is_sure);
 }
 
+std::optional<std::string> unknown_architecture(const Diagnosis& d, const Version& release) {
+  const std::string list =
+      replace_all(d.survey.variable("TORCH_CUDA_ARCH_LIST").value_or(""), ";", " ");
+  for (const std::string_view word : words(list)) {
+    const auto number =
+        parse_unsigned(replace_all(word.substr(0, word.find_first_of("+af")), ".", ""));
+    if (number && *number < 1000 && !release_supports_gpu(release, static_cast<int>(*number)))
+      return strf("TORCH_CUDA_ARCH_LIST has {}, which it does not compile for", word);
+  }
+  return std::nullopt;
+}
+
 Findings check_ninja(const Diagnosis& d) {
   const OwnCode::Compiling* own = own_compiling(d);
   if (own == nullptr || !d.survey.variable("PATH") || d.survey.find_on_path("ninja")) return {};
@@ -100,7 +112,13 @@ Findings check_nvcc(const Diagnosis& d) {
                   .leaves_doubt = own != nullptr};
   if (d.survey.root().exists(nvcc)) {
     const auto version = d.tool_version(nvcc);
-    const auto misfit = version ? misfit_of(d, *version, framework) : std::nullopt;
+    auto misfit = version && own != nullptr ? unknown_architecture(d, *version) : std::nullopt;
+    if (!misfit && version) misfit = misfit_of(d, *version, own != nullptr ? nullptr : framework);
+    // A build at run time does not compare the majors, as a setup.py does, and may well work.
+    if (!misfit && version && own != nullptr) {
+      misfit = misfit_of(d, *version, framework);
+      if (compilers.empty()) finding.severity = Severity::warning;
+    }
     if (!misfit) return {};
     finding.message = strf("the nvcc that {} is {}.{}, and {}",
                            own != nullptr      ? own->path + " compiles with"
@@ -140,6 +158,8 @@ Findings check_nvcc(const Diagnosis& d) {
     finding.fix = {fix::Advice{
         "install a CUDA toolkit that suits the framework and the GPU, and set CUDA_HOME to it"}};
   }
+  if (contains(finding.message, "TORCH_CUDA_ARCH_LIST"))
+    finding.fix = {fix::ShellCommand{"unset TORCH_CUDA_ARCH_LIST"}};
   return {d.finding_for(user, std::move(finding))};
 }
 

@@ -135,18 +135,20 @@ Findings check_cpu_extensions(const Diagnosis& d) {
           std::ranges::none_of(split(kSigns, '|'), has_sign))
         continue;
       found.push_back(d.finding_for(
-          package, {.code = Code::cpu_only_build,
-                    .message = strf("{} was built without CUDA, so its operations fail on a GPU",
-                                    package->title()),
-                    .evidence = {strf("{} has no GPU code, though torch is a CUDA build", path),
-                                 "a build leaves the kernels out where it finds no nvcc or no GPU, "
-                                 "as in docker build"},
-                    .fix = {fix::Advice{
-                        "build it again with CUDA_HOME, FORCE_CUDA=1 and TORCH_CUDA_ARCH_LIST set, "
-                        "and with pip's --no-cache-dir"}},
-                    .severity = package->use == PythonPackage::Use::wanted ? Severity::error
-                                                                           : Severity::warning,
-                    .cause = package->name}));
+          package,
+          {.code = Code::cpu_only_build,
+           .message =
+               strf("{} was built without CUDA, so its operations fail on a GPU", package->title()),
+           .evidence = {strf("{} has no GPU code, though torch is a CUDA build", path),
+                        "a build leaves the kernels out where it finds no nvcc or no GPU, "
+                        "as in docker build"},
+           .fix = {fix::Advice{
+               "build it again with CUDA_HOME, FORCE_CUDA=1 and TORCH_CUDA_ARCH_LIST set, "
+               "and with pip's --no-cache-dir"}},
+           .severity = package->use == PythonPackage::Use::wanted || d.python->is_imported(path)
+                           ? Severity::error
+                           : Severity::warning,
+           .cause = package->name}));
     }
   }
   return found;

@@ -177,9 +177,15 @@ Findings check_fabric(const Diagnosis& d) {
 // it starts with. A number that comes twice spoils the whole list.
 Findings check_visibility(const Diagnosis& d) {
   const auto variable = d.survey.environment.find("CUDA_VISIBLE_DEVICES");
-  if (!is_in_doubt(d) || variable == d.survey.environment.end()) return {};
+  if (variable == d.survey.environment.end() || d.assumptions.no_driver) return {};
+  // This shell's own value says nothing of a machine that is only described.
+  const bool is_described = !d.assumptions.checks_installed_driver();
+  if (is_described ? !d.subject.variables.contains(variable->first) &&
+                         !holds(d.assumptions.stated_variables, variable->first)
+                   : !is_in_doubt(d))
+    return {};
   const std::string_view first = trim(split(variable->second, ',')[0]);
-  const std::vector<Gpu>& gpus = d.machine.gpus;
+  const std::vector<Gpu> gpus = is_described ? std::vector<Gpu>() : d.machine.gpus;
   const auto number_in = [](std::string_view entry) {
     return parse_unsigned(entry.substr(0, entry.find_first_not_of("0123456789")));
   };

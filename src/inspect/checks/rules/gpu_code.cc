@@ -138,10 +138,10 @@ Finding no_code(const Diagnosis& d, const std::string& owner, const std::string&
                                                      : strf("sm_{}", gpu);
   return {
       Code::gpu_arch_unsupported,
-      strf("{} has no code for this GPU (sm_{}), which is {} for it", owner, gpu,
-           gpu < oldest.arch   ? "too old"
-           : gpu > newest.arch ? "too new"
-                               : "left out"),
+      strf("{} has no code for this GPU (sm_{}), which {}", owner, gpu,
+           gpu < oldest.arch   ? "is too old for it"
+           : gpu > newest.arch ? "is too new for it"
+                               : "its build has left out"),
       {strf("{} has {}", file, join(names_of(fit), " ")),
        "a newer driver does not help; this is error 209, \"no kernel image is available\""},
       {fix::Advice{strf("get a build for {}, or build it with {}", build, nvcc_flags_for(gpu))}},

@@ -98,41 +98,47 @@ Findings check_shadowed_packages(const Diagnosis& d) {
 }
 
 // Such a setup.py often leaves its extension out, with no error, where it finds no CUDA toolkit.
-Findings check_unbuilt_extensions(const Diagnosis& d) {
+Findings check_own_code(const Diagnosis& d) {
   Findings found;
   if (!d.python || d.subject.kind != Subject::Kind::environment) return found;
-  for (const auto& [module, folder, is_sure] : d.python->own_code().unbuilt) {
+  for (const auto& [module, folder, is_sure, is_for_cpus] : d.python->own_code().unbuilt) {
     found.push_back(
-        {.code = Code::module_missing,
-         .message = strf("the CUDA extension {} is imported, and has not been built", module),
+        {.code = is_for_cpus ? Code::cpu_only_build : Code::module_missing,
+         .message = is_for_cpus
+                        ? strf("the extension {} was built without its CUDA code", module)
+                        : strf("the CUDA extension {} is imported, and has not been built", module),
          .evidence = {strf("{}/setup.py builds it", folder)},
-         .fix = {fix::Advice{strf("with CUDA_HOME set to a toolkit, run pip install "
-                                  "--no-build-isolation -e {}",
+         .fix = {fix::Advice{strf("where a GPU is visible and CUDA_HOME names a toolkit, run pip "
+                                  "install --no-build-isolation -e {}",
                                   shell_quote(folder))}},
          .severity = is_sure ? Severity::error : Severity::warning,
          .leaves_doubt = true,
-         .cause = folder});
+         .cause = std::string(split(module, '.')[0])});
+  }
+  for (const std::string& name : d.python->own_code().unopened) {
+    const bool is_bare = !contains(name, "/");
+    const std::string folder = parent_of(d.subject.script);
+    if (is_bare && !d.processes[0].loader->candidates(name, Loader::kProgram).empty()) continue;
+    found.push_back(
+        {.code = is_bare ? Code::not_on_search_path : Code::missing_system_library,
+         .message = is_bare ? strf("{} is in {}, where the loader does not look", name, folder)
+                            : strf("{} opens {}, which is not there", d.subject.script, name),
+         .evidence = {is_bare ? "a name with no slash is sought only on the loader's path"
+                              : "it is neither in the script's folder nor in the working folder"},
+         .fix = {is_bare ? put_on_library_path({folder})
+                         : fix::Advice{"build it, or mend that path"}},
+         .cause = name});
   }
   return found;
-}
-
-// "3.12" for `x.cpython-312-x86_64-linux-gnu.so`, and empty for a module that suits any Python.
-std::string python_of_module(std::string_view path) {
-  constexpr std::string_view kTag = ".cpython-3";
-  const std::string_view name = base_name(path);
-  if (!contains(name, kTag)) return "";
-  const std::string_view rest = name.substr(name.find(kTag) + kTag.size());
-  return strf("3.{}", rest.substr(0, rest.find_first_not_of("0123456789")));
 }
 
 // Python takes only the modules with its own tag. PYTHONPATH, a build in place or an upgrade of the
 // system's Python can give it another's.
 Findings check_python_of_modules(const Diagnosis& d) {
   Findings found;
-  const std::string real = d.survey.root().real(d.subject.program).value_or("");
-  std::string_view python = base_name(real);
-  if (d.subject.kind != Subject::Kind::environment || !eat_prefix(python, "python3.")) return found;
-  const std::string own = strf("3.{}", python.substr(0, python.find_first_not_of("0123456789")));
+  if (d.subject.kind != Subject::Kind::environment || !d.python) return found;
+  const std::string& own = d.python->modules().python();
+  if (own.empty()) return found;
   for (const PythonPackage* package : d.packages()) {
     const auto suits = [&](const std::string& path) {
       return python_of_module(path) == own || path.ends_with(".abi3.so");
@@ -150,7 +156,7 @@ Findings check_python_of_modules(const Diagnosis& d) {
         {.code = Code::module_missing,
          .message = strf("{} was built for Python {}, and this is Python {}", package->title(),
                          python_of_module(*file), own),
-         .evidence = {strf("{} does not import {}", real, *file)},
+         .evidence = {strf("{} does not import {}", d.survey.program, *file)},
          .fix = {fix::Advice{"use that Python, or install or build it again with this one"}},
          .explains = {{Topic::Kind::package, package->name}},
          .cause = package->site}));
@@ -164,7 +170,9 @@ Findings check_parted_modules(const Diagnosis& d) {
   if (d.subject.kind != Subject::Kind::environment || d.subject.sites.size() < 2) return found;
   for (const PythonPackage* package : d.packages(PythonPackage::Use::declared)) {
     for (const std::string& path : package->is_on_gpu_side() ? package->files : Strings()) {
-      if (!is_compiled_module(path) || !is_under(path, package->site)) continue;
+      if (!is_compiled_module(path) || !is_under(path, package->site) ||
+          !package->redirected.empty())
+        continue;
       const std::string init = parent_of(path).substr(package->site.size()) + "/__init__.py";
       const auto has_it = [&](const std::string& site) {
         return d.survey.root().exists(site + init);
@@ -231,8 +239,8 @@ Findings check_skipped_path_files(const Diagnosis& d) {
 }  // namespace
 
 Rules module_rules() {
-  return {{check_missing_modules},    {check_hidden_modules},    {check_shadowed_packages},
-          {check_unbuilt_extensions}, {check_python_of_modules}, {check_parted_modules},
+  return {{check_missing_modules},   {check_hidden_modules},    {check_shadowed_packages},
+          {check_own_code},          {check_python_of_modules}, {check_parted_modules},
           {check_skipped_path_files}};
 }
 

@@ -107,6 +107,14 @@ Finding missing_system_library(const Diagnosis& d, const Use& use) {
         finding.explains.push_back({Topic::Kind::name, name});
     }
   }
+  for (const auto& [folder, mistake] : d.stray_folders()) {
+    if (mistake.empty() || contains(use.name, "/") || use.loader->is_secure() ||
+        !d.files.object(absolute_path(folder, use.name)).is_library_for(d.survey.machine))
+      continue;
+    finding.evidence.push_back(strf("it is in {}; {}", folder, mistake));
+    finding.fix = {put_on_library_path({folder})};
+    break;
+  }
   // libtorch_cuda_cu.so, which torch had until 2.0.
   for (const PythonPackage* leader : leaders_of(use.package)) {
     if (!use.name.starts_with("lib" + leader->name)) continue;

@@ -104,7 +104,8 @@ Finding conflict_between(const Diagnosis& d, const Distributions& owners, const 
     // The build may also be a back end, which only the package that requires it loads.
     for (const PythonPackage* user : d.packages()) {
       const auto is_it = [&](const PythonPackage* one) { return holds(one->wheels, keep); };
-      if (affected == nullptr && !user->files.empty() && !user->uses_gpu() &&
+      if (affected == nullptr && !user->files.empty() &&
+          (!user->uses_gpu() || user->declares(keep->project)) &&
           std::ranges::any_of(user->dependencies, is_it))
         affected = user;
     }
