@@ -319,3 +319,66 @@ def test_the_compiler_of_a_build_at_run_time(m, nvcc, listed, verdict):
     script(m, "from torch.utils.cpp_extension import load\nops = load('ops', ['ops.cu'])\n")
     m.env["TORCH_CUDA_ARCH_LIST"] = listed
     assert m.doctor()["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("#!/usr/bin/env python3\nPK\3\4\0", "zip application"),
+        ("#!/usr/bin/env -S uv run --script\n# /// script\n# dependencies = []\n", "uv run"),
+    ],
+)
+def test_a_script_with_packages_of_its_own_is_not_judged_with_others(m, text, said):
+    script(m, text)
+    assert (m.run().returncode, said in m.run().stderr) == (2, True)
+
+
+def test_a_command_of_an_environment_that_was_moved(m):
+    m.put("venv/bin/tool", "#!/old/bin/python\nimport engine\n")
+    m.target = "/venv/bin/tool"
+    assert "starts with /old/bin/python, which is not there" in m.run().stderr
+
+
+def test_a_projects_folder_stands_for_its_environment(m):
+    m.put("work/pyproject.toml")
+    m.wheel("ops", "1.0", "ops", {f"_C{TAG}": BROKEN}, site=SP.replace("venv", "work/.venv"))
+    m.target = "/work"
+    lacks_cufft_until_it_is_there(m)
+
+
+def test_the_users_site_may_be_elsewhere(m):
+    m.put("venv/pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = true\n")
+    m.wheel("ops", "1.0", "ops", {f"_C{TAG}": BROKEN}, site=SP.replace("venv", "scratch"))
+    m.env["PYTHONUSERBASE"] = "/scratch"
+    lacks_cufft_until_it_is_there(m)
+
+
+def test_an_import_of_a_gpu_wheel_whose_only_module_is_gone(m):
+    m.wheel("ops-cu12", "1.0", "ops", {"__init__.py": "from . import _C", f"_C{TAG}": SOUND})
+    m.remove(f"{SP}/ops/_C{TAG}")
+    m.options = ["--import", "ops"]
+    assert first_error(m)["code"] == "wheel-files-missing"
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("etc/conda/activate.d/a.sh", "export LD_LIBRARY_PATH=$CONDA_PREFIX/x:$LD_LIBRARY_PATH"),
+        ("conda-meta/state", '{"env_vars": {"LD_LIBRARY_PATH": "/venv/x"}}'),
+    ],
+)
+def test_a_folder_that_only_condas_activation_puts_on_the_path(m, file, text):
+    m.put(f"{SP}/engine/_C{TAG}", BROKEN)
+    m.folder("venv/x", plain("libcufft.so.11"))
+    m.put(f"venv/{file}", text)
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["not-on-search-path"])
+    m.target = "/venv/bin/python"
+    assert "only activating" in first_error(m)["evidence"][-1]
+
+
+def test_an_installed_program_that_has_lost_its_run_path(m):
+    m.put("app/bin/serve", program(["libkernels.so"]))
+    m.so("app/lib/libkernels.so", ["libcudart.so.12"])
+    m.target = "/app"
+    m.apply(first_error(m)["fix"])
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("ready", [])

@@ -182,3 +182,25 @@ def test_a_tarball_that_is_cut_is_refused(user, save):
 def test_another_dependency_file_is_refused_by_its_format(user, name, kind):
     (user.project / name).write_text("torch==2.8.0\n")
     assert kind in user.fails(2, "doctor", name, *HOST)
+
+
+@pytest.mark.parametrize(
+    ("command", "script"),
+    [
+        (["env", "LD_LIBRARY_PATH=/srv/lib", "serve"], ""),
+        (["sh", "-c", "LD_LIBRARY_PATH=/srv/lib serve --port=1"], ""),
+        (
+            ["/start", "serve"],
+            'export LD_LIBRARY_PATH="/srv/lib${LD_LIBRARY_PATH:+:$X}"; exec "$@"',
+        ),
+        (["/start", "serve"], "TOP=${TOP:-/srv}\r\nexport LD_LIBRARY_PATH=$TOP/lib"),
+        (["/start", "serve"], "# LD_LIBRARY_PATH=/srv/lib\necho LD_LIBRARY_PATH=/srv/lib # wrong"),
+    ],
+)
+def test_the_start_command_sets_the_library_path(user, save, command, script):
+    files = {
+        "usr/bin/serve": program(["libcufft.so.11"]),
+        "srv/lib/libcufft.so.11": so("libcufft.so.11"),
+    }
+    report = judge(user, save(files | {"start": f"#!/bin/sh\n{script}".encode()}, command=command))
+    assert report["verdict"] == ("not-ready" if "wrong" in script else "ready")

@@ -134,7 +134,7 @@ VariableGroup variables_of_installers() {
           {{"VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV",
             "These choose the Python environment when a command names none. curig also looks there "
             "for CUDA libraries."},
-           {"PYTHONPATH PYTHONNOUSERSITE PYENV_VERSION",
+           {"PYTHONPATH PYTHONUSERBASE PYTHONNOUSERSITE PYENV_VERSION",
             "curig reads these to learn which Python and which packages a program will get."},
            {"PIP_INDEX_URL UV_DEFAULT_INDEX UV_INDEX_URL",
             "If curig has been given no index, it takes the first of these."},

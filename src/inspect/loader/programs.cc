@@ -111,6 +111,14 @@ Strings folders_in_pth_files(Survey& survey, const std::string& site) {
   return folders;
 }
 
+Strings user_sites(Survey& survey) {
+  const auto base = survey.variable("PYTHONUSERBASE");
+  const auto home = survey.variable("HOME");
+  if (!base && !home) return {};
+  return sites_of(survey.files,
+                  absolute_path(survey.working_folder, base ? *base : *home + "/.local"));
+}
+
 Strings import_path_of(Survey& survey, const std::string& environment, const std::string& python) {
   Strings sites = sites_of(survey.files, environment);
   if (sites.empty()) return sites;
@@ -118,9 +126,8 @@ Strings import_path_of(Survey& survey, const std::string& environment, const std
   const std::string real = survey.root().real(python).value_or("");
   const std::string name(base_name(real));
   const auto is_its = [&](const std::string& site) { return base_name(dir_name(site)) == name; };
-  const auto home = survey.variable("HOME");
-  if (home && sees_user_site(survey, environment)) {
-    for (std::string& site : sites_of(survey.files, absolute_path(*home, ".local"))) {
+  if (sees_user_site(survey, environment)) {
+    for (std::string& site : user_sites(survey)) {
       if (is_its(site) && !holds(sites, site)) sites.insert(sites.begin(), std::move(site));
     }
   }

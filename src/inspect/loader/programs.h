@@ -12,6 +12,8 @@ std::string program_behind(Survey& survey, const std::string& path);
 // those of `environment`, and what their .pth files add. `python` may be empty.
 Strings import_path_of(Survey& survey, const std::string& environment, const std::string& python);
 
+Strings user_sites(Survey& survey);  // of `pip install --user`, for every Python
+
 bool extends_import_path(std::string_view pth_text);
 // An editable install puts its source tree on the path in this way, or through a finder that such a
 // file imports.

@@ -39,13 +39,21 @@ bool leads_to_cuda(const Diagnosis& d, const Process& process) {
   });
 }
 
-// `fallback` stands for what a start script puts on the path.
-void add_program(Diagnosis& d, const std::string& path, const Loader::Override& fallback) {
+Process started(const Diagnosis& d, const std::string& path, const Loader::Override& fallback) {
   Process process{std::make_shared<Loader>(d.survey, path)};
   process.loader->fallback = fallback;
   process.loader->start();
   add_plugins(d, process);
-  if (!leads_to_cuda(d, process)) return;
+  return process;
+}
+
+// `fallback` stands for what a start script puts on the path. The library that would lead to CUDA
+// may be one that only `shipped` finds.
+void add_program(Diagnosis& d, const std::string& path, const Loader::Override& fallback,
+                 const Loader::Override& shipped = nullptr) {
+  Process process = started(d, path, fallback);
+  if (!leads_to_cuda(d, process) && !(shipped && leads_to_cuda(d, started(d, path, shipped))))
+    return;
   follow_names(d, process);
   settle(d, process);
   d.processes.push_back(std::move(process));
@@ -144,7 +152,7 @@ void load_application(Diagnosis& d) {
   std::set<const ElfFile*> seen;
   for (const std::string& path : paths) {
     if (is_a_program(d, path) && seen.insert(&d.files.object(path)).second)
-      add_program(d, path, has_start_script ? from_the_folder : nullptr);
+      add_program(d, path, has_start_script ? from_the_folder : nullptr, from_the_folder);
   }
   if (!d.processes.empty()) return;
 

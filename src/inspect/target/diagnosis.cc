@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/rel_path.h"
+#include "inspect/loader/programs.h"
 #include "inspect/machine/identity.h"
 
 namespace curig {
@@ -182,7 +183,8 @@ Strings Diagnosis::losing_copies(const Use& use) const {
 }
 
 const std::vector<StrayFolder>& Diagnosis::stray_folders() const {
-  if (!searches_->stray_folders) searches_->stray_folders = find_stray_folders(survey);
+  if (!searches_->stray_folders)
+    searches_->stray_folders = find_stray_folders(survey, subject.environment);
   return *searches_->stray_folders;
 }
 
@@ -210,11 +212,9 @@ std::vector<Copy> Diagnosis::find_copies(const Strings& more) const {
   }
   for (std::string& folder : wider.searched) folder = survey.tidy(folder);
   add_new(wider.searched, more);
-  if (const auto home = survey.variable("HOME")) {
-    for (const std::string& site : sites_of(files, absolute_path(*home, ".local"))) {
-      for (std::string& folder : wheel_folders(files, site))
-        wider.searched.push_back(std::move(folder));
-    }
+  for (const std::string& site : user_sites(survey)) {
+    for (std::string& folder : wheel_folders(files, site))
+      wider.searched.push_back(std::move(folder));
   }
   std::vector<Copy> all;
   for (const Place& place : find_places(survey, wider)) {

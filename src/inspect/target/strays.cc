@@ -1,11 +1,13 @@
 #include "inspect/target/strays.h"
 
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/libraries.h"
 #include "inspect/machine/interpreter.h"
+#include "inspect/machine/shell_paths.h"
 
 namespace curig {
 namespace {
@@ -29,16 +31,33 @@ void add_mistyped(Survey& survey, Strays& found) {
       for (const char* lib : {"/lib64", "/lib"}) add(parent_of(path) + lib, "which is not there");
     }
     if (!entry.starts_with('/')) add(absolute_path("/", entry), "which lacks its first slash");
-    std::string text = replace_all(entry, "~", "$HOME");
-    for (const auto& [name, value] : survey.environment) {
-      if (!contains(text, "$")) break;
-      text = replace_all(replace_all(text, strf("${{{}}}", name), value), strf("${}/", name),
-                         value + "/");
-    }
+    std::string text(entry);
     for (const char* mark : {"\"", "'", ",", "\r", "\t"}) text = replace_all(text, mark, " ");
     for (const std::string_view word : words(text)) {
-      if (word.starts_with('/')) add(std::string(word), "which the loader takes as it is written");
+      if (std::string meant = expand_variables(word, survey.environment); meant.starts_with('/'))
+        add(std::move(meant), "which the loader takes as it is written");
     }
+  }
+}
+
+// By its scripts, or by `conda env config vars`.
+void add_activated(Survey& survey, const std::string& environment, Strays& found) {
+  if (environment.empty() || survey.variable("CONDA_PREFIX") == environment) return;
+  Environment variables = survey.environment;
+  variables["CONDA_PREFIX"] = environment;
+  variables.erase("LD_LIBRARY_PATH");
+  const auto state =
+      nlohmann::json::parse(survey.root().read(environment + "/conda-meta/state"), nullptr, false);
+  const nlohmann::json::json_pointer place("/env_vars/LD_LIBRARY_PATH");
+  if (state.contains(place) && state[place].is_string())
+    variables["LD_LIBRARY_PATH"] = state[place];
+  for (const std::string& path : survey.files.children(environment + "/etc/conda/activate.d")) {
+    if (path.ends_with(".sh")) set_paths_as_shell(survey.root().read(path), variables);
+  }
+  for (const std::string_view folder : words(variables["LD_LIBRARY_PATH"], ':')) {
+    found.push_back({absolute_path("/", folder),
+                     "only activating the conda environment puts that folder on LD_LIBRARY_PATH",
+                     true});
   }
 }
 
@@ -67,8 +86,9 @@ void add_unpacked(Survey& survey, Strays& found) {
 
 }  // namespace
 
-Strays find_stray_folders(Survey& survey) {
+Strays find_stray_folders(Survey& survey, const std::string& environment) {
   Strays found;
+  add_activated(survey, environment, found);
   add_mistyped(survey, found);
   for (const std::string& folder : survey.folders_in("PATH")) {
     found.push_back(

@@ -8,8 +8,10 @@ namespace curig {
 struct StrayFolder {
   std::string path;
   std::string mistake;  // that has kept it off the search path, if one shows
+  bool comes_with_activation = false;
 };
 
-std::vector<StrayFolder> find_stray_folders(Survey& survey);
+// `environment` is the top of the target's Python environment, or empty.
+std::vector<StrayFolder> find_stray_folders(Survey& survey, const std::string& environment);
 
 }  // namespace curig

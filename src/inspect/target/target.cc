@@ -52,6 +52,13 @@ Subject folder_subject(Survey& survey, const std::string& path) {
                          std::any_of(names.begin(), names.end(), is_dist) ||
                          !sites_of(survey.files, path).empty();
   if (is_python) return python_subject(survey, path);
+  for (const auto& [file, inside] : {NamedList{"pyproject.toml", "/.venv"},
+                                     {"pyproject.toml", "/.pixi/envs/default"},
+                                     {"pixi.toml", "/.pixi/envs/default"}}) {
+    const std::string top = path + std::string(inside);
+    if (holds(names, file) && !sites_of(survey.files, top).empty())
+      return python_subject(survey, top);
+  }
   for (const Place& place : places_at(survey, path, "")) {
     for (const Copy& copy : copies_in(survey.files, place.folders)) {
       if (const Elf& elf = survey.files.object(copy.path).elf;
@@ -66,10 +73,31 @@ Subject folder_subject(Survey& survey, const std::string& path) {
 std::string python_for_script(Survey& survey, const std::string& script) {
   std::string named = program_behind(survey, script);
   const bool is_chosen = !contains(split(survey.root().read(script, 256), '\n')[0], "/env ");
-  if (named != script && is_chosen && is_python_name(named)) return named;
+  if (named != script && is_chosen && is_python_name(named)) {
+    // A script that is given to Python by its name may keep any first line.
+    if (survey.root().exists(named)) return named;
+    if (!script.ends_with(".py"))
+      throw Error(ErrorKind::usage, strf("{} starts with {}, which is not there", script, named),
+                  "its environment was moved or removed, so install it again");
+  }
   if (auto python = default_python(survey, parent_of(script))) return *python;
   throw Error(ErrorKind::usage, strf("there is no Python to judge {} with", script),
               "activate its environment");
+}
+
+// Such a script gets its packages only as it starts.
+void refuse_own_environment(Survey& survey, const std::string& path, std::string_view text) {
+  const std::string_view first = text.substr(0, text.find('\n'));
+  const auto refusal = [&](std::string_view what, std::string_view starter) {
+    return Error(ErrorKind::usage, strf("{} {}, which only a run shows", path, what),
+                 strf("curig doctor --trace -- {}{}", starter, shell_quote(path)));
+  };
+  if (text.substr(first.size()).starts_with("\nPK\3\4"))
+    throw refusal("is a zip application with packages of its own", "");
+  const bool is_active = survey.variable("VIRTUAL_ENV") || survey.variable("CONDA_PREFIX");
+  if ((text.starts_with("# /// script") || contains(text, "\n# /// script")) &&
+      contains(text, "\n# dependencies") && (contains(first, "uv run") || !is_active))
+    throw refusal("declares an environment of its own", "uv run ");
 }
 
 Subject script_subject(Survey& survey, const std::string& path) {
@@ -87,6 +115,7 @@ Subject script_subject(Survey& survey, const std::string& path) {
     if (static_cast<size_t>(file.status.st_size) > kLargest)
       throw Error(ErrorKind::usage, strf("{} is larger than {}", path, human_size(kLargest)));
     sources.push_back(survey.root().read(path, kLargest));
+    refuse_own_environment(survey, path, sources[0]);
     if (holds(sources[0], '\0'))
       throw Error(ErrorKind::usage, strf("{} has NUL bytes, which Python refuses", path),
                   "save it as UTF-8");

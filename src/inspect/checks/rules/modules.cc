@@ -202,8 +202,7 @@ Findings check_skipped_path_files(const Diagnosis& d) {
   const Strings listed = d.survey.folders_in("PYTHONPATH");
   if (d.subject.kind != Subject::Kind::environment || listed.empty()) return found;
   Strings own = sites_of(d.files, d.subject.environment);
-  if (const auto home = d.survey.variable("HOME"))
-    add_new(own, sites_of(d.files, *home + "/.local"));
+  add_new(own, user_sites(d.survey));
   for (const PythonPackage* package : d.packages(PythonPackage::Use::none)) {
     // The user may have listed the folder that the file would add.
     const auto is_inside = [&](const std::string& folder) {

@@ -107,7 +107,13 @@ Finding missing_system_library(const Diagnosis& d, const Use& use) {
         finding.explains.push_back({Topic::Kind::name, name});
     }
   }
-  for (const auto& [folder, mistake] : d.stray_folders()) {
+  std::vector<StrayFolder> strays = d.stray_folders();
+  for (const char* near : {".", "../lib", "../lib64"}) {
+    if (use.from == Loader::kProgram && use.is_linked)
+      strays.push_back({d.survey.tidy(absolute_path(parent_of(d.path_of(use.asker())), near)),
+                        "no run path leads there"});
+  }
+  for (const auto& [folder, mistake, by_activation] : strays) {
     if (mistake.empty() || contains(use.name, "/") || use.loader->is_secure() ||
         !d.files.object(absolute_path(folder, use.name)).is_library_for(d.survey.machine))
       continue;
@@ -260,6 +266,13 @@ Finding lacking_library(const Diagnosis& d, const Lack& lack) {
     const auto stray = std::ranges::find(d.stray_folders(), parent_of(*copy), &StrayFolder::path);
     if (stray != d.stray_folders().end() && !stray->mistake.empty())
       finding.remarks = {stray->mistake};
+    // Whoever names the environment's folder may well start it activated.
+    if (stray != d.stray_folders().end() && stray->comes_with_activation &&
+        d.subject.path == d.subject.environment && d.subject.script.empty()) {
+      finding.severity = Severity::warning;
+      finding.leaves_doubt = true;
+      finding.remarks.emplace_back("to judge it as it is then, activate it and run doctor again");
+    }
     if (use.loader->is_secure()) {
       finding.remarks = {"a program that is setuid or has capabilities ignores LD_LIBRARY_PATH"};
       finding.fix = {fix::ShellCommand{
