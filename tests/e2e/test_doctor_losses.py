@@ -746,3 +746,12 @@ def test_a_cpu_twin_over_a_build_that_a_gpu_package_requires(m):
     m.wheel("conv-cu126", "1.0", "conv", modules("core") | init, ["base-cu126"])
     m.wheel("base", "1.0", "base", {f"core{TAG}": so("core")} | init)
     assert (m.doctor()["verdict"], codes(m.doctor())) == ("not-ready", ["wheel-file-conflict"])
+
+
+def test_an_import_of_a_wheel_that_is_only_links_into_a_cache_that_is_gone(m):
+    m.wheel("ops", "1.0", "ops", modules("_C") | {"__init__.py": b"from . import _C"})
+    for name in ("ops/__init__.py", f"ops/_C{TAG}", "ops-1.0.dist-info/METADATA"):
+        m.link(f"{SP}/{name}", "/cache/gone")
+    m.options = ["--import", "ops"]
+    report = m.doctor()
+    assert report["verdict"] == "not-ready" and "leads nowhere" in str(report["findings"][0])

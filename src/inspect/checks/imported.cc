@@ -35,7 +35,10 @@ bool is_asked_for(const PythonPackage& package) {
 
 // By one of the user's own imports. It need have no GPU code itself, if what it requires has.
 bool is_named(const Diagnosis& d, const PythonPackage& package) {
-  return d.subject.imports && (package.use != PythonPackage::Use::none || package.is_gpu_wheel()) &&
+  const auto is_lost = [&](const std::string& path) { return d.files.object(path).is_absent(); };
+  return d.subject.imports &&
+         (package.use != PythonPackage::Use::none || package.is_gpu_wheel() ||
+          std::ranges::any_of(package.files, is_lost)) &&
          std::ranges::any_of(*d.subject.imports, [&](const ImportStatement& statement) {
            return holds(package.modules(), split(statement.module, '.')[0]);
          });
