@@ -238,11 +238,13 @@ def test_an_import_below_a_package_that_has_a_folder_for_each_major(m):
     assert "libcufft.so.11" in first_error(m)["message"]
 
 
-def test_a_script_that_imports_an_extension_with_no_kernels(m):
+@pytest.mark.parametrize("more", [[], ["libtorch.so"]])
+def test_a_script_that_imports_an_extension_with_no_kernels(m, more):
     files = {"__init__.py": "", "lib/libtorch_cuda.so": SOUND, "lib/libc10.so": so("libc10.so")}
+    files["lib/libtorch.so"] = so("libtorch.so", ["libtorch_cuda.so"], rpath="$ORIGIN")
     m.wheel("torch", "2.2.0", "torch", files)
     m.put("work/detect/__init__.py", "import torch\nfrom . import _C")
-    m.so(f"work/detect/_C{TAG}", ["libc10.so"], strings=["Not compiled with GPU support"])
+    m.so(f"work/detect/_C{TAG}", ["libc10.so", *more], strings=["Not compiled with GPU support"])
     script(m, "import detect\n")
     assert first_error(m)["code"] == "cpu-only-build"
 

@@ -5,6 +5,7 @@
 #include "catalog/frameworks.h"
 #include "inspect/checks/rules.h"
 #include "inspect/loader/plugins.h"
+#include "inspect/machine/opened.h"
 
 namespace curig {
 namespace {
@@ -128,7 +129,10 @@ Findings check_cpu_extensions(const Diagnosis& d) {
   if (d.subject.kind != Subject::Kind::environment || std::ranges::none_of(all, has_cuda))
     return found;
   for (const PythonPackage* package : all) {
-    for (const std::string& path : package->uses_gpu() ? Strings() : package->files) {
+    // Through libtorch.so, any extension links CUDA at one remove.
+    const auto has_kernels = [&](const std::string& path) { return uses_cuda(d.survey, path); };
+    if (std::ranges::any_of(package->gpu_files, has_kernels)) continue;
+    for (const std::string& path : package->files) {
       const ElfFile& object = d.files.object(path);
       const auto has_sign = [&](auto sign) { return !d.files.strings(object, sign).empty(); };
       if (!holds(object.elf.needed, "libc10.so") ||
