@@ -755,3 +755,20 @@ def test_an_import_of_a_wheel_that_is_only_links_into_a_cache_that_is_gone(m):
     m.options = ["--import", "ops"]
     report = m.doctor()
     assert report["verdict"] == "not-ready" and "leads nowhere" in str(report["findings"][0])
+
+
+def test_a_library_that_a_module_with_no_tag_links(m):
+    files = {"__init__.py": b"", "_fast.so": so("_fast.so", ["libcudart.so.12"])}
+    files |= {"_embed.so": so("_embed.so", ["libcudart.so.12", "libpeer.so"], rpath="$ORIGIN")}
+    m.wheel("kit", "1.0", "kit", files | plain("libpeer.so"))
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/kit/libpeer.so")
+    assert m.doctor()["verdict"] == "not-ready"
+
+
+def test_a_cut_library_that_a_plugin_of_its_user_opens(m):
+    m.wheel("tiff-cu12", "1.0", "tiff", plain("libtiffer.so.0"))
+    files = modules("_C") | {"ext/libtiff_ext.so": so("libtiff_ext.so", opens=["libtiffer.so.0"])}
+    m.wheel("codec", "1.0", "codec", files, ["tiff-cu12"])
+    cut(m, "tiff/libtiffer.so.0")
+    assert m.doctor()["verdict"] == "unknown"

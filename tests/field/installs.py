@@ -661,7 +661,7 @@ UNLISTED += [
     Install(
         "cuequivariance-jax",
         "import cuequivariance_ops_jax",
-        wheels=("cuequivariance-ops-jax-cu12", "jax"),
+        wheels=("cuequivariance-ops-jax-cu12", "jax[cuda12]"),
         path_wheels=(NVRTC, CUBLAS),
     ),
 ]

@@ -93,7 +93,10 @@ void Imported::follow_imports(const Users& users) {
           compiled_.push_back(replace_all(one.project, "-", "."));
       }
       for (const RecordRow& row : wheel->shared_objects()) {
-        if (!is_compiled_module(row.path) || is_test(row.path) ||
+        // CMake and Boost.Python leave the tag out of a module's name.
+        const bool is_untagged =
+            package->framework == nullptr && matches_any("_*.so", base_name(row.path));
+        if ((!is_compiled_module(row.path) && !is_untagged) || is_test(row.path) ||
             d_.python->is_other_build(*wheel, row.path) || !is_importable(row.path))
           continue;
         if (is_for_gpus || (package == user && package->framework == nullptr) ||

@@ -89,7 +89,9 @@ class CondaCheck {
       return Loss::irrelevant;
     if (is_compiled_module(path) && d_.python && site_holding(path)) return weigh_module(path);
     if (d_.subject.imports) return Loss::irrelevant;
-    if (one_.is_nvidias) return Loss::spare;
+    // A library that is cut crashes whatever opens it, also by a name that no file shows.
+    if (one_.is_nvidias)
+      return d_.files.object(path).status.st_size > 0 ? Loss::doubtful : Loss::spare;
     const bool has_no_way = !d_.cuda_major();
     return has_no_way && is_asked_for() ? Loss::fatal : Loss::doubtful;
   }

@@ -79,6 +79,14 @@ class RecordCheck {
     return use != uses_.end() ? *use : nullptr;
   }
 
+  [[nodiscard]] bool is_named_by(const std::string& file, std::string_view name) const {
+    const ElfFile& object = d_.files.object(file);
+    return object.elf.is_good() &&
+           (holds(object.elf.needed, name) ||
+            (d_.files.opens_libraries(object) && !LibraryName::parse(file) &&
+             holds(d_.files.strings(object, "lib"), name)));
+  }
+
   // Whether anything leads to this damaged library of NVIDIA's: the model, or else a file or the
   // Python of a package whose habits the catalog does not know.
   bool may_be_opened(const Distribution& wheel, const std::string& path) {
@@ -98,13 +106,7 @@ class RecordCheck {
       const std::string_view stem = name.substr(0, name.find(".so"));
       return has_any(code, strf("{0}.so|{0}\"|{0}'", stem));
     };
-    const auto is_in_file = [&](const std::string& other) {
-      const ElfFile& object = d_.files.object(other);
-      return object.elf.is_good() &&
-             (holds(object.elf.needed, name) ||
-              (d_.files.opens_libraries(object) && !LibraryName::parse(other) &&
-               holds(d_.files.strings(object, "lib"), name)));
-    };
+    const auto is_in_file = [&](const std::string& other) { return is_named_by(other, name); };
     // One of NVIDIA's wheels may have plugins that open another's library.
     for (const Distribution* other : has_other_copy ? Distributions() : d_.wheels()) {
       const auto is_in_row = [&](const RecordRow& row) {
@@ -214,6 +216,11 @@ class RecordCheck {
              imported().is_mentioned_by(*one, name);
     };
     if (mentions_it(&owner) || std::ranges::any_of(owner.dependents, mentions_it)) return true;
+    // A plugin of the package that requires it may open it.
+    const auto names_it = [&](const std::string& file) { return is_named_by(file, name); };
+    if (would_crash && &owner != &user && user.framework == nullptr &&
+        !is_added_by_auditwheel(inside) && std::ranges::any_of(user.files, names_it))
+      return true;
     return user.framework == nullptr && !is_added_by_auditwheel(inside) &&
            (contains(lower(name), "cuda") || imported().may_open(name) ||
             (would_crash && imported().may_come_upon(inside)));
