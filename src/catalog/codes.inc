@@ -35,8 +35,8 @@ CODE(cpu_only_build,
      "Install its GPU build.",
      "A note, if it is only a dependency beside one that has")
 CODE(framework_parts_mismatch,
-     "JAX's plugin is of another release than jaxlib.",
-     "Install both at one version.", "")
+     "JAX's plugin is of another release than jaxlib, or half of it is absent.",
+     "Install all at one version.", "A warning, if half is absent")
 CODE(container_no_gpu,
      "The container was given no GPU.",
      "Start it with `docker run --gpus all`. Never put a driver in the image.", "")

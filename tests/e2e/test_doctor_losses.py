@@ -772,3 +772,29 @@ def test_a_cut_library_that_a_plugin_of_its_user_opens(m):
     m.wheel("codec", "1.0", "codec", files, ["tiff-cu12"])
     cut(m, "tiff/libtiffer.so.0")
     assert m.doctor()["verdict"] == "unknown"
+
+
+def add_jax(m):
+    files = {"xla_cuda_plugin.so": so("xla_cuda_plugin.so", ["libcudart.so.12"])}
+    files["__init__.py"] = 'def _load_nvidia_libraries(): import_module(f"nvidia.{name}")'
+    m.wheel("jax-cuda12-pjrt", "0.10.2", "jax_plugins/xla_cuda12", files)
+    m.wheel("jax-cuda12-plugin", "0.10.2", "jax_cuda12_plugin", {"__init__.py": ""})
+    m.options = ["--ignore", "libdevice-missing", "--ignore", "ptxas-unusable"]
+
+
+def test_half_of_jaxs_plugin(m):
+    add_jax(m)
+    assert m.doctor()["verdict"] == "ready"
+    m.remove(f"{SP}/jax_cuda12_plugin*")
+    assert (m.doctor()["verdict"], codes(m.doctor())) == ("unknown", ["framework-parts-mismatch"])
+
+
+def test_jax_does_not_load_a_wheel_that_its_import_cannot_see(m):
+    add_jax(m)
+    m.remove(f"{SYS}/libcudart.so.12")
+    files = plain("libcudart.so.12")
+    m.wheel("nvidia-cuda-runtime-cu12", "12.9.79", "nvidia/cuda_runtime/lib", files, site="apart")
+    m.env["PYTHONPATH"] = "/apart"
+    assert m.doctor()["verdict"] == "ready"
+    m.put(f"{SP}/nvidia/__init__.py")
+    assert codes(m.doctor()) == ["not-on-search-path"]

@@ -324,7 +324,7 @@ class PackageImport {
     return listed;
   }
 
-  [[nodiscard]] bool has_marker(const Preload& row) const {
+  [[nodiscard]] bool has_marker(const Preload& row, std::string_view marker) const {
     const size_t star = row.file.find("/*/");
     const Strings folders =
         star == row.file.npos
@@ -332,7 +332,7 @@ class PackageImport {
             : d_.files.children(absolute_path(package_.site, row.file.substr(0, star)));
     return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
       const std::string_view file = star == row.file.npos ? row.file : row.file.substr(star + 3);
-      return contains(d_.survey.root().read(absolute_path(folder, file)), row.marker);
+      return contains(d_.survey.root().read(absolute_path(folder, file)), marker);
     });
   }
 
@@ -343,12 +343,20 @@ class PackageImport {
       return;
     for (const Preload& row : package_.framework->preloads) {
       if (row.packages.empty() || row.is_after_first_file != is_after_first_file ||
-          !has_marker(row)) {
+          !has_marker(row, row.marker)) {
         continue;
       }
       Strings folders = python_.wheel_folders();
       std::stable_partition(folders.begin(), folders.end(),
                             [](auto& one) { return !contains(one, "/nvidia/cu1"); });
+      // An import does not see a wheel in one site if another site's `nvidia` hides it.
+      if (has_marker(row, "import_module(f\"nvidia.")) {
+        std::erase_if(folders, [&](const std::string& folder) {
+          const auto& module =
+              python_.modules().find(strf("nvidia.{}", base_name(dir_name(folder))));
+          return !module || !is_under(module->path, site_holding(folder).value_or(""));
+        });
+      }
       const std::vector<Copy> copies = copies_in(d_.files, folders);
       for (const std::string_view family : words(row.packages)) {
         for (const std::string& stem : preloaded_stems(family)) preload_one(row, copies, stem);

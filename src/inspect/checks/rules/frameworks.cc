@@ -55,6 +55,36 @@ Findings check_parts(const Diagnosis& d) {
   return found;
 }
 
+// The parts for CUDA have names that differ only in their ends, as in `jax-cuda*-plugin`.
+Findings check_lacking_parts(const Diagnosis& d) {
+  Findings found;
+  for (const PythonPackage* package : d.packages()) {
+    auto globs = words(package->framework != nullptr ? package->framework->parts : "");
+    std::erase_if(globs, [](std::string_view glob) { return !contains(glob, "*"); });
+    const auto is_part = [&](auto* wheel) { return matches_any(join(globs, " "), wheel->project); };
+    const auto other = std::ranges::find_if(package->wheels, is_part);
+    if (other == package->wheels.end() || d.subject.is_frozen || (*other)->is_condas()) continue;
+    for (const std::string_view glob : globs) {
+      const std::string& known = (*other)->project;
+      const std::string project =
+          strf("{}{}", known.substr(0, known.rfind('-')), glob.substr(glob.rfind('-')));
+      if (d.installed(project) != nullptr) continue;
+      found.push_back(d.finding_for(
+          package,
+          {.code = Code::framework_parts_mismatch,
+           .message = strf("{} is not installed, so some operations of {} fail on a GPU", project,
+                           package->framework->name),
+           .evidence = {strf("it goes with {}", (*other)->title())},
+           .fix = {fix::InstallPackages{{strf("{}=={}", project, (*other)->version.str())}}},
+           .severity = Severity::warning,
+           .about = {{Topic::Kind::failure}},
+           .leaves_doubt = true,
+           .cause = project}));
+    }
+  }
+  return found;
+}
+
 Findings check_variants(const Diagnosis& d) {
   Findings found;
   for (const PythonPackage* package : d.packages()) {
@@ -177,7 +207,7 @@ Findings check_pins(const Diagnosis& d) {
 
 }  // namespace
 
-Rules framework_rules() { return {{check_parts}, {check_variants}}; }
+Rules framework_rules() { return {{check_parts}, {check_lacking_parts}, {check_variants}}; }
 
 Rules pairing_rules() { return {{check_import_order}, {check_embedded_python}, {check_pins}}; }
 
