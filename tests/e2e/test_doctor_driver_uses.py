@@ -1,4 +1,4 @@
-"""What a target asks of the driver besides a CUDA major: its functions, its parts and its devices."""
+"""What a target asks of the driver besides a CUDA major: its functions, parts and devices."""
 
 import pytest
 

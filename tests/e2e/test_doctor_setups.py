@@ -199,8 +199,17 @@ def test_only_a_later_jax_passes_cuda_root_on(m, release, found):
 
 @pytest.mark.parametrize(
     "typed",
-    ["~/c/lib64", "$HOME/c/lib64", "${HOME}/c/lib64", '"/u/c/lib64"', "/u/c/lib64\r", "/u/c"]
-    + ["/u/c/lib64/libcudart.so.12", "/usr/lib /u/c/lib64", "/u/c/lib"],
+    [
+        "~/c/lib64",
+        "$HOME/c/lib64",
+        "${HOME}/c/lib64",
+        '"/u/c/lib64"',
+        "/u/c/lib64\r",
+        "/u/c",
+        "/u/c/lib64/libcudart.so.12",
+        "/usr/lib /u/c/lib64",
+        "/u/c/lib",
+    ],
 )
 def test_a_library_path_that_was_mistyped(m, typed):
     m.remove(f"{SYS}/libcudart.so.12")

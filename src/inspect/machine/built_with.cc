@@ -61,7 +61,7 @@ BuiltWith by_its_wheels(Survey& survey, const Framework& framework, const std::s
 
 // The digits after `word` in a version such as 0.4.14+cuda11.cudnn86.
 std::string digits_after(const Version& version, std::string_view word) {
-  const std::string text = version.str();
+  const std::string& text = version.str();
   for (std::string_view part : split(split(text, '+').back(), '.')) {
     if (eat_prefix(part, word) && part.size() >= 2 && parse_unsigned(part))
       return std::string(part);
