@@ -227,6 +227,8 @@ INSTALLS = [
         "paddle",
         "import paddle; assert paddle.device.get_cudnn_version()",
         wheels=("paddlepaddle-gpu==2.6.2", "setuptools==79.0.1"),
+        culprit="paddlepaddle-gpu",
+        left_by_fix="ln -sf",
         gpu=80,
     ),
     Install(
