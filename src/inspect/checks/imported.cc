@@ -147,14 +147,16 @@ std::optional<ImportGuard> Imported::guard_of(const std::string& file) const {
 }
 
 bool Imported::is_in_reach(const std::string& file, const Users& users) const {
-  std::vector<ImportStatement> roots;
-  for (const auto& [package, user] : users) {
-    for (const std::string& module : package->is_on_gpu_side() ? package->modules() : Strings())
-      roots.push_back({.module = module});
+  if (!in_reach_) {
+    std::vector<ImportStatement> roots;
+    for (const auto& [package, user] : users) {
+      for (const std::string& module : package->is_on_gpu_side() ? package->modules() : Strings())
+        roots.push_back({.module = module});
+    }
+    in_reach_ = d_.python->modules().follow_compiled(
+        roots, [](auto&) { return true; }, compiled_);
   }
-  const auto reached = d_.python->modules().follow_compiled(
-      roots, [](auto&) { return true; }, compiled_);
-  return reached.contains(name_of_module(file)) || reached.contains(module_of(file));
+  return in_reach_->contains(name_of_module(file)) || in_reach_->contains(module_of(file));
 }
 
 bool Imported::needs_library(const std::string& path) const {

@@ -51,6 +51,7 @@ class Imported {
   Loader loader_;
   Strings compiled_;
   Modules::Reached modules_;
+  mutable std::optional<Modules::Reached> in_reach_;
   std::vector<std::string_view> loading_code_;
 };
 

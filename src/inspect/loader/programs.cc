@@ -73,7 +73,7 @@ Strings folders_of_finder(std::string_view source) {
     for (size_t at = 1; at + 2 < parts.size(); at += 4) {
       std::string_view folder = parts[at + 2];
       if (eat_suffix(folder, "/" + replace_all(parts[at], ".", "/")))
-        add_new(folders, {std::string(folder)});
+        add_new(folders, std::string(folder));
     }
   }
   return folders;

@@ -118,6 +118,10 @@ void Files::remember(const std::string& key, const std::string& note) {
   if (root_.failures().empty()) fact_cache_.remember(key, note);
 }
 
+bool Files::is_dead_link(const std::string& path) {
+  return holds(names(parent_of(path)), base_name(path)) && !root_.exists(path);
+}
+
 const std::vector<Import>& Files::imports(const ElfFile& object) {
   if (!object.imports_) object.imports_ = read_imports(reader(object), object.elf);
   return *object.imports_;

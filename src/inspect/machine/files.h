@@ -52,6 +52,8 @@ class Files {
   // The paths of those that start with `prefix`.
   Strings children(const std::string& folder, std::string_view prefix = "");
 
+  bool is_dead_link(const std::string& path);  // its folder lists it, and it leads nowhere
+
   void forget_listings();  // after something has been installed
 
   // Paths that exist, and that a link loop or a permission kept closed; with the errno.

@@ -1,8 +1,7 @@
 #include "inspect/python/editable.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/rel_path.h"
+#include "inspect/machine/json_text.h"
 #include "inspect/machine/site.h"
 
 namespace curig {
@@ -33,8 +32,8 @@ void add_mesons(const Root& root, std::string_view hook, Redirects& found) {
         root.read(strf("{}/meson-info/intro-install_plan.json", word)), nullptr, false);
     for (const auto& group : plan.is_object() ? plan : nlohmann::json::object()) {
       for (const auto& [source, entry] : group.items()) {
-        if (!entry.contains("destination") || !entry["destination"].is_string()) continue;
-        std::string_view place = entry["destination"].get_ref<const std::string&>();
+        const std::string destination = text_in(entry, "/destination");
+        std::string_view place = destination;
         if ((eat_prefix(place, "{py_platlib}/") || eat_prefix(place, "{py_purelib}/")) &&
             is_module_file(place) && source.starts_with('/'))
           found.emplace(module_of(place), source);

@@ -17,11 +17,11 @@ std::string PythonPackage::title() const {
 Strings PythonPackage::modules() const {
   Strings found = redirected;
   for (const Distribution* wheel : wheels) {
-    for (const std::string& module : wheel->modules()) add_new(found, {module});
+    add_new(found, wheel->modules());
   }
   if (framework != nullptr) {
     for (const std::string_view folder : words(framework->folders))
-      add_new(found, {std::string(folder)});
+      add_new(found, std::string(folder));
   }
   if (found.empty() && !files.empty())
     found = {module_of(split(std::string_view(files[0]).substr(site.size() + 1), '/')[0])};
@@ -44,7 +44,7 @@ Strings PythonPackage::importable_names() const {
     };
     if (is_made_of(top, "_") && !contains(inside, "/site-packages/") &&
         std::ranges::none_of(names, holds_it))
-      add_new(names, {top});
+      add_new(names, top);
   }
   return names;
 }

@@ -152,7 +152,8 @@ void load_application(Diagnosis& d) {
   std::set<const ElfFile*> seen;
   for (const std::string& path : paths) {
     if (is_a_program(d, path) && seen.insert(&d.files.object(path)).second)
-      add_program(d, path, has_start_script ? from_the_folder : nullptr, from_the_folder);
+      has_start_script ? add_program(d, path, from_the_folder)
+                       : add_program(d, path, nullptr, from_the_folder);
   }
   if (!d.processes.empty()) return;
 

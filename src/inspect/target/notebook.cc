@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "inspect/machine/json_text.h"
 #include "inspect/machine/site.h"
 
 namespace curig {
@@ -50,11 +51,6 @@ std::string_view python_in_cell(std::string_view cell) {
   const std::string_view magic = rest.substr(0, rest.find_first_of(" \t\r\n"));
   if (!holds(words("time timeit capture prun memit debug px"), magic)) return "";
   return rest.substr(std::min(rest.find('\n'), rest.size()));
-}
-
-std::string text_in(const nlohmann::json& json, const std::string& pointer) {
-  const nlohmann::json::json_pointer place(pointer);
-  return json.contains(place) && json[place].is_string() ? json[place].get<std::string>() : "";
 }
 
 }  // namespace

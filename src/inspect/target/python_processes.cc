@@ -324,16 +324,17 @@ class PackageImport {
     return listed;
   }
 
-  [[nodiscard]] bool has_marker(const Preload& row, std::string_view marker) const {
+  [[nodiscard]] std::string source_of(const Preload& row) const {
     const size_t star = row.file.find("/*/");
     const Strings folders =
         star == row.file.npos
             ? Strings{package_.site}
             : d_.files.children(absolute_path(package_.site, row.file.substr(0, star)));
-    return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
-      const std::string_view file = star == row.file.npos ? row.file : row.file.substr(star + 3);
-      return contains(d_.survey.root().read(absolute_path(folder, file)), marker);
-    });
+    const std::string_view file = star == row.file.npos ? row.file : row.file.substr(star + 3);
+    std::string source;
+    for (const std::string& folder : folders)
+      source += d_.survey.root().read(absolute_path(folder, file));
+    return source;
   }
 
   // What does not load is passed over, and shows when something needs it.
@@ -342,15 +343,14 @@ class PackageImport {
         (is_after_first_file && std::exchange(has_preloaded_, true)))
       return;
     for (const Preload& row : package_.framework->preloads) {
-      if (row.packages.empty() || row.is_after_first_file != is_after_first_file ||
-          !has_marker(row, row.marker)) {
-        continue;
-      }
+      if (row.packages.empty() || row.is_after_first_file != is_after_first_file) continue;
+      const std::string source = source_of(row);
+      if (!contains(source, row.marker)) continue;
       Strings folders = python_.wheel_folders();
       std::stable_partition(folders.begin(), folders.end(),
                             [](auto& one) { return !contains(one, "/nvidia/cu1"); });
       // An import does not see a wheel in one site if another site's `nvidia` hides it.
-      if (has_marker(row, "import_module(f\"nvidia.")) {
+      if (contains(source, "import_module(f\"nvidia.")) {
         std::erase_if(folders, [&](const std::string& folder) {
           const auto& module =
               python_.modules().find(strf("nvidia.{}", base_name(dir_name(folder))));

@@ -1,12 +1,12 @@
 #include "inspect/target/strays.h"
 
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/rel_path.h"
 #include "catalog/components.h"
 #include "catalog/libraries.h"
 #include "inspect/machine/interpreter.h"
+#include "inspect/machine/json_text.h"
 #include "inspect/machine/shell_paths.h"
 
 namespace curig {
@@ -45,12 +45,9 @@ void add_activated(Survey& survey, const std::string& environment, Strays& found
   if (environment.empty() || survey.variable("CONDA_PREFIX") == environment) return;
   Environment variables = survey.environment;
   variables["CONDA_PREFIX"] = environment;
-  variables.erase("LD_LIBRARY_PATH");
   const auto state =
       nlohmann::json::parse(survey.root().read(environment + "/conda-meta/state"), nullptr, false);
-  const nlohmann::json::json_pointer place("/env_vars/LD_LIBRARY_PATH");
-  if (state.contains(place) && state[place].is_string())
-    variables["LD_LIBRARY_PATH"] = state[place];
+  variables["LD_LIBRARY_PATH"] = text_in(state, "/env_vars/LD_LIBRARY_PATH");
   for (const std::string& path : survey.files.children(environment + "/etc/conda/activate.d")) {
     if (path.ends_with(".sh")) set_paths_as_shell(survey.root().read(path), variables);
   }

@@ -110,12 +110,14 @@ Findings check_nvcc(const Diagnosis& d) {
   Finding finding{.code = Code::nvcc_unfit,
                   .severity = compilers.empty() && !is_sure ? Severity::warning : Severity::error,
                   .leaves_doubt = own != nullptr};
+  std::optional<std::string> unknown;
   if (d.survey.root().exists(nvcc)) {
     const auto version = d.tool_version(nvcc);
-    auto misfit = version && own != nullptr ? unknown_architecture(d, *version) : std::nullopt;
-    if (!misfit && version) misfit = misfit_of(d, *version, own != nullptr ? nullptr : framework);
+    if (!version) return {};
+    if (own != nullptr) unknown = unknown_architecture(d, *version);
+    auto misfit = unknown ? unknown : misfit_of(d, *version, own != nullptr ? nullptr : framework);
     // A build at run time does not compare the majors, as a setup.py does, and may well work.
-    if (!misfit && version && own != nullptr) {
+    if (!misfit && own != nullptr) {
       misfit = misfit_of(d, *version, framework);
       if (compilers.empty()) finding.severity = Severity::warning;
     }
@@ -147,7 +149,9 @@ Findings check_nvcc(const Diagnosis& d) {
   }
   // The folders of wheels have an nvcc too, but nothing that -lcudart or -lcuda would find.
   const auto home = home_of_fit(d, std::string(kCompilerPackage), framework);
-  if (home && !site_holding(*home)) {
+  if (unknown) {
+    finding.fix = {fix::ShellCommand{"unset TORCH_CUDA_ARCH_LIST"}};
+  } else if (home && !site_holding(*home)) {
     finding.fix = {fix::SetVariable{"CUDA_HOME", *home}};
   } else if (framework == nullptr || !misfit_of(d, *framework->release, framework)) {
     const std::string& top = d.subject.environment.empty() ? d.subject.path : d.subject.environment;
@@ -158,8 +162,6 @@ Findings check_nvcc(const Diagnosis& d) {
     finding.fix = {fix::Advice{
         "install a CUDA toolkit that suits the framework and the GPU, and set CUDA_HOME to it"}};
   }
-  if (contains(finding.message, "TORCH_CUDA_ARCH_LIST"))
-    finding.fix = {fix::ShellCommand{"unset TORCH_CUDA_ARCH_LIST"}};
   return {d.finding_for(user, std::move(finding))};
 }
 

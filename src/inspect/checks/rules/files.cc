@@ -184,7 +184,7 @@ Findings check_mounts(const Diagnosis& d) {
 Findings check_interpreter(const Diagnosis& d) {
   const std::string bin = d.subject.environment + "/bin";
   if (d.subject.kind != Subject::Kind::environment || !d.subject.program.empty() ||
-      !holds(d.files.names(bin), "python") || d.survey.root().exists(bin + "/python"))
+      !d.files.is_dead_link(bin + "/python"))
     return {};
   return {{.code = Code::unreadable_path,
            .message = strf("{}/python is a link to a Python that is not there", bin),

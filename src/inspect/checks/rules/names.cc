@@ -88,6 +88,24 @@ Strings unmet_requirements(const Diagnosis& d, const Use& use) {
   return unmet;
 }
 
+// A folder that has the library, and that a mistake has kept off the search path.
+std::optional<StrayFolder> stray_holding(const Diagnosis& d, const Use& use) {
+  if (contains(use.name, "/") || use.loader->is_secure()) return std::nullopt;
+  const auto has_it = [&](const std::string& folder) {
+    return d.files.object(absolute_path(folder, use.name)).is_library_for(d.survey.machine);
+  };
+  for (const StrayFolder& stray : d.stray_folders()) {
+    if (!stray.mistake.empty() && has_it(stray.path)) return stray;
+  }
+  if (use.from != Loader::kProgram || !use.is_linked) return std::nullopt;
+  for (const char* near : {".", "../lib", "../lib64"}) {
+    const std::string folder =
+        d.survey.tidy(absolute_path(parent_of(d.path_of(use.asker())), near));
+    if (has_it(folder)) return StrayFolder{folder, "no run path leads there"};
+  }
+  return std::nullopt;
+}
+
 Finding missing_system_library(const Diagnosis& d, const Use& use) {
   Finding finding{.code = Code::missing_system_library,
                   .message = strf("{}, which is not found", d.asked(use)),
@@ -107,19 +125,9 @@ Finding missing_system_library(const Diagnosis& d, const Use& use) {
         finding.explains.push_back({Topic::Kind::name, name});
     }
   }
-  std::vector<StrayFolder> strays = d.stray_folders();
-  for (const char* near : {".", "../lib", "../lib64"}) {
-    if (use.from == Loader::kProgram && use.is_linked)
-      strays.push_back({d.survey.tidy(absolute_path(parent_of(d.path_of(use.asker())), near)),
-                        "no run path leads there"});
-  }
-  for (const auto& [folder, mistake, by_activation] : strays) {
-    if (mistake.empty() || contains(use.name, "/") || use.loader->is_secure() ||
-        !d.files.object(absolute_path(folder, use.name)).is_library_for(d.survey.machine))
-      continue;
-    finding.evidence.push_back(strf("it is in {}; {}", folder, mistake));
-    finding.fix = {put_on_library_path({folder})};
-    break;
+  if (const auto stray = stray_holding(d, use)) {
+    finding.evidence.push_back(strf("it is in {}; {}", stray->path, stray->mistake));
+    finding.fix = {put_on_library_path({stray->path})};
   }
   // libtorch_cuda_cu.so, which torch had until 2.0.
   for (const PythonPackage* leader : leaders_of(use.package)) {

@@ -66,11 +66,6 @@ class RecordCheck {
     return package != nullptr && package->use == PythonPackage::Use::wanted ? package : nullptr;
   }
 
-  [[nodiscard]] bool is_dead_link(const std::string& path) const {
-    return holds(d_.files.names(parent_of(path)), base_name(path)) &&
-           !d_.survey.root().exists(path);
-  }
-
   // The use that fails for want of this file.
   [[nodiscard]] const Use* asker_of(const std::string& path) const {
     const auto use = std::ranges::find_if(uses_, [&](const Use* one) {
@@ -156,7 +151,8 @@ class RecordCheck {
     if (!users_.contains(owner)) return Loss::spare;
     if (is_test(inside)) return Loss::irrelevant;
     // The sources that would show the imports are gone too.
-    if (owner == user && is_dead_link(parent_of(path) + "/__init__.py")) return Loss::fatal;
+    if (owner == user && d_.files.is_dead_link(parent_of(path) + "/__init__.py"))
+      return Loss::fatal;
     // A framework has many optional parts, and the catalog lists those that it cannot do without.
     const bool is_unlisted = user->framework == nullptr;
     const bool is_for_gpus = is_unlisted && owner->is_on_gpu_side();
@@ -233,7 +229,7 @@ class RecordCheck {
         .code = Code::wheel_files_missing,
         .message = strf("{} is installed, but its {} is gone", wheel.title(), base_name(path)),
         .evidence = {strf("its RECORD lists {}", path),
-                     is_dead_link(path)
+                     d_.files.is_dead_link(path)
                          ? "it is a link that leads nowhere, as after uv's cache was cleaned"
                          : "uninstalling another wheel with the same paths does this"},
         .fix = {fix::Reinstall{&wheel}},
